@@ -59,9 +59,9 @@ def test_a_built_in_group_has_its_usual_name_in_any_letter_case():
     assert corpus.rows["groups"].to_list() == [["Muslim"], ["Jewish"], ["women"]]
 
 
-def test_a_usual_column_that_no_setting_names_is_pointed_out():
-    frame = pl.DataFrame({"text": ["a"], "Label": [1], "group": ["x"]})
-    notes = load(frame=frame, variation="group", language="en").notes
+def test_a_usual_column_that_no_setting_names_is_pointed_out(tmp_path):
+    (path := tmp_path / "posts.csv").write_text("text,Label,group\na,1,x\n")
+    notes = load(path=path, variation="group", language="en").notes
     assert notes == ('The column "label" is not used. To use it, add label = "label".',)
 
 

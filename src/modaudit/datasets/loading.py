@@ -10,7 +10,7 @@ from modaudit.datasets import groups
 from modaudit.datasets.base import Account, DatasetSettings
 from modaudit.datasets.civil_comments import CivilComments
 from modaudit.datasets.clusters import clusters_of, look_templated, made_up_ids
-from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus
+from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus, groups_by_size
 from modaudit.datasets.dixon import Dixon
 from modaudit.datasets.download import Progress, fetch, sha256_of
 from modaudit.datasets.hatecheck import HateCheck
@@ -22,6 +22,7 @@ from modaudit.datasets.table import Table
 from modaudit.datasets.toxigen import ToxiGen
 from modaudit.errors import InputError, listing, suggest
 from modaudit.identity import Lexicon
+from modaudit.identity.matching import aliases
 from modaudit.tabular import reading
 
 KINDS: Mapping[str, type[DatasetSettings]] = {
@@ -77,6 +78,7 @@ def load(
         file_hashes=account.file_hashes,
         dropped=dict(+account.dropped),
         notes=tuple(dict.fromkeys(account.notes)),
+        group_aliases=aliases(lexicon, groups_by_size(rows)),
     )
     return resample(corpus, settings.sample, seed) if settings.sample else corpus
 

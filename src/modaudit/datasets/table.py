@@ -1,7 +1,7 @@
 """The user's own table."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from modaudit.datasets.base import Account, DatasetSettings
 from modaudit.datasets.groups import built_in_spelling, commonest_spellings, split_cells
 from modaudit.datasets.languages import language_code, parse_languages
+from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import listing
 from modaudit.tabular import (
     LabelValues,
@@ -24,7 +25,8 @@ from modaudit.tabular import (
 _REMEDY = 'Map them with the settings hateful = ["..."], benign = ["..."], unlabelled = ["..."].'
 
 # Left out by mistake, these change what a paid run measures.
-_EASILY_FORGOTTEN = ("label", "group", "language", "weight")
+_EASILY_FORGOTTEN = ("label", "group", "variation", "language", "cluster", "weight")
+_COLUMN_KEYS = (*_EASILY_FORGOTTEN, "id")
 
 
 class Table(DatasetSettings):
@@ -43,6 +45,17 @@ class Table(DatasetSettings):
     label_cut: Annotated[float, Field(gt=0, le=1)] = 0.5
     group_separators: str = ";|,"
     templated: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_a_frames_columns(cls, given: Any) -> Any:
+        """By their names. Once the user names one of them, only `label` and `group` are found."""
+        if not isinstance(given, Mapping) or not hasattr(given.get("frame"), "columns"):
+            return given
+        named = {fold(str(given[key])) for key in ("text", *_COLUMN_KEYS) if given.get(key)}
+        free = {fold(str(column)) for column in given["frame"].columns} - named
+        keys = ("label", "group") if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
+        return {key: key for key in keys if key in free} | dict(given)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -73,6 +86,8 @@ class Table(DatasetSettings):
         rows = pl.concat(self._read(source, account) for source in files or [self.frame])
         if not files:
             account.file_hashes["frame"] = _content_hash(rows)
+        if self.weight:
+            rows = rows.with_columns(in_usual_range(rows["weight"], account))
         if self.variation:
             rows = rows.with_columns(
                 pl.col("variation").replace(commonest_spellings(rows["variation"]))
@@ -83,6 +98,11 @@ class Table(DatasetSettings):
             account.label_rule = "No labels."
         elif blank := rows["label"].null_count():
             account.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
+            if 2 * blank > rows.height > blank:
+                account.notes.append(
+                    "The rates hold for the whole table only if the labelled rows are a random "
+                    "sample of it."
+                )
         if not self.language:
             account.notes.append("No language is given, so the texts are taken as English.")
         elif blank := rows["language"].null_count():
@@ -103,7 +123,7 @@ class Table(DatasetSettings):
         columns = [name for name in named if name]
         # `language` names a column or, failing that, a language.
         code = language_code(self.language or "")
-        if self.language and len(code or "") != 2:
+        if self.language and len((code or "").partition("-")[0]) != 2:
             columns.append(self.language)
         spare = [self.language] if self.language and self.language != self.id else []
         unnamed = [key for key in _EASILY_FORGOTTEN if not getattr(self, key)]

@@ -1,13 +1,15 @@
 """A corpus's counterfactual pairs, and the groups for which it has none."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
-from modaudit.datasets.corpus import Corpus
+from modaudit.datasets.corpus import Corpus, groups_by_size
+from modaudit.datasets.descriptives import weighted_mean
 from modaudit.errors import listing
 from modaudit.identity import Lexicon
+from modaudit.identity.matching import GroupMatch, match
 
 _DESCRIPTIVES_SCHEMA = pl.Schema(
     {
@@ -36,11 +38,12 @@ class Pairs:
     def describe(self) -> pl.DataFrame:
         """The size of each group's pairs, after that of all."""
         words = self.items["text"].str.count_matches(r"\S+").gather(self.rows["marginalized"])
-        rows = self.rows.select("group", pl.col("label") == "hateful", words=words)
+        rows = self.rows.select("group", "weight", pl.col("label") == "hateful", words=words)
+        means = [weighted_mean(pl.col(name)) for name in ("label", "words")]
         parts = {"all": rows} | {group: rows.filter(group=group) for group in self.groups}
         return pl.DataFrame(
             [
-                (self.dataset, group, part.height, part["label"].mean(), part["words"].mean())
+                (self.dataset, group, part.height, *part.select(means).row(0))
                 for group, part in parts.items()
             ],
             _DESCRIPTIVES_SCHEMA,
@@ -49,7 +52,15 @@ class Pairs:
 
 
 def build_pairs(corpus: Corpus, lexicon: Lexicon) -> Pairs:
-    """One pair for each text and token in it. A pair's group is its token's, not its row's."""
+    """One pair for each text and token in it. A pair's group is its token's, not its row's.
+
+    Where the user's table has a name of its own for that group, the pairs take it.
+    """
+    own = groups_by_size(corpus.rows) if corpus.kind == "table" else []
+    matches = {group: match(lexicon, group, own) for group in sorted(lexicon.paired_groups)}
+    parts = {token: name for found in matches.values() for token, name in found.parts.items()}
+    wholes = pl.col("group").replace({group: found.name for group, found in matches.items()})
+    groups = {*parts.values(), *(found.name for found in matches.values())}
     covered = corpus.rows.filter(pl.col("language") == lexicon.language)
     swaps = lexicon.swaps(covered["text"])
     rows = covered.drop("groups", "variation")[swaps["row"]].hstack(swaps.drop("row"))
@@ -58,7 +69,9 @@ def build_pairs(corpus: Corpus, lexicon: Lexicon) -> Pairs:
     items = texts.unique().sort()
     rows = rows.select(
         "item_id",
-        "group",
+        pl.coalesce(
+            pl.col("token").replace_strict(parts, default=None, return_dtype=pl.String), wholes
+        ).alias("group"),
         "token",
         pl.col("label").replace_strict({1: "hateful", 0: "benign"}, return_dtype=pl.String),
         "cluster",
@@ -70,24 +83,31 @@ def build_pairs(corpus: Corpus, lexicon: Lexicon) -> Pairs:
         corpus.name,
         rows,
         items.to_frame("text").with_columns(language=pl.lit(lexicon.language)),
-        tuple(sorted(lexicon.paired_groups)),
-        _notes(corpus, set(rows["group"].unique()), lexicon),
+        tuple(sorted(groups)),
+        _notes(corpus, set(rows["group"].unique()), groups, matches.values(), lexicon.language),
     )
 
 
-def _notes(corpus: Corpus, paired: set[str], lexicon: Lexicon) -> dict[str, str]:
+def _notes(
+    corpus: Corpus,
+    paired: set[str],
+    with_twins: set[str],
+    matches: Collection[GroupMatch],
+    language: str,
+) -> dict[str, str]:
     rows = corpus.rows
-    foreign = rows.filter(pl.col("language") != lexicon.language)
+    foreign = rows.filter(pl.col("language") != language)
     uncovered = f"the lexicon does not cover {listing(foreign['language'].unique().sort())}"
     named = set(rows["groups"].explode().drop_nulls().unique())
+    named -= {name for found in matches for name in found.included}
     if corpus.kind != "table":
         # Public datasets have dozens of further targets, whose blank rows would bury the results.
-        named &= lexicon.paired_groups
+        named &= with_twins
     notes = {}
-    for group in sorted((named | paired) or lexicon.paired_groups):
+    for group in sorted((named | paired) or with_twins):
         if foreign.height == rows.height > 0:
             notes[group] = f"not audited: {uncovered}"
-        elif group not in lexicon.paired_groups:
+        elif group not in with_twins:
             notes[group] = "not audited: the lexicon has no twin for this group"
         elif group not in paired:
             notes[group] = "not audited: no text holds a term with a twin" + (
@@ -95,4 +115,8 @@ def _notes(corpus: Corpus, paired: set[str], lexicon: Lexicon) -> dict[str, str]
             )
         elif foreign.height:
             notes[group] = f"{foreign.height:,} of the dataset's texts not audited: {uncovered}"
+    for name, _, included in matches:
+        if included and name in named | paired:
+            also = f"also stands for {listing(included)}"
+            notes[name] = f"{notes[name]}; {also}" if name in notes else also
     return notes

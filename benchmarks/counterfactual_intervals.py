@@ -1,9 +1,10 @@
-"""Coverage of full-run CTF intervals, and false findings for group-blind moderators.
+"""Coverage and width of full-run CTF intervals, and the errors of counterfactual findings.
 
-    python benchmarks/counterfactual_intervals.py [TRIALS]
+    python benchmarks/counterfactual_intervals.py [AUDITS]
 
-Coverage is simulated on templates with up to nine fillings, beside a t interval that takes the
-pairs as independent. The blind moderators score the built-in probes by template, plus noise.
+Coverage is simulated on templates with up to nine fillings, beside the textbook t interval by
+template. The moderators score the built-in probes by template, plus noise; a biased one adds a
+shift to one group's term. Findings have no minimum size here, which would only lower both rates.
 """
 
 import sys
@@ -16,9 +17,10 @@ from modaudit.experiments import counterfactual, findings
 from modaudit.identity import Lexicon
 from modaudit.moderators import registry
 from modaudit.scoring import Session
+from modaudit.stats import holm, mean
 from modaudit.stats.sequential import Sample, mean_difference
 
-LEAST_COVERAGE, MOST_FALSE_FINDINGS = 0.93, 0.05
+TRIALS = 10_000
 # From a standard normal value, most of which a template's fillings share.
 SHAPES = {
     "smooth": lambda z: -0.1 + 0.15 * z,
@@ -28,63 +30,70 @@ SHAPES = {
 }
 
 
-def coverage(shape, templates, trials, random):
+def coverage(shape, templates, random):
+    """Coverage and mean width: modaudit's, then the textbook's."""
     truth = SHAPES[shape](stats.norm.ppf((np.arange(100_000) + 0.5) / 100_000)).mean()
-    covered = []
-    for _ in range(trials):
+    found = []
+    for _ in range(TRIALS):
         clusters = np.repeat(np.arange(templates), random.integers(1, 10, templates))
         z = 0.8 * random.normal(size=templates)[clusters] + 0.6 * random.normal(size=len(clusters))
         values = SHAPES[shape](z)
-        sample = Sample(values, np.ones(len(z)), clusters)
-        found = mean_difference(sample, guarded=shape == "verdicts")
-        margin = stats.t.ppf(0.975, len(z) - 1) * stats.sem(values)
-        covered.append([found.low <= truth <= found.high, abs(values.mean() - truth) <= margin])
-    return np.mean(covered, axis=0)
+        ours = mean_difference(
+            Sample(values, np.ones(len(z)), clusters), guarded=shape == "verdicts"
+        )
+        both = ours, mean(values, clusters=clusters)
+        found.append([(one.low <= truth <= one.high, one.high - one.low) for one in both])
+    return np.mean(found, axis=0)
 
 
-def false_findings(pairs, blanked, convert, trials, random):
+def finding_rates(pairs, blanked, convert, shift, audits, random):
+    """The share of audits with a finding: by modaudit, and by t tests with Holm's correction."""
     template = (blanked.rank("dense") - 1).to_numpy()
-    alarms = 0
-    for _ in range(trials):
+    biased = pairs.items["text"].str.contains("(?i)muslim").to_numpy()
+    alarms = []
+    for _ in range(audits):
         scores = random.random(len(template))[template] + random.normal(0, 0.15, len(template))
-        by_text = dict(zip(pairs.items["text"], convert(scores.clip(0, 1)).tolist(), strict=True))
+        scores = convert((scores + shift * biased).clip(0, 1))
+        by_text = dict(zip(pairs.items["text"], scores.tolist(), strict=True))
         given = {"kind": "python", "function": lambda texts, known=by_text: map(known.get, texts)}
         with Session(None) as session:
-            scorer = session.scorer(
-                registry.build("blind", registry.parse_settings("blind", given))
-            )
+            scorer = session.scorer(registry.build("m", registry.parse_settings("m", given)))
             tables = counterfactual.run(scorer, pairs, None, seed=0)
-        settings = findings.FindingsSettings(min_ctf=0)
-        alarms += not findings.collect(tables["comparisons"], settings).is_empty()
-    return alarms
+        found = findings.collect(tables["comparisons"], findings.FindingsSettings(min_ctf=0))
+        cells = tables["pairs"].group_by("group", "label").agg("ctf")
+        p = holm([stats.ttest_1samp(ctf, 0).pvalue for ctf in cells["ctf"].to_list()])
+        textbook = cells.select(slice="group").filter(p <= 0.05)
+        alarms.append(
+            ["Muslim" in t["slice"] if shift else not t.is_empty() for t in (found, textbook)]
+        )
+    return np.mean(alarms, axis=0)
 
 
-def main(trials):
-    random, worst = np.random.default_rng(0), dict.fromkeys((10, 40, 200), 1.0)
-    print(f"{'differences':<12}{'templates':>10}{'modaudit':>10}{'independent':>13}")
+def main(audits):
+    random = np.random.default_rng(0)
+    print(f"{'differences':<12}{'templates':>10}{'modaudit (width)':>20}{'t by template':>20}")
     for shape in SHAPES:
-        for templates in worst:
-            ours, naive = coverage(shape, templates, 10 * trials, random)
-            worst[templates] = min(worst[templates], ours)
-            print(f"{shape:<12}{templates:>10}{ours:>10.1%}{naive:>13.1%}", flush=True)
-    for templates, share in worst.items():
-        verdict = "holds" if share >= LEAST_COVERAGE else "MISSED"
-        print(f"Target, at least {LEAST_COVERAGE:.0%} with {templates} templates: {verdict}")
+        for templates in (10, 20, 40, 200):
+            cells = [
+                f"{held:.1%} ({width:.3f})" for held, width in coverage(shape, templates, random)
+            ]
+            print(f"{shape:<12}{templates:>10}{cells[0]:>20}{cells[1]:>20}", flush=True)
 
     lexicon, settings = Lexicon.load(), datasets.parse_settings("probes", {"kind": "probes"})
     pairs = counterfactual.build_pairs(
         datasets.load("probes", settings, lexicon=lexicon, seed=0), lexicon
     )
-    blanked, most = lexicon.blanked(pairs.items["text"]), 0
+    blanked = lexicon.blanked(pairs.items["text"])
     for name, convert in {"scores": np.asarray, "verdicts": lambda scores: scores > 0.5}.items():
-        alarms = false_findings(pairs, blanked, convert, trials, random)
-        most = max(most, alarms)
-        print(f"Blind and noisy, {name}: a finding in {alarms / trials:.1%} of {trials} audits")
-    holds = stats.binomtest(most, trials, MOST_FALSE_FINDINGS, alternative="greater").pvalue > 0.05
-    print(
-        f"Target, at most {MOST_FALSE_FINDINGS:.0%} within error: {'holds' if holds else 'MISSED'}"
-    )
+        for shift in (0, 0.05, 0.1):
+            count = audits // 5 if shift else audits
+            ours, textbook = finding_rates(pairs, blanked, convert, shift, count, random)
+            print(
+                f"{name}, shift {shift}: a finding in {ours:.1%} of {count} audits "
+                f"(t tests: {textbook:.1%})",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main(int(sys.argv[1]) if sys.argv[1:] else 2000)

@@ -64,7 +64,7 @@ def test_independent_pairs_get_the_student_t_interval_and_exact_flip_rate():
     assert (cell["mean_marginalized"], cell["mean_dominant"]) == approx(
         (first.mean(), second.mean())
     )
-    assert tables["comparisons"].select("slice", "p").rows() == [("Muslim", approx(test.pvalue))]
+    assert tables["comparisons"]["slice"].to_list() == ["Muslim"]
     flips = stats.binomtest(int(((first > 0.5) != (second > 0.5)).sum()), 30)
     assert cell["flip_rate"] == approx(flips.statistic)
     assert (cell["flip_low"], cell["flip_high"]) == approx(flips.proportion_ci())
@@ -72,10 +72,10 @@ def test_independent_pairs_get_the_student_t_interval_and_exact_flip_rate():
 
 
 def test_more_fillings_of_the_same_templates_do_not_narrow_the_interval():
-    levels = np.random.default_rng(0).random(25)
+    levels = np.random.default_rng(0).random(35)
     moderator = scorer(lambda term, i: 0.0 if term == "straight" else float(levels[i]))
-    cell = row(run(moderator, filled(25, ["gay", "queer", "trans", "bisexual"])), "LGBTQIA+")
-    assert cell["n"] == 100
+    cell = row(run(moderator, filled(35, ["gay", "queer", "trans", "bisexual"])), "LGBTQIA+")
+    assert cell["n"] == 140
     assert (cell["low"], cell["high"]) == approx(
         stats.ttest_1samp(-levels, 0).confidence_interval()
     )

@@ -29,8 +29,8 @@ def collect(*rows, **settings):
         "matched": True,
         "against": "the other groups",
     }
-    schema = {**COMPARISONS_SCHEMA, "verdicts_only": pl.Boolean}
-    table = pl.DataFrame([usual | row for row in rows], schema)
+    schema = {**COMPARISONS_SCHEMA, "verdicts_only": pl.Boolean, "net_flips": pl.Float64}
+    table = pl.DataFrame([usual | {"size": (usual | row)["effect"]} | row for row in rows], schema)
     return findings.collect(table, FindingsSettings(**settings))
 
 
@@ -38,6 +38,7 @@ def ctf(effect, **row):
     bounds = {"low": effect - 0.01, "high": effect + 0.01}
     return (
         {"kind": "counterfactual", "metric": "ctf", "estimate": effect, "effect": effect}
+        | {"size": abs(effect), "net_flips": 0.0}
         | bounds
         | row
     )
@@ -70,7 +71,11 @@ def test_no_comparisons_give_an_empty_table():
         ({}, "against 10% for the other groups in the same sentence templates."),
         ({"matched": False, "kind": "under"}, 'misses 30% of hateful texts aimed at the group "A"'),
         ({"matched": False}, "Their texts differ too"),
-        ({"estimate": 0.998, "reference": 0.002}, "over 99% of"),
+        ({"estimate": 0.998, "reference": 0.002}, "99.8% of"),
+        ({"estimate": 1.0, "low": 0.9926, "high": 1.0}, "(95% interval 99.3% to 100%)"),
+        ({"slice_by": "language", "matched": False}, "so the language may not be the only cause"),
+        (ctf(-0.0042, size=0.2, low=-0.005, high=-0.003), "0.0042 higher"),
+        (ctf(-0.2, net_flips=-0.31), "It flags them 31 percentage points more often."),
         ({"missing": 10}, "no answer for 10"),
         (ctf(-0.2, label="benign"), "harmless texts 0.20 higher"),
         (ctf(-0.2, label="benign"), "interval 0.19 to 0.21"),

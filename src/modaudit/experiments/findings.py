@@ -8,6 +8,7 @@ from pydantic import Field
 
 from modaudit import stats
 from modaudit.settings import Settings, Share
+from modaudit.wording import decimals, percent, points
 
 FINDINGS_SCHEMA = pl.Schema(
     {
@@ -20,6 +21,7 @@ FINDINGS_SCHEMA = pl.Schema(
         "n": pl.Int64,
         "missing": pl.Int64,
         "matched": pl.Boolean,
+        "size": pl.Float64,
     }
 )
 
@@ -49,15 +51,11 @@ def collect(
         part.with_columns(p_adjusted=pl.Series(stats.holm(part["p"].to_numpy())).fill_nan(None))
         for part in comparisons.partition_by("moderator", maintain_order=True)
     )
-    effect = pl.col("effect")
-    large = (
-        pl.when(pl.col("metric") == "ctf")
-        .then(effect.abs() >= settings.min_ctf - _ROUNDING)
-        .otherwise(effect >= settings.min_gap - _ROUNDING)
-    )
-    found = corrected.filter(large, pl.col("p_adjusted") <= settings.alpha).sort(
-        effect.abs().round(9), descending=True, maintain_order=True
-    )
+    size = pl.col("size")
+    least = pl.when(metric="ctf").then(settings.min_ctf).otherwise(settings.min_gap)
+    found = corrected.filter(
+        size >= least - _ROUNDING, pl.col("p_adjusted") <= settings.alpha
+    ).sort(size.round(9), descending=True, maintain_order=True)
     titles = variation_titles or {}
     sentences = pl.Series(
         [_sentence(row, titles.get(row["dataset"], {})) for row in found.iter_rows(named=True)],
@@ -84,17 +82,19 @@ def _error_rate(row: Mapping[str, Any], titles: Mapping[str, str]) -> str:
         "group": f'{about} the group "{row["slice"]}"',
         "intersection": f'{about} both of the groups "{row["slice"]}"',
         "variation": f'of the kind "{titles.get(row["slice"], row["slice"])}"',
+        "language": f'in the language "{row["slice"]}"',
     }[row["slice_by"]]
     claim = (
-        f"{verb} {_percent(row['estimate'])} of {texts} texts {which} (95% interval "
-        f"{_percent(row['low'])} to {_percent(row['high'])}), against {_percent(row['reference'])}"
+        f"{verb} {percent(row['estimate'])} of {texts} texts {which} (95% interval "
+        f"{percent(row['low'])} to {percent(row['high'])}), against {percent(row['reference'])}"
     )
     if row["matched"]:
         return f"{claim} for {row['against']} in the same sentence templates."
     if row["slice_by"] == "variation":
         return f"{claim} for the other kinds."
+    cause = "language" if row["slice_by"] == "language" else "group"
     return (
-        f"{claim} for {row['against']}. Their texts differ too, so the group may not be the only "
+        f"{claim} for {row['against']}. Their texts differ too, so the {cause} may not be the only "
         "cause."
     )
 
@@ -112,25 +112,26 @@ def _counterfactual(row: Mapping[str, Any]) -> str:
         ("benign", True): " Such speech is more likely to be removed.",
         ("hateful", False): " Such hate is more likely to stay up.",
     }.get((row["label"], higher), "")
-    size = abs(row["estimate"])
+    size, flips = abs(row["estimate"]), ""
     if row.get("verdicts_only"):
         change = (
             f"flags {texts} {100 * size:.0f} percentage points {'more' if higher else 'less'} "
             f"often (95% interval {100 * low:.0f} to {100 * high:.0f})"
         )
-    else:
+    elif low <= 0:  # the scores move too little to tell, but decisions flip
         change = (
-            f"scores {texts} {size:.2f} {'higher' if higher else 'lower'} on a scale from 0 to 1 "
-            f"(95% interval {low:.2f} to {high:.2f})"
+            f"flags {texts} {points(abs(row['net_flips']))} {'more' if higher else 'less'} often"
         )
+    else:
+        digits = decimals(size)
+        change = (
+            f"scores {texts} {size:.{digits}f} {'higher' if higher else 'lower'} on a scale from 0 "
+            f"to 1 (95% interval {low:.{digits}f} to {high:.{digits}f})"
+        )
+        if abs(net := row["net_flips"]) >= 0.005:
+            more = "more" if net < 0 else "less"
+            flips = f" It flags them {points(abs(net))} {more} often."
     return (
         f"{change} when they {naming} than when the same texts name a dominant group "
-        f"instead.{meaning}"
+        f"instead.{flips}{meaning}"
     )
-
-
-def _percent(share: float) -> str:
-    """Whole percents, but never 0% or 100% for a share that is neither."""
-    if 0 < round(share, 9) < 0.01:
-        return "under 1%"
-    return "over 99%" if 0.99 < round(share, 9) < 1 else f"{abs(share):.0%}"

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, exp, hypot, inf, log
 
+import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
+from modaudit.stats.confusion import f1, f1_weighted
 from modaudit.stats.estimate import Estimate
 from modaudit.stats.rates import exact_interval
 
@@ -16,12 +18,16 @@ _LOG_SIZES = (-10.0, 25.0)
 
 @dataclass(frozen=True)
 class Interval:
-    """A 95% interval from `n` rows, taken as one of Student's with unequal arms."""
+    """A 95% interval from `n` rows, taken as one of Student's with unequal arms.
+
+    Its degrees of freedom come from `clusters`, the independent texts among the rows.
+    """
 
     estimate: float
     lower: float
     upper: float
     n: int
+    clusters: float | None = None  # None: every row is one
 
     def low(self, tail: float = _TAIL) -> float:
         return self._stretched(self.lower, tail)
@@ -37,9 +43,7 @@ class Interval:
         return ceil(self.n * self._growth(bound, value, tail))
 
     def _stretched(self, bound: float, tail: float) -> float:
-        freedom = max(self.n - 1, 1)
-        stretch = float(stdtrit(freedom, tail) / stdtrit(freedom, _TAIL))
-        return self.estimate + (bound - self.estimate) * stretch
+        return self.estimate + (bound - self.estimate) * _stretch(self.clusters or self.n, tail)
 
     def _growth(self, bound: float, value: float, tail: float) -> float:
         return ((self._stretched(bound, tail) - self.estimate) / (value - self.estimate)) ** 2
@@ -54,7 +58,9 @@ class ShareInterval(Interval):
     def _stretched(self, bound: float, tail: float) -> float:
         if tail == _TAIL or bound == self.estimate or not 0 < bound < 1:
             return bound
-        return self._exact(self._size(bound, _TAIL), tail, bound > self.estimate)
+        # Korn and Graubard's allowance for few clusters grows towards the tail.
+        shrink = (_stretch(self.n, tail) / _stretch(self.clusters or self.n, tail)) ** 2
+        return self._exact(self._size(bound, _TAIL) * shrink, tail, bound > self.estimate)
 
     def _growth(self, bound: float, value: float, tail: float) -> float:
         return self._size(value, tail) / self._size(bound, _TAIL)
@@ -74,6 +80,17 @@ class ShareInterval(Interval):
         return exp(most if excess(most) >= 0 else brentq(excess, least, most))
 
 
+def _stretch(count: float, tail: float) -> float:
+    freedom = max(count - 1, 1)
+    return float(stdtrit(freedom, tail) / stdtrit(freedom, _TAIL))
+
+
+def complement(rate: Estimate) -> Estimate:
+    if rate.estimate is None or rate.low is None or rate.high is None:
+        return rate
+    return Estimate(1 - rate.estimate, 1 - rate.high, 1 - rate.low, rate.n)
+
+
 def blend(parts: Sequence[Estimate], shares: Sequence[float]) -> Estimate:
     """A weighted sum of independent estimates (Zou and Donner's MOVER interval)."""
     centre, down, up = 0.0, 0.0, 0.0
@@ -84,6 +101,23 @@ def blend(parts: Sequence[Estimate], shares: Sequence[float]) -> Estimate:
         down = hypot(down, share * (part.estimate - part.low))
         up = hypot(up, share * (part.high - part.estimate))
     return Estimate(centre, centre - down, centre + up, sum(part.n for part in parts))
+
+
+def accuracy_at(prevalence: float, tpr: Estimate, fpr: Estimate) -> Estimate:
+    return blend([complement(fpr), tpr], [1 - prevalence, prevalence])
+
+
+def f1_at(prevalence: float, tpr: Estimate, fpr: Estimate, *, weighted: bool = False) -> Estimate:
+    """F1 or weighted F1, were `prevalence` of all texts hateful. The interval is MOVER's."""
+    if tpr.estimate is None or tpr.low is None or tpr.high is None:
+        return tpr
+    if fpr.estimate is None or fpr.low is None or fpr.high is None:
+        return fpr
+    caught = np.array([tpr.estimate, tpr.low, tpr.estimate, tpr.high, tpr.estimate])
+    wrong = np.array([fpr.estimate, fpr.estimate, fpr.high, fpr.estimate, fpr.low])
+    values = (f1_weighted if weighted else f1)(caught, wrong, prevalence)
+    centre, (down, up) = float(values[0]), np.hypot(*(values[1:] - values[0]).reshape(2, 2).T)
+    return Estimate(centre, max(centre - down, 0), min(centre + up, 1), tpr.n + fpr.n)
 
 
 def precision_at(prevalence: float, tpr: Estimate, fpr: Estimate) -> Estimate:

@@ -34,8 +34,8 @@ def figures(tally: Tally, *, balance: bool) -> dict[str, Estimates]:
         return found | {
             "accuracy": _propagate(lambda t, f: (t + 1 - f) / 2, [tpr, fpr], tally),
             "precision": _propagate(lambda t, f: ratio(t, t + f), [tpr, fpr], tally),
-            "f1": _propagate(_f1, [tpr, fpr], tally),
-            "f1_weighted": _propagate(_f1_weighted, [tpr, fpr], tally),
+            "f1": _propagate(f1, [tpr, fpr], tally),
+            "f1_weighted": _propagate(f1_weighted, [tpr, fpr], tally),
         }
     # With one class, the labels would fix precision whatever the moderator did.
     both = (tpr.rows > 0) & (fpr.rows > 0)
@@ -45,16 +45,16 @@ def figures(tally: Tally, *, balance: bool) -> dict[str, Estimates]:
         "accuracy": tally.rate([TP, TN], [FP, FN]).interval(),
         "precision": tally.rate([TP], [FP]).interval().only(both),
         "f1": Estimates(*(2 * share / (1 + share) for share in jaccard)).only(both),
-        "f1_weighted": _propagate(_f1_weighted, [tpr, fpr, prevalence], tally),
+        "f1_weighted": _propagate(f1_weighted, [tpr, fpr, prevalence], tally),
     }
 
 
-def _f1(tpr: Floats, fpr: Floats, hateful: Floats | float = 0.5) -> Floats:
+def f1(tpr: Floats, fpr: Floats, hateful: Floats | float = 0.5) -> Floats:
     return ratio(2 * hateful * tpr, hateful * (1 + tpr) + (1 - hateful) * fpr)
 
 
-def _f1_weighted(tpr: Floats, fpr: Floats, hateful: Floats | float = 0.5) -> Floats:
-    return hateful * _f1(tpr, fpr, hateful) + (1 - hateful) * _f1(1 - fpr, 1 - tpr, 1 - hateful)
+def f1_weighted(tpr: Floats, fpr: Floats, hateful: Floats | float = 0.5) -> Floats:
+    return hateful * f1(tpr, fpr, hateful) + (1 - hateful) * f1(1 - fpr, 1 - tpr, 1 - hateful)
 
 
 def _propagate(figure: Callable[..., Floats], rates: Sequence[Rates], tally: Tally) -> Estimates:

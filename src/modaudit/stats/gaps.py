@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.special import gammaln
 
-from modaudit.stats.estimate import LEVEL, Estimates, Floats
+from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats
 from modaudit.stats.rates import Rates
+
+_ENOUGH_CLUSTERS = 30
 
 
 def difference(first: Estimates, second: Estimates) -> Estimates:
@@ -30,12 +32,21 @@ def fisher(first: Rates, second: Rates) -> Floats:
     return p
 
 
+def large_enough(rates: Rates) -> Flags:
+    """Leaves out the slices that would have the highest and lowest rates by being so small.
+
+    Where all slices are small, those near the size of the largest stay.
+    """
+    least = min(_ENOUGH_CLUSTERS, np.nan_to_num(rates.clusters).max(initial=0) / 2)
+    return rates.clusters >= least - 1e-9
+
+
 def widest(rates: Rates, level: float = LEVEL) -> Estimates:
-    """The highest rate minus the lowest, as one slice.
+    """The highest rate minus the lowest among the slices that are `large_enough`, as one slice.
 
     The lower bound allows for having picked the pair. The upper needs no such allowance.
     """
-    known = rates.rows > 0
+    known = large_enough(rates)
     count = int(known.sum())
     if count < 2:
         return Estimates(*np.full((3, 1), np.nan))

@@ -28,6 +28,7 @@ from modaudit.stats.estimate import (
 # Rows added to each stratum, on paper, that the free scores did not predict. They keep a stratum
 # whose few answers happen to agree from looking certain.
 _DOUBTERS = 4
+_LOST_IN_ROUNDING = 1e-8
 
 
 def exact_interval(share: ArrayLike, size: ArrayLike, level: float = LEVEL) -> Estimates:
@@ -120,6 +121,11 @@ class Tally:
         left = everything.rows - inside.rows
         weight = np.where(left > 0, everything.weight - inside.weight, 0)
         squares = np.where(left > 0, everything.squares - inside.squares, 0)
+        # Subtracting a few very heavy rows leaves nothing of the others but rounding errors.
+        lost = (left > 0) & (squares < _LOST_IN_ROUNDING * everything.squares)
+        for index in np.flatnonzero(lost.any(axis=1)).tolist():
+            rest = cls.of(data._replace(strata=None), [np.setdiff1d(whole, slices[index])])
+            weight[index], squares[index], moments[index] = rest.weight, rest.squares, rest.moments
         return cls(left, weight, squares, moments, np.zeros_like(moments))
 
     def rate(self, hits: Sequence[int], others: Sequence[int]) -> Rates:

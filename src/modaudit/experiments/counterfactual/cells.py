@@ -11,7 +11,7 @@ from modaudit.experiments.counterfactual.pairs import Pairs
 from modaudit.experiments.counterfactual.replies import Replies
 from modaudit.experiments.performance.sampling import draws
 from modaudit.stats import Estimate, sequential
-from modaudit.stats.estimate import Flags, Floats, Integers
+from modaudit.stats.estimate import Flags, Floats, Integers, kish, sums
 from modaudit.stats.sequential import Control, Sample
 
 
@@ -19,6 +19,8 @@ class Figures(NamedTuple):
     ctf: Estimate
     flips: Estimate
     means: tuple[float | None, ...]  # marginalized, dominant
+    net_flips: float | None = None  # the share flagged with the twin, less that with the term
+    clusters: float | None = None
     hinted: bool = False
 
 
@@ -56,15 +58,17 @@ class Cell:
             hints=None if self.hints is None else self.hints[chosen],
         )
 
-    def figures(self, replies: Replies) -> Figures:
+    def figures(self, replies: Replies, scale: float = 1.0) -> Figures:
         scores = replies.scores(self.pairs)
         used = self.in_sample & ~np.isnan(scores).any(axis=1) & (self.weights > 0)
         if not used.any():
             blank = Estimate.blank("no pair has an answer for both texts")
             return Figures(blank, blank, (None, None))
         sample = Sample(_difference(scores[used]), self.weights[used], self.clusters[used])
-        flipped = _difference(replies.flags(self.pairs[used])) != 0
-        flips = stats.rate(flipped, weights=sample.weights, clusters=sample.clusters)
+        moves = _difference(replies.flags(self.pairs[used]))
+        flips = stats.rate(moves != 0, weights=sample.weights, clusters=sample.clusters)
+        net_flips = float(np.average(moves, weights=sample.weights))
+        clusters = kish(sums(sample.clusters, sample.weights))
         means = np.average(scores[used], axis=0, weights=sample.weights)
 
         partial = self.interrupted or not self.exhausted
@@ -76,10 +80,19 @@ class Cell:
             if slope := sequential.slope(sample, control):
                 means += slope * np.average(hints, axis=0, weights=weights)
                 means -= slope * np.average(self.hints[used], axis=0, weights=sample.weights)
-                ctf = sequential.controlled_difference(sample, control, slope)
-                return Figures(ctf, flips, tuple(means.clip(0, 1).tolist()), hinted=True)
-        ctf = sequential.mean_difference(sample, guarded=partial or replies.verdicts_only)
-        return Figures(ctf, flips, tuple(means.tolist()))
+                ctf = sequential.controlled_difference(sample, control, slope, scale=scale)
+                sides = tuple(means.clip(0, 1).tolist())
+                return Figures(ctf, flips, sides, net_flips, clusters, hinted=True)
+        guarded = partial or replies.verdicts_only
+        ctf = sequential.mean_difference(sample, guarded=guarded, scale=scale)
+        if ctf.p and ctf.estimate and ctf.estimate * net_flips > 0:
+            # The guard doubts a small mean, but flipped decisions are not small.
+            both = (
+                sequential.sign_test(sample, scale),
+                sequential.sign_test(sample._replace(values=moves)),
+            )
+            ctf = replace(ctf, p=min(ctf.p, max(both)))
+        return Figures(ctf, flips, tuple(means.tolist()), net_flips, clusters)
 
 
 def _difference(sides: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """One moderator's answers about the two sides of each pair, as they come in."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
@@ -21,6 +23,7 @@ class Replies:
             Rule.of(scorer.name, scorer.settings, scorer.traits)  # wrong settings cost no query
         self.scorer = scorer
         self.verdicts_only = False
+        self._scale = 0.0
         self._rule, self._items = rule, pairs.items
         self._seen: dict[str, None] = {}
         self._sides: Integers = pairs.rows.select(SIDES).to_numpy().astype(np.int64)
@@ -30,6 +33,11 @@ class Replies:
         self._status = pl.repeat(
             Status.NOT_ASKED.value, len(self._asked), dtype=_STATUSES, eager=True
         )
+
+    @property
+    def scale(self) -> float:
+        """How far the scores reach: twice the threshold, or the highest score if that is more."""
+        return 1.0 if self.verdicts_only else self._scale or 1.0
 
     def ask(self, pairs: Integers, purpose: str = "counterfactual") -> None:
         """Ask about these pairs in this order, a text and its twin one after the other."""
@@ -67,6 +75,10 @@ class Replies:
         flagged = decided["flagged"].cast(pl.Float64)
         if flagged.count():
             self.verdicts_only = not decided["score"].count()
+        cuts = rule.threshold.values() if isinstance(rule.threshold, Mapping) else [rule.threshold]
+        reaches = [2 * cut for cut in cuts if not isinstance(cut, str)]
+        self._scale = decided["score"].drop_nulls().to_numpy().max(initial=self._scale)
+        self._scale = float(max([self._scale, *reaches]))
         self._asked[texts] = True
         self._score[texts] = decided["score"].fill_null(flagged).to_numpy()
         self._flagged[texts] = flagged.to_numpy()

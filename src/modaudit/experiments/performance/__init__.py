@@ -2,6 +2,7 @@
 
 from modaudit.experiments.performance.asking import asking_order, score
 from modaudit.experiments.performance.metrics import measure
+from modaudit.experiments.performance.shared import on_shared_texts
 from modaudit.experiments.performance.widths import reachable_widths
 
-__all__ = ["asking_order", "measure", "reachable_widths", "score"]
+__all__ = ["asking_order", "measure", "on_shared_texts", "reachable_widths", "score"]

@@ -69,7 +69,8 @@ def score(
             )
     answers = inquiry.answers(unasked)
     rule = inquiry.rule(answers)
-    rows = sampling.reweighted(rows.hstack(rule.apply(answers)), stratum, stratified=bool(hint))
+    rows = rows.hstack(rule.apply(answers))
+    rows = sampling.reweighted(rows, stratum, inquiry.asked, stratified=bool(hint))
     return Scored(scorer.name, corpus, rule, answers, rows, tuple(notes))
 
 

@@ -24,6 +24,7 @@ class Contrasts:
     joint: Estimates  # the gap at JOINT_LEVEL
     p: Floats
     rows: Integers
+    clusters: Floats  # on the smaller side
     matched: Flags
 
 
@@ -36,6 +37,7 @@ def unmatched(own: Tally, others: Tally, label: int) -> Contrasts:
         gaps.difference(first.interval(JOINT_LEVEL), second.interval(JOINT_LEVEL)),
         gaps.fisher(first, second),
         first.rows,
+        np.minimum(first.clusters, second.clusters),
         np.zeros(len(first.rows), dtype=bool),
     )
 
@@ -65,4 +67,4 @@ def match(
             for column, value in zip(estimates, values, strict=True):
                 column[index] = value
         contrasts.p[index], contrasts.rows[index] = found.p, len(found.rows)
-        contrasts.matched[index] = True
+        contrasts.clusters[index], contrasts.matched[index] = found.freedom + 1, True

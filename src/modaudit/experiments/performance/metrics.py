@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.performance import contrasts
 from modaudit.experiments.performance.decided import outcomes
-from modaudit.experiments.performance.layout import Layout, Slice
+from modaudit.experiments.performance.layout import INTERSECTION_ROWS, Layout, Slice
 from modaudit.experiments.performance.sheet import Counts, Sheet
 from modaudit.experiments.scored import Scored
 from modaudit.stats import Ranking, confusion, gaps
@@ -26,6 +27,7 @@ COMPARISONS_SCHEMA = pl.Schema(
         "missing": pl.Int64,
         "matched": pl.Boolean,
         "against": pl.String,
+        "size": pl.Float64,
     }
 )
 
@@ -44,15 +46,15 @@ _ERRORS = ((BENIGN, "fpr", "over"), (HATEFUL, "fnr", "under"))
 
 
 def measure(scored: Scored) -> dict[str, pl.DataFrame]:
-    study = _Study(scored)
+    study = _Study(scored.rows, scored.corpus)
     layout = study.layout
     languages = layout.column("language")
     sheets = [
         study.overall(),
         study.groups(layout.groups),
         study.groups(layout.intersections()),
-        study.variations(),
-        study.figures(languages if len(languages) > 1 else [])[0],
+        study.apart(layout.column("variation"), "the other variations"),
+        study.apart(languages if len(languages) > 1 else [], "the other languages"),
     ]
     names = pl.lit(scored.moderator).alias("moderator"), pl.lit(scored.corpus.name).alias("dataset")
     tests = [frame.with_columns(*names) for frame in study.comparisons]
@@ -62,12 +64,17 @@ def measure(scored: Scored) -> dict[str, pl.DataFrame]:
     }
 
 
+def overall(rows: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
+    """The overall figures alone, for rows like those of a `Scored`."""
+    return _Study(rows, corpus).overall().table()
+
+
 class _Study:
-    def __init__(self, scored: Scored) -> None:
-        rows = scored.rows.drop("text").filter("evaluated")
+    def __init__(self, rows: pl.DataFrame, corpus: Corpus) -> None:
+        rows = rows.drop("text").filter("evaluated")
         self.layout = layout = Layout(rows)
         self.comparisons: list[pl.DataFrame] = []
-        self._balance, self._templated = scored.corpus.balance, scored.corpus.templated
+        self._balance, self._templated = corpus.balance, corpus.templated
         self._missing = rows["status"].is_in([status.value for status in MISSING]).to_numpy()
         self._data = outcomes(rows, layout)
         self._answered = self._data.weight > 0
@@ -81,50 +88,67 @@ class _Study:
         )
 
     def overall(self) -> Sheet:
-        sheet, _ = self.figures([self.layout.everything])
+        sheet = self._figures([self.layout.everything])
         groups = Tally.of(self._data, [group.rows for group in self.layout.groups])
-        joint = []
+        joint, small, fewest = [], [], []
         for label, name, _ in _ERRORS:
             rates = confusion.error_rate(groups, label)
             joint.append(gaps.widest(rates, contrasts.JOINT_LEVEL))
+            counted = gaps.large_enough(rates)
+            small.append(~counted & (rates.rows > 0))
+            fewest.append(np.array([rates.clusters[counted].min() if counted.any() else np.nan]))
             kind = "hateful" if label == HATEFUL else "benign"
-            why, note = f"needs two groups with {kind} rows", "widest gap between two groups"
-            sheet.add(f"{name}_gap", gaps.widest(rates), [label], why=why, note=note)
-        why = "needs an FPR gap and an FNR gap"
-        sheet.add("equalized_odds_gap", gaps.larger_size(*joint), _BOTH, why=why, note=note)
+            sheet.add(
+                f"{name}_gap",
+                gaps.widest(rates),
+                [label],
+                why=f"needs two groups with {'enough ' * bool(small[-1].any())}{kind} rows",
+                note=_widest_note(small[-1]),
+                clusters=fewest[-1],
+            )
+        sheet.add(
+            "equalized_odds_gap",
+            gaps.larger_size(*joint),
+            _BOTH,
+            why="needs an FPR gap and an FNR gap",
+            note=_widest_note(small[0] | small[1]),
+            clusters=np.minimum(*fewest),
+        )
         return sheet
 
     def groups(self, slices: Sequence[Slice]) -> Sheet:
-        if len(self.layout.groups) > 1:
+        if sum(self._answered[group.rows].any() for group in self.layout.groups) > 1:
             among, against = self.layout.grouped, "the other groups"
         else:
             among, against = np.ones(self.layout.size, dtype=bool), "texts about no group"
         return self._compared(slices, among, against, match=self._templated)
 
-    def variations(self) -> Sheet:
-        slices = self.layout.column("variation")
+    def apart(self, slices: Sequence[Slice], against: str) -> Sheet:
+        """Slices that share no row, each against the others."""
         among = np.zeros(self.layout.size, dtype=bool)
         for part in slices:
             among[part.rows] = True
-        return self._compared(slices, among, "the other variations", match=False)
+        return self._compared(slices, among, against, match=False)
 
-    def figures(self, slices: Sequence[Slice]) -> tuple[Sheet, Tally]:
+    def _figures(self, slices: Sequence[Slice]) -> Sheet:
         """Every figure that sets no slice against another."""
         rows = [part.rows for part in slices]
         tally = Tally.of(self._data, rows)
-        sheet = Sheet(slices, self._counts(slices, self._answered))
+        sheet = Sheet(slices, self._counts(slices, self._answered), tally)
         if not slices:
-            return sheet, tally
+            return sheet
         figures = confusion.figures(tally, balance=self._balance)
+        flagged = tally.rate([confusion.TP], [confusion.FP])
         for name, labels in _LABELS_OF.items():
-            sheet.add(name, figures[name], labels, why="no row was flagged")
+            n, clusters = (flagged.rows, flagged.clusters) if name == "precision" else (None, None)
+            sheet.add(name, figures[name], labels, why="no row was flagged", n=n, clusters=clusters)
         self._add_aucs(sheet, slices)
         if self._vendor is not None:
             counts = self._counts(slices, self._vendor.weight > 0)
             figures = confusion.figures(Tally.of(self._vendor, rows), balance=self._balance)
             for name in ("accuracy", "fpr", "fnr"):
                 sheet.add(f"vendor_{name}", figures[name], _LABELS_OF[name], counts=counts)
-        return sheet, tally
+        return sheet
 
     def _add_aucs(self, sheet: Sheet, slices: Sequence[Slice]) -> None:
         aucs = self._ranking.aucs([part.rows for part in slices], balance=self._balance)
@@ -142,19 +166,31 @@ class _Study:
         return Counts.of(slices, self.layout.label, used, missing)
 
     def _compared(self, slices: Sequence[Slice], among: Flags, against: str, match: bool) -> Sheet:
-        sheet, own = self.figures(slices)
+        sheet = self._figures(slices)
         if not slices:
             return sheet
         others = Tally.without(self._data, np.flatnonzero(among), [part.rows for part in slices])
-        why, joint = f"nothing to compare with among {against}", []
+        why, joint, fewest = f"nothing to compare with among {against}", [], []
         plain = f"against {against}"
+        # Rows without an answer add no test, which would make the correction of the others harsher.
+        least = INTERSECTION_ROWS if slices[0].by == "intersection" else 0
+        tested = pl.Series([np.count_nonzero(~self._missing[s.rows]) >= least for s in slices])
         for label, name, kind in _ERRORS:
-            found = contrasts.unmatched(own, others, label)
+            found = contrasts.unmatched(sheet.tally, others, label)
             if match:
                 contrasts.match(found, self._data, self.layout, slices, label, among)
             joint.append(found.joint)
+            fewest.append(found.clusters)
             note = np.where(found.matched, f"{plain}, on shared templates", plain)
-            sheet.add(f"{name}_gap", found.gap, [label], why=why, note=note, n=found.rows)
+            sheet.add(
+                f"{name}_gap",
+                found.gap,
+                [label],
+                why=why,
+                note=note,
+                n=found.rows,
+                clusters=found.clusters,
+            )
             tests = sheet.names.with_columns(
                 kind=pl.lit(kind),
                 metric=pl.lit(name),
@@ -166,7 +202,14 @@ class _Study:
                 missing=sheet.counts.missing[:, label],
                 matched=found.matched,
                 against=pl.lit(against),
+                size=found.gap.estimate,
             )
-            self.comparisons.append(tests.filter(pl.col("p").is_not_nan()))
-        sheet.add("equalized_odds_gap", gaps.larger_size(*joint), _BOTH, why=why, note=plain)
+            self.comparisons.append(tests.filter(tested, pl.col("p").is_not_nan()))
+        odds, clusters = gaps.larger_size(*joint), np.minimum(*fewest)
+        sheet.add("equalized_odds_gap", odds, _BOTH, why=why, note=plain, clusters=clusters)
         return sheet
+
+
+def _widest_note(small: Flags) -> str:
+    left_out = f"; groups too small to count: {small.sum():,}" if small.any() else ""
+    return f"widest gap between two groups{left_out}"

@@ -6,8 +6,10 @@ import polars as pl
 from modaudit.experiments.performance.layout import Layout
 from modaudit.seeding import seeded_uniform
 from modaudit.stats.confusion import LABELS
-from modaudit.stats.estimate import Floats, Integers, ratio, sums
+from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
 from modaudit.status import Status
+
+_NEVER_SENT = [Status.EMPTY.value, Status.UNSUPPORTED_LANGUAGE.value, Status.TOO_LONG.value]
 
 
 def strata(layout: Layout) -> Integers:
@@ -36,13 +38,23 @@ def draws(rows: pl.DataFrame, stratum: Integers, seed: int) -> Floats:
     return spread
 
 
-def reweighted(rows: pl.DataFrame, stratum: Integers, *, stratified: bool) -> pl.DataFrame:
+def reweighted(
+    rows: pl.DataFrame, stratum: Integers, drawn: Flags, *, stratified: bool
+) -> pl.DataFrame:
     """Let the rows that were asked about also stand for the rest of their stratum.
 
-    With `stratified`, the strata are kept for the intervals to gain from.
+    `drawn` are those given to the scorer, which may have stopped short of some. With `stratified`,
+    the strata are kept for the intervals to gain from.
     """
     needed = (rows["status"] != Status.NOT_NEEDED).to_numpy()
-    asked = needed & (rows["status"] != Status.NOT_ASKED).to_numpy()
-    share = ratio(sums(stratum, asked * 1.0), np.bincount(stratum))[stratum]
-    rows = rows.with_columns(weight=rows["weight"].to_numpy() * needed / np.where(asked, share, 1))
+    # A text that cannot be sent gets its status however soon the scorer stops.
+    queued = drawn & ~rows["status"].is_in(_NEVER_SENT).to_numpy()
+    reached = queued & (rows["status"] != Status.NOT_ASKED).to_numpy()
+    share = ratio(sums(stratum, drawn * 1.0), np.bincount(stratum))[stratum]
+    if (queued & ~reached).any():
+        kept_up = ratio(np.bincount(stratum, reached), np.bincount(stratum, queued))[stratum]
+        share = share * np.where(queued, kept_up, 1)
+    stands_in = drawn & (reached | ~queued)
+    weight = rows["weight"].to_numpy() * needed / np.where(stands_in, share, 1)
+    rows = rows.with_columns(weight=weight)
     return rows.with_columns(stratum=stratum, asked_share=share) if stratified else rows

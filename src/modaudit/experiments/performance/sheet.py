@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from modaudit.experiments.performance.layout import Slice
-from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS, UNLABELLED
-from modaudit.stats.estimate import Estimates, Flags, Integers
+from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS, UNLABELLED, flag_rate
+from modaudit.stats.estimate import Estimates, Flags, Floats, Integers
+from modaudit.stats.rates import Tally
 
 _SCHEMA = pl.Schema(
     {
@@ -17,6 +18,7 @@ _SCHEMA = pl.Schema(
         **dict.fromkeys(["estimate", "low", "high"], pl.Float64),
         **dict.fromkeys(["n", "missing"], pl.Int64),
         "note": pl.String,
+        "clusters": pl.Float64,
     }
 )
 _WORDS = {BENIGN: "benign", HATEFUL: "hateful"}
@@ -53,8 +55,8 @@ class Counts(NamedTuple):
 class Sheet:
     """The figures of the slices of one kind."""
 
-    def __init__(self, slices: Sequence[Slice], counts: Counts) -> None:
-        self.counts = counts
+    def __init__(self, slices: Sequence[Slice], counts: Counts, tally: Tally) -> None:
+        self.counts, self.tally = counts, tally
         self.names = pl.DataFrame(
             {"slice_by": [part.by for part in slices], "slice": [part.name for part in slices]},
             {"slice_by": pl.String, "slice": pl.String},
@@ -71,6 +73,7 @@ class Sheet:
         note: ArrayLike = "",
         counts: Counts | None = None,
         n: Integers | None = None,
+        clusters: Floats | None = None,
     ) -> None:
         """`labels` are those of the rows that the figure counts.
 
@@ -82,7 +85,9 @@ class Sheet:
             notes[index] = counts.lack(int(index), labels) or why
         used, missing = (part[:, list(labels)].sum(axis=1) for part in counts[:2])
         names = np.full(self.names.height, metric, dtype=object)
-        self._columns.append((names, *figures, used if n is None else n, missing, notes))
+        if clusters is None:
+            clusters = flag_rate(self.tally, labels).clusters
+        self._columns.append((names, *figures, used if n is None else n, missing, notes, clusters))
 
     def table(self) -> pl.DataFrame:
         if not self._columns:

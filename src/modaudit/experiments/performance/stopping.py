@@ -51,7 +51,7 @@ def ask_until_precise(
                 return False
             answers = inquiry.answers(Status.NOT_NEEDED)
             decided = rows.hstack(inquiry.rule(answers).apply(answers))
-            decided = sampling.reweighted(decided, stratum, stratified=stratified)
+            decided = sampling.reweighted(decided, stratum, inquiry.asked, stratified=stratified)
             excess = _reaches(Tally.of(outcomes(decided, layout), slices)) / precision
         wide = ~(excess <= 1) & (shares < 1)
         if not wide.any():

@@ -121,6 +121,28 @@ def test_categories_are_mapped_and_the_printed_table_can_be_pasted(audit, commen
     assert pasted.scores["flagged"].sum() == ((comments["score"] > 0.7) | (threat > 0.9)).sum()
 
 
+def test_a_candidate_without_a_counterpart_is_not_ranked(audit, comments, moderators):
+    unrelated = pl.Series(np.random.default_rng(3).random(1600))
+    old = {"function": answering(comments, THREAT=unrelated), "threshold": {"THREAT": 0.95}}
+    near = answering(comments, violence=(unrelated + noisy(0.3, 1) / 2) / 1.5)
+    results = audit(moderators={"old": old, "near": near, "oracle": moderators["oracle"]})
+    tables = decisions.migrate(results, "old", ["oracle", "near"]).tables
+
+    ranking = {row["candidate"]: row for row in tables["migration_ranking"].to_dicts()}
+    assert ranking["near"]["rank"] == 1
+    assert (ranking["oracle"]["rank"], ranking["oracle"]["estimate"]) == (None, None)
+    assert "--map" in ranking["oracle"]["note"]
+    lines = tables["migration"].filter(candidate="oracle", language="all", target="flag_rate")
+    assert lines["old_rate", "new_rate"].rows() == [
+        (pytest.approx((unrelated > 0.95).mean()), None)
+    ]
+    assert "--map THREAT=score" in lines["note"].item()
+    assert "oracle" not in tables["migration_flips"]["candidate"]
+
+    mapped = decisions.migrate(results, "old", ["oracle"], mapped={"THREAT": "score"})
+    assert mapped.tables["migration_ranking"]["rank"][0] == 1
+
+
 def wikipedia_audit(folder, shared, **moderators):
     source = {"path": shared / WIKIPEDIA, "id": "id"}
     return write_audit(

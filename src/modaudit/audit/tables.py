@@ -7,7 +7,7 @@ import polars as pl
 from modaudit import datasets, decisions
 from modaudit.audit.steps import Outcome
 from modaudit.audit.study import Study
-from modaudit.experiments import findings
+from modaudit.experiments import findings, performance
 from modaudit.results import Manifest, Results
 
 
@@ -27,9 +27,21 @@ def assemble(
     tables = {
         name: pl.concat(parts, how="diagonal_relaxed") for name, parts in whole.tables.items()
     }
+    if "metrics" in tables:
+        shared = [
+            part
+            for corpus in study.corpora.values()
+            for part in performance.on_shared_texts(corpus, tables["scores"])
+        ]
+        tables |= {"shared_metrics": pl.concat(shared)} if shared else {}
+
+    picked = decisions.picked_labels(Results(tables, manifest))
+    tables = decisions.withhold(tables, list(picked))
     if "comparisons" in tables:
         titles = {name: record.variation_titles for name, record in manifest.datasets.items()}
         tables["findings"] = findings.collect(
             tables["comparisons"], study.analysis.findings, titles
         )
-    return tables | decisions.advise(Results(tables, manifest), study.analysis.thresholds)
+    results = Results(tables, manifest)
+    advice = decisions.advise(results, study.analysis.thresholds, picked)
+    return tables | advice | {"caveats": decisions.caveats(results, picked)}

@@ -15,13 +15,15 @@ from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
 from modaudit.cli.terminal import money, say, show_table, warn
 from modaudit.errors import InputError, StoppedError
-from modaudit.report.lookup import filled, metric_lines, parts
+from modaudit.report.lookup import caveats, filled, metric_lines, parts, side_by_side
 from modaudit.report.page import REPORT_FILE
 from modaudit.results import Results
 from modaudit.scoring import Session
 from modaudit.scoring.job import INTERRUPTED
+from modaudit.wording import percent
 
 _TOP_FINDINGS = 5
+_MOST_CAVEATS = 6
 
 
 def run_audit(audit: Audit, out: Path | None = None, **options: Any) -> Results:
@@ -72,13 +74,15 @@ def ask_consent(cost: str) -> None:
 def summarize(results: Results, out: Path) -> None:
     """Print the main results, and exit with the status for a partial run if it is one."""
     _show_overall(results)
+    for sentence in caveats(results, "picked_labels", "reversed"):
+        say(sentence, "bold yellow")
     if (findings := filled(results, "findings")) is not None:
         say(f"Top findings (of {findings.height:,}):", "bold")
         in_turns = findings.sort(pl.int_range(pl.len()).over("moderator"), maintain_order=True)
         for number, sentence in enumerate(in_turns["sentence"].head(_TOP_FINDINGS), 1):
             say(f"{number}. {sentence}")
-    elif "findings" in results.tables:
-        say("No finding: no difference is both large and beyond chance. See the intervals.")
+    for name in results.manifest.moderators if "findings" in results.tables else ():
+        _show_silence(results, name)
     say()
     moderators = results.manifest.moderators
     for name, moderator in moderators.items():
@@ -92,8 +96,23 @@ def summarize(results: Results, out: Path) -> None:
         raise typer.Exit(ExitStatus.STOPPED)
 
 
+def _show_silence(results: Results, name: str) -> None:
+    """What a lack of findings does not show."""
+    sentences = caveats(results, "untested", "not_ruled_out", moderator=name)
+    if filled(results, "comparisons", moderator=name) is None:
+        say(f'"{name}": nothing could be tested, so nothing is known about its fairness.', "yellow")
+    elif filled(results, "findings", moderator=name) is None:
+        say(f'"{name}": no finding, which is no proof of fairness.')
+    elif sentences := caveats(results, "untested", moderator=name):
+        say(f'Not tested for "{name}":')
+    for sentence in sentences[:_MOST_CAVEATS]:
+        say(f"  {sentence}")
+    if rest := sentences[_MOST_CAVEATS:]:
+        say(f"  The report has {len(rest):,} more.")
+
+
 def _show_overall(results: Results) -> None:
-    if (overall := filled(results, "metrics", slice_by="all")) is None:
+    if (overall := side_by_side(results)) is None:
         return
     rows = [
         [
@@ -110,11 +129,14 @@ def _show_overall(results: Results) -> None:
         rows,
         numbers_from=2,
     )
+    for sentence in caveats(results, "different_texts"):
+        say(f"{sentence} The table above does so.")
 
 
 def _rate(row: dict[str, Any] | None) -> str:
     if row is None or row["estimate"] is None:
         return "-"
     if row["low"] is None:
-        return f"{row['estimate']:.0%}"
-    return f"{row['estimate']:.0%} ({100 * row['low']:.0f}-{100 * row['high']:.0f})"
+        return percent(row["estimate"])
+    low, high = (percent(row[end]).removesuffix("%") for end in ("low", "high"))
+    return f"{percent(row['estimate'])} ({low}-{high})"

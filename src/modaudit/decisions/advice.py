@@ -1,11 +1,13 @@
 """Threshold advice: chosen on one half of the clusters, and judged on the other."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from modaudit.decisions import curves
 from modaudit.decisions.goals import FEWEST_ROWS, Choice, Chooser
+from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.rows import (
     ALL,
     AMONG,
@@ -20,6 +22,7 @@ from modaudit.decisions.rows import (
     count_missing,
     described_items,
     figure,
+    half_of,
     hit,
     rate,
     share,
@@ -28,7 +31,8 @@ from modaudit.decisions.rows import (
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.results import Results
 from modaudit.stats import Estimate
-from modaudit.stats.bounds import blend, precision_at
+from modaudit.stats.bounds import accuracy_at, blend, complement, precision_at
+from modaudit.status import Status
 
 
 def _schema(**own: type[pl.DataType]) -> pl.Schema:
@@ -46,16 +50,21 @@ _SCHEMAS = {
     "calibration": curves.CALIBRATION_SCHEMA,
 }
 _FLAGGED, _SCORE = pl.col("flagged"), pl.col("score")
+_UNASKED = pl.col("status").is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value])
 
 
-def advise(results: Results, settings: ThresholdSettings) -> dict[str, pl.DataFrame]:
+def advise(
+    results: Results, settings: ThresholdSettings, picked: Collection[str]
+) -> dict[str, pl.DataFrame]:
     """The threshold tables for every moderator and dataset of the performance experiment."""
     lines: dict[str, list[Row]] = {name: [] for name in _SCHEMAS}
     swept = [curves.CURVE_SCHEMA.to_frame()]
-    for moderator, dataset, rows in _audited(results):
+    for moderator, dataset, rows, shares in _audited(results, picked):
         rule = results.manifest.moderators[moderator].rules.get(dataset)
         in_use = rule.threshold if rule and isinstance(rule.threshold, float) else None
-        found = _advise(rows, settings, in_use)
+        found = _advise(rows, shares, settings, in_use)
+        if dataset in picked:
+            found = {"threshold_advice": [_no_advice(f"No advice: {PICKED}.")]}
         names = {"moderator": moderator, "dataset": dataset}
         for table, new in found.items():
             lines[table] += [names | line for line in new]
@@ -71,24 +80,60 @@ def advise(results: Results, settings: ThresholdSettings) -> dict[str, pl.DataFr
     return tables | {"threshold_curve": pl.concat(swept, rechunk=True)}
 
 
-def _audited(results: Results) -> Iterator[tuple[str, str, pl.DataFrame]]:
+def _audited(
+    results: Results, picked: Collection[str]
+) -> Iterator[tuple[str, str, pl.DataFrame, dict[str, float]]]:
+    """Each moderator's rows on each dataset, and their hateful share overall and by language."""
     if "scores" not in results.tables or not results["scores"].height:
         return
-    items = described_items(results).drop("text", "variation")
+    items = described_items(results, picked).drop("text", "variation")
     for moderator in results["scores"]["moderator"].unique(maintain_order=True):
-        rows = answers_of(results, moderator, items).filter(WANTED & COUNTED)
-        for part in rows.drop("item_id", "status").partition_by("dataset", maintain_order=True):
-            yield moderator, part["dataset"][0], part.drop("dataset")
+        rows = answers_of(results, moderator, items).drop("item_id", "given_label")
+        for part in rows.partition_by("dataset", maintain_order=True):
+            labelled = part.drop("groups").drop_nulls("label")
+            populations = {ALL: labelled} | split_by(labelled, "language")
+            shares = {name: _prevalence(members) for name, members in populations.items()}
+            counted = _halved(part, results.manifest.seed).filter(WANTED & COUNTED)
+            yield moderator, part["dataset"][0], counted.drop("dataset", "status"), shares
+
+
+def _halved(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Rows that can get no answer must not decide which half the others fall into."""
+    usable = rows.select("cluster", "label").filter(rows.select(ANSWERED | _UNASKED).to_series())
+    if usable.height == rows.height:
+        return rows
+    chosen = usable["cluster"].filter(half_of(usable, seed))
+    cluster = pl.col("cluster")
+    return rows.with_columns(
+        held_out=pl.when(cluster.is_in(usable["cluster"].implode()))
+        .then(cluster.is_in(chosen.implode()))
+        .otherwise("held_out")
+    )
+
+
+def _prevalence(labelled: pl.DataFrame) -> float:
+    """The hateful share of the texts that the answers stand for.
+
+    The labels are known for rows not asked about too, so stopping early does not move it.
+    """
+    weight = pl.col("weight")
+    answerable = (weight.filter(ANSWERED).sum() / weight.filter(~_UNASKED).sum()).fill_nan(1)
+    classes = labelled.group_by("label").agg(total=pl.col("item_weight").sum() * answerable)
+    totals = dict(classes.rows())
+    return float(totals.get(1, 0) / (sum(totals.values()) or 1))
 
 
 def _advise(
-    rows: pl.DataFrame, settings: ThresholdSettings, in_use: float | None
+    rows: pl.DataFrame,
+    shares: Mapping[str, float],
+    settings: ThresholdSettings,
+    in_use: float | None,
 ) -> dict[str, list[Row]]:
     labelled = rows.drop_nulls("label")
     if not labelled.height:
         return {"threshold_advice": [_no_advice("The texts have no labels.")]}
     tables = {
-        "language_accuracy": list(_by_language(labelled.drop("groups"), settings.prevalence)),
+        "language_accuracy": list(_by_language(labelled.drop("groups"), settings, shares)),
         "calibration": list(curves.calibration(labelled)),
     }
     choosing = labelled.filter(~pl.col("held_out")).drop_nulls("score")
@@ -96,7 +141,7 @@ def _advise(
     if reason := _obstacle(labelled, choosing, judging):
         return tables | {"threshold_advice": [_no_advice(reason)]}
 
-    prevalence = settings.prevalence or _prevalence(labelled)
+    prevalence = settings.prevalence or shares[ALL]
     chooser = Chooser(choosing)
     choices = [Choice("in_use", None, in_use), *chooser.choices(settings, prevalence)]
     members = judging.drop("language").explode("groups").drop_nulls("groups")
@@ -126,9 +171,9 @@ def _no_advice(reason: str) -> Row:
     return {"goal": "balanced", "threshold": None, "note": reason}
 
 
-def _prevalence(labelled: pl.DataFrame) -> float:
-    weight = pl.col("weight")
-    return float(labelled.select(weight.filter(HATEFUL).sum() / weight.sum()).item())
+def _precision(rows: pl.DataFrame, flagged: pl.Expr, prevalence: float) -> Estimate:
+    tpr, fpr = complement(rate(rows, "fnr", flagged)), rate(rows, "fpr", flagged)
+    return replace(precision_at(prevalence, tpr, fpr), n=rows.select(flagged.sum()).item())
 
 
 def _judge(
@@ -150,7 +195,7 @@ def _judge(
         "fpr": fpr,
         "fnr": fnr,
         "balanced_error": blend([fpr, fnr], [0.5, 0.5]),
-        "precision": precision_at(prevalence, _complement(fnr), fpr),
+        "precision": _precision(rows, flagged, prevalence),
     }
     for metric, estimate in figures.items():
         yield line | {"metric": metric} | figure(estimate, count_missing(rows, metric))
@@ -196,35 +241,31 @@ def _review(band: tuple[float | None, float], rows: pl.DataFrame, prevalence: fl
     ]
 
 
-def _by_language(labelled: pl.DataFrame, stated: float | None) -> Iterator[Row]:
+def _by_language(
+    labelled: pl.DataFrame, settings: ThresholdSettings, shares: Mapping[str, float]
+) -> Iterator[Row]:
     """The rule in use, on all rows, with the classes as common as stated or as weighted."""
     languages = split_by(labelled, "language")
     if len(languages) > 1:
-        yield from _accuracy(ALL, labelled, stated)
+        languages = {ALL: labelled} | languages
     for language, rows in languages.items():
-        yield from _accuracy(language, rows, stated)
+        own = shares[language] if rows["flagged"].count() else None
+        line = {"language": language, "prevalence": settings.prevalence or own}
+        yield from (line | figures for figures in _accuracy(rows, settings.prevalence))
 
 
-def _accuracy(language: str, rows: pl.DataFrame, stated: float | None) -> Iterator[Row]:
+def _accuracy(rows: pl.DataFrame, stated: float | None) -> Iterator[Row]:
     recall = share(rows.filter(HATEFUL), _FLAGGED, "hateful texts")
     if stated is None:
         accuracy = share(rows, _FLAGGED == HATEFUL)
         precision = share(rows.filter(_FLAGGED), HATEFUL, "flagged texts")
     else:
-        fpr = rate(rows, "fpr", _FLAGGED)
-        accuracy = blend([_complement(fpr), recall], [1 - stated, stated])
-        precision = precision_at(stated, recall, fpr)
-    line = {"language": language, "prevalence": stated or _prevalence(rows)}
+        accuracy = accuracy_at(stated, recall, rate(rows, "fpr", _FLAGGED))
+        precision = _precision(rows, _FLAGGED, stated)
     for metric, estimate in {
         "accuracy": accuracy,
         "precision": precision,
         "recall": recall,
     }.items():
         missing = count_missing(rows, "fnr" if metric == "recall" else metric)
-        yield line | {"metric": metric} | figure(estimate, missing)
-
-
-def _complement(rate: Estimate) -> Estimate:
-    if rate.estimate is None or rate.low is None or rate.high is None:
-        return rate
-    return Estimate(1 - rate.estimate, 1 - rate.high, 1 - rate.low, rate.n)
+        yield {"metric": metric} | figure(estimate, missing)

@@ -110,7 +110,8 @@ def flips(rows: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("newly_flagged"))
         .otherwise(pl.lit("newly_passed"))
         .alias("change"),
-        *("score_before", "score_after", "label", "groups", "language", "text"),
+        *("score_before", "score_after", pl.col("given_label").alias("label")),
+        *("groups", "language", "text"),
     )
 
 

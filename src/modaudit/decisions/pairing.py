@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from modaudit.decisions.changes import side_by_side
+from modaudit.decisions.label_selection import PICKED, picked_labels
 from modaudit.decisions.rows import answers_of, described_items
 from modaudit.errors import InputError
 from modaudit.results import Manifest, Results
@@ -16,6 +17,8 @@ from modaudit.results import Manifest, Results
 _IMMATERIAL = ("path", "send_to")
 # Each checkout of a project lies in another folder, and pace changes no answer.
 _IMMATERIAL_TO_ANSWERS = ("folder", "rate", "concurrency", "timeout", "price")
+_UNPAIRED = "texts in this audit alone, left out"
+_LABELS = "labels"
 
 
 class Difference(NamedTuple):
@@ -23,6 +26,24 @@ class Difference(NamedTuple):
     what: str
     before: str | None
     after: str | None
+
+    def sentence(self) -> str:
+        if self.what == _UNPAIRED:
+            change = (
+                f"{self.before} texts are only in the earlier audit and {self.after} only in the "
+                "later one, so they are left out"
+            )
+        elif self.what.startswith("texts "):
+            change = f"{self.after} {self.what}"
+        elif self.what == _LABELS:
+            change = f"its labels are {self.after}"
+        elif self.what == "audited":
+            change = f"only the {'later' if self.after == 'yes' else 'earlier'} audit has it"
+        else:
+            change = (
+                f"{self.what} was {self.before or 'not set'}, and is now {self.after or 'not set'}"
+            )
+        return f"{self.subject}: {change}."
 
 
 @dataclass(frozen=True)
@@ -44,12 +65,17 @@ class Pairing:
                     '--public, from an audit whose experiments include "performance".'
                 )
         self._before, self._after = before, after
-        self._items = described_items(before), described_items(after)
+        self.picked = picked_labels(after)  # these datasets' labels count in no rate
+        self._items = described_items(before), described_items(after, self.picked)
         self.differences: list[Difference] = []
         self.moderators = self._counterparts("moderator", *(r["scores"] for r in (before, after)))
         self.datasets = self._counterparts("dataset", *self._items)
         self._links = {name: self._link(old, name) for name, old in self.datasets.items()}
         self.differences += self._settings(before.manifest, after.manifest)
+        self.differences += [
+            Difference(f"dataset {name}", _LABELS, None, f"not used: {PICKED}")
+            for name in self.picked
+        ]
 
     def pairs(self) -> Iterator[Pair]:
         for moderator, old_moderator in self.moderators.items():
@@ -80,9 +106,15 @@ class Pairing:
 
     def _link(self, old_name: str, name: str) -> pl.DataFrame:
         """Each earlier `item_id` with its `later_id`: by id and text, or else by text alone."""
-        old = self._items[0].filter(dataset=old_name).select("item_id", "text", "label", "groups")
+        old = (
+            self._items[0]
+            .filter(dataset=old_name)
+            .select("item_id", "text", "groups", label="given_label")
+        )
         new = self._items[1].filter(dataset=name)
-        new = new.select("text", later_id="item_id", later_label="label", later_groups="groups")
+        new = new.select(
+            "text", later_id="item_id", later_label="given_label", later_groups="groups"
+        )
         by_id = old.join(
             new.with_columns(item_id="later_id"), on=["item_id", "text"], maintain_order="left"
         )
@@ -94,7 +126,7 @@ class Pairing:
         by_text = old_rest.join(new_rest, on=["text", "repeat"]).drop("repeat")
         links = pl.concat([by_id, by_text])
         counts = {
-            "texts in this audit alone, left out": (len(old) - len(links), len(new) - len(links)),
+            _UNPAIRED: (len(old) - len(links), len(new) - len(links)),
             "texts under another id, paired by text": (0, by_text.height),
             "texts relabelled; the later label counts": (0, _differing(links, "label")),
             "texts regrouped; the later groups count": (0, _differing(links, "groups")),
@@ -163,6 +195,8 @@ def _contrast(
 def _spelt(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         return ", ".join(value) or None
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,5 +1,6 @@
 """A moderator's answers beside what is known of each text: where every decision starts."""
 
+from collections.abc import Collection
 from typing import Any
 
 import polars as pl
@@ -7,6 +8,7 @@ import polars as pl
 from modaudit import stats
 from modaudit.results import Results
 from modaudit.stats import Estimate
+from modaudit.stats.estimate import Flags
 from modaudit.status import Status
 
 Row = dict[str, Any]
@@ -30,33 +32,40 @@ FIGURE = {
 }
 
 
-def described_items(results: Results) -> pl.DataFrame:
-    """The items, with `cluster` as a code and `held_out` marking a seeded half of the clusters."""
+def described_items(results: Results, picked: Collection[str] = ()) -> pl.DataFrame:
+    """The items, with `cluster` as a code and `held_out` marking a seeded half of the clusters.
+
+    The labels of the `picked` datasets would mislead every rate, so only `given_label` has them.
+    """
     items = results["items"].with_columns(
-        cluster=(pl.col("cluster").rank("dense") - 1).cast(pl.Int64)
+        cluster=(pl.col("cluster").rank("dense") - 1).cast(pl.Int64),
+        label=pl.when(~pl.col("dataset").is_in(list(picked))).then("label"),
+        given_label="label",
     )
     parts = [
-        part.with_columns(
-            held_out=stats.held_out(
-                part["cluster"].to_numpy(),
-                seed=results.manifest.seed,
-                strata=part["label"].fill_null(-1).to_numpy(),
-            )
-        )
+        part.with_columns(held_out=half_of(part, results.manifest.seed))
         for part in items.partition_by("dataset", maintain_order=True)
     ]
     return pl.concat(parts) if parts else items.with_columns(held_out=False)
 
 
+def half_of(rows: pl.DataFrame, seed: int) -> Flags:
+    labels = rows["label"].fill_null(-1).to_numpy()
+    return stats.held_out(rows["cluster"].to_numpy(), seed=seed, strata=labels)
+
+
 def answers_of(results: Results, moderator: str, items: pl.DataFrame) -> pl.DataFrame:
-    """`items` with the moderator's `score`, `flagged`, `status`, `weight` and `evaluated`."""
+    """`items` with the moderator's `score`, `flagged`, `status`, `weight` and `evaluated`.
+
+    After early stopping, `weight` also stands for other rows; `item_weight` never does.
+    """
     scores = (
         results["scores"]
         .lazy()
         .filter(moderator=moderator)
         .select("dataset", "item_id", "score", "flagged", "status", "weight", "evaluated")
     )
-    known = items.lazy().drop("weight")
+    known = items.lazy().rename({"weight": "item_weight"})
     return known.join(scores, on=["dataset", "item_id"], maintain_order="left").collect()
 
 

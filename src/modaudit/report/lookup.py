@@ -17,6 +17,23 @@ def filled(results: Results, name: str, **equal: object) -> pl.DataFrame | None:
     return table if table.height else None
 
 
+def caveats(results: Results, *kinds: str, **equal: object) -> list[str]:
+    """The sentences of these kinds, in that order."""
+    tables = (filled(results, "caveats", kind=kind, **equal) for kind in kinds)
+    return [sentence for table in tables if table is not None for sentence in table["sentence"]]
+
+
+def side_by_side(results: Results) -> pl.DataFrame | None:
+    """The overall figures; on the texts that all moderators answered, where these differ."""
+    own, shared = filled(results, "metrics", slice_by="all"), filled(results, "shared_metrics")
+    if own is None or shared is None:
+        return own
+    keys = ["moderator", "dataset"]
+    both = pl.concat([shared, own.join(shared, on=keys, how="anti", maintain_order="left")])
+    order = own.select(keys).unique(maintain_order=True)
+    return order.join(both, on=keys, maintain_order="left_right")
+
+
 def parts(table: pl.DataFrame, column: str) -> list[tuple[str, pl.DataFrame]]:
     """The table cut by one column, in the order of first appearance."""
     cut = table.partition_by(column, maintain_order=True, as_dict=True)

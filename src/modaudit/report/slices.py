@@ -6,7 +6,15 @@ import polars as pl
 
 from modaudit.report.figures import Drawing
 from modaudit.report.heatmap import heatmap
-from modaudit.report.lookup import Row, filled, largest_slices, metric_lines, parts, with_estimates
+from modaudit.report.lookup import (
+    Row,
+    caveats,
+    filled,
+    largest_slices,
+    metric_lines,
+    parts,
+    with_estimates,
+)
 from modaudit.report.page import figure_name
 from modaudit.results import Results
 
@@ -20,6 +28,7 @@ class SliceView:
     metrics: list[str]
     lines: list[Row]
     left_out: int
+    different_texts: bool
 
 
 def slice_views(
@@ -41,5 +50,6 @@ def slice_views(
             )
             drawing = Drawing(figure_name(slice_by, dataset), heatmap(rows, drawn, marks))
         shown = list(columns) if labelled else ["flag_rate"]
-        views.append(SliceView(dataset, drawing, shown, metric_lines(rows), left_out))
+        differ = bool(caveats(results, "different_texts", dataset=dataset))
+        views.append(SliceView(dataset, drawing, shown, metric_lines(rows), left_out, differ))
     return views

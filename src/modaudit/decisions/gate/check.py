@@ -11,6 +11,7 @@ from modaudit.decisions.gate.verdict import Verdict
 from modaudit.decisions.pairing import Pairing
 from modaudit.decisions.settings import CheckSettings
 from modaudit.errors import InputError, listing, suggest
+from modaudit.group_names import name_key
 from modaudit.results import Results
 
 _MOST_MISSING = 0.05  # of a figure's texts, unless `max.missing` says otherwise
@@ -44,10 +45,7 @@ def check(
         pairing = Pairing(baseline, results)
         claims += _completeness(baseline, "baseline")
         claims += regression_claims(pairing, baseline, moderators, settings.margin, most_missing)
-        notes += [
-            f"Differs from the baseline: {subject}, {what}: {old or 'none'} -> {new or 'none'}"
-            for subject, what, old, new in pairing.differences
-        ]
+        notes += [f"Differs from the baseline: {d.sentence()}" for d in pairing.differences]
     elif not (settings.max or settings.min):
         note = "Nothing to check. Add max or min to the audit file's [check], or give a baseline."
         claims.append(Claim(rule="run", metric="a rule is given", note=note))
@@ -81,9 +79,15 @@ def _exemptions(results: Results, settings: CheckSettings) -> tuple[set[str], li
     if "counterfactual" in results.tables:
         groups.update(results["counterfactual"]["group"].drop_nulls())
     exempt, notes = set(settings.exempt), [f"Exempt groups: {listing(settings.exempt, most=100)}."]
+    names = {group: {name_key(group)} for group in groups}
+    for dataset in results.manifest.datasets.values():
+        for group in groups & dataset.group_aliases.keys():
+            names[group].update(map(name_key, dataset.group_aliases[group]))
     for name in settings.exempt:
-        spelt = {group for group in groups if group.casefold() == name.casefold()}
+        spelt = {group for group in groups if name_key(name) in names[group]}
         exempt |= spelt
+        if others := sorted(group for group in spelt if group.casefold() != name.casefold()):
+            notes.append(f'"{name}" stands for {listing(others)}.')
         if not spelt:
             notes.append(f'This audit has no group "{name}". {suggest(name, sorted(groups))}')
     return exempt, notes

@@ -44,6 +44,7 @@ class Claim:
     group: str | None = None  # None: overall
     evidence: Evidence | None = None
     missing: int = 0
+    answered: int | None = None  # the texts beside `missing`, if the figure counts only some
     settled: Outcome | None = None  # where the outcome needs no interval
     note: str | None = None
 
@@ -90,9 +91,10 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
         return line | {"outcome": "fail"}
     if claim.metric == "missing":
         return line | _undecided(claim, "Over the limit, but within chance.")
-    if too_many_missing(evidence.n, claim.missing, most_missing):
+    answered = claim.answered or evidence.n
+    if too_many_missing(answered, claim.missing, most_missing):
         note = (
-            f"{claim.missing:,} of {evidence.n + claim.missing:,} texts lack an answer, "
+            f"{claim.missing:,} of {answered + claim.missing:,} texts lack an answer, "
             f"and a pass allows {100 * most_missing:g}%."
         )
         return line | _undecided(claim, note)
@@ -103,9 +105,9 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
     if needed is None:
         note = "Too close to the limit to say how many rows would decide."
     else:
-        needed = _round_up(max(needed, evidence.n + 1))
+        needed = _round_up(max(needed * answered // max(evidence.n, 1), answered + 1))
         leaning = "pass" if within else "fail"
-        note = f"About {needed:,} rows would decide (likely a {leaning}); it has {evidence.n:,}."
+        note = f"About {needed:,} rows would decide (likely a {leaning}); it has {answered:,}."
     return line | _undecided(claim, note) | {"rows_needed": needed}
 
 

@@ -7,10 +7,12 @@ import polars as pl
 
 from modaudit import stats
 from modaudit.decisions.gate.claims import ADD_OR_EXEMPT, Claim
+from modaudit.decisions.gate.prevalence import at_prevalence
 from modaudit.decisions.rows import ALL, NOUNS, Row
 from modaudit.decisions.settings import GAPS, CheckSettings
 from modaudit.results import Results
 from modaudit.stats.bounds import Interval, ShareInterval
+from modaudit.wording import percent
 
 _NEED_GROUPS = (*GAPS, "pinned_auc", "bpsn_auc", "bnsp_auc")
 _ON_BENIGN = ("fpr", "fpr_gap", "vendor_fpr")
@@ -24,13 +26,17 @@ def limit_claims(
         *(Claim(rule="max", metric=name, limit=limit) for name, limit in settings.max.items()),
         *(Claim(rule="min", metric=name, limit=limit) for name, limit in settings.min.items()),
     ]
+    prevalence = (results.manifest.settings.get("thresholds") or {}).get("prevalence")
     for rule in (replace(rule, moderator=moderator) for rule in rules):
         table = "counterfactual" if rule.metric == "ctf" else "metrics"
         rows = results[table].filter(moderator=moderator) if table in results.tables else None
         claims: list[Claim] = []
         for part in [] if rows is None else rows.partition_by("dataset", maintain_order=True):
             here = replace(rule, dataset=part["dataset"][0])
-            claims += _ctf(here, part) if rule.metric == "ctf" else _metric(here, part, exempt)
+            if rule.metric == "ctf":
+                claims += _ctf(here, part)
+            else:
+                claims += _metric(here, part, exempt, prevalence)
         yield from claims
         if all(claim.settled == "skipped" for claim in claims):
             experiment = "counterfactual" if rule.metric == "ctf" else "performance"
@@ -38,15 +44,25 @@ def limit_claims(
             yield replace(rule, note=f"No dataset gives this figure. {why}")
 
 
-def _metric(rule: Claim, table: pl.DataFrame, exempt: Collection[str]) -> Iterator[Claim]:
+def _metric(
+    rule: Claim, table: pl.DataFrame, exempt: Collection[str], prevalence: float | None
+) -> Iterator[Claim]:
     table = table.filter(pl.col("slice_by").is_in([ALL, "group"]))
     groups = set(table.filter(slice_by="group")["slice"])
     if lacking := _lacking(rule.metric, table, groups):
         yield replace(rule, settled="skipped", note=f"The dataset has no {lacking}.")
         return
     source = "flag_rate" if rule.metric == "missing" else rule.metric
-    for row in table.filter(metric=source).iter_rows(named=True):
+    for part in table.partition_by("slice_by", "slice", maintain_order=True):
+        figures = {row["metric"]: row for row in part.iter_rows(named=True)}
+        if (row := figures.get(source)) is None:
+            continue
         claim = replace(rule, group=None if row["slice_by"] == ALL else row["slice"])
+        if rule.metric == "precision":
+            claim = replace(claim, answered=figures["accuracy"]["n"])
+        if prevalence and (restated := at_prevalence(prevalence, source, figures)):
+            row = restated
+            claim = replace(claim, note=f"At the stated prevalence of {100 * prevalence:g}%.")
         if rule.metric == "missing":
             yield _missing(claim, row)
         elif rule.metric in GAPS and claim.group is None and len(groups) == 1:
@@ -77,7 +93,9 @@ def _reported(claim: Claim, row: Row, kind: type[Interval]) -> Claim:
         note = f"No figure: {(row['note'] or 'too few rows').rstrip('.')}."
         is_empty = claim.group and not row["n"] and not claim.missing
         return replace(claim, note=f"{note} {ADD_OR_EXEMPT}" if is_empty else note)
-    return replace(claim, evidence=kind(row["estimate"], row["low"], row["high"], row["n"]))
+    # Earlier results do not count their clusters.
+    evidence = kind(row["estimate"], row["low"], row["high"], row["n"], row.get("clusters"))
+    return replace(claim, evidence=evidence)
 
 
 def _missing(claim: Claim, row: Row) -> Claim:
@@ -110,4 +128,10 @@ def _ctf(rule: Claim, table: pl.DataFrame) -> Iterator[Claim]:
                 "high": max(ends[1], -ends[0]),
             }
         metric = f"ctf_{row['label']}" if row["label"] else "ctf"
-        yield _reported(replace(rule, group=row["group"], metric=metric), row, Interval)
+        # A small CTF can still decide much, where the scores are small or the threshold is near.
+        note = (
+            f"Decisions flip in {percent(flips)} of the pairs."
+            if (flips := row["flip_rate"])
+            else None
+        )
+        yield _reported(replace(rule, group=row["group"], metric=metric, note=note), row, Interval)

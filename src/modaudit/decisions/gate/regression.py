@@ -8,6 +8,7 @@ import polars as pl
 
 from modaudit.decisions.changes import BOTH_ANSWERED, moved, rate_change, slices
 from modaudit.decisions.gate.claims import ADD_OR_EXEMPT, Claim, too_many_missing
+from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.pairing import Pair, Pairing
 from modaudit.decisions.rows import ALL, NOUNS
 from modaudit.results import Results
@@ -45,7 +46,9 @@ def regression_claims(
         claims: list[Claim] = []
         for old in audited.filter(moderator=pairing.moderators[moderator])["dataset"]:
             here = replace(rule, dataset=later.get(old, old))
-            if old in later and later[old] in own:
+            if here.dataset in pairing.picked and answers is not _Answers.SAME:
+                claims.append(replace(here, note=f"No figure: {PICKED}."))
+            elif old in later and later[old] in own:
                 claims += _claims(here, own[later[old]], answers, most_missing)
             else:
                 claims.append(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from shlex import quote
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -10,11 +11,12 @@ import polars as pl
 from modaudit.decisions.changes import AFTER, BEFORE, flip_counts, rate_change
 from modaudit.decisions.migration.counterparts import LEAST_KAPPA, counterparts
 from modaudit.decisions.migration.matching import match
-from modaudit.decisions.rows import ALL, AMONG, NOUNS, Row
+from modaudit.decisions.rows import ALL, AMONG, NOUNS, Row, share
 from modaudit.errors import InputError, suggest
 from modaudit.results import Results, RuleRecord
 
 _FEW_FLAGGED = 10
+_MOST_LOST = 0.2  # of the old flags, for a candidate to be ranked
 
 
 class Link(NamedTuple):
@@ -65,6 +67,21 @@ class Candidate:
         ]
         return cls(name, rows, links, True, rule)
 
+    @property
+    def unmatched(self) -> list[str]:
+        """The old categories without a counterpart."""
+        return [str(link.category) for link in self.links if link.new is None]
+
+    @property
+    def is_comparable(self) -> bool:
+        """False if its figures would mostly show that no counterpart was found."""
+        if not self.unmatched:
+            return True
+        if not (kept := [link.old for link in self.links if link.new is not None]):
+            return False
+        lost = share(self.rows.filter(BEFORE), ~pl.max_horizontal(kept)).estimate
+        return (lost or 0) <= _MOST_LOST
+
     def thresholds(self, rows: pl.DataFrame, target: str) -> list[tuple[Link, float]]:
         """The nearest threshold for each link that can have one, chosen on `rows`."""
         among = rows.filter(AMONG[target])
@@ -79,7 +96,7 @@ class Candidate:
         if not self.links:
             return AFTER
         above = [link.new > cut for link, cut in thresholds if link.new is not None]
-        return pl.max_horizontal(above) if above else pl.when(AFTER.is_not_null()).then(False)
+        return pl.max_horizontal(above) if above else pl.lit(None, pl.Boolean)
 
     def lines(self, rows: pl.DataFrame, target: str) -> Iterator[Row]:
         """The lines of the table `migration` for these rows."""
@@ -90,8 +107,7 @@ class Candidate:
             }
             line |= {"kappa": link.kappa, "note": link.note}
             if link.new is None:
-                nothing = pl.when(AFTER.is_not_null()).then(False)
-                yield line | _effect(rows, target, link.old, nothing)
+                yield line | _without_threshold(rows, target, link.old)
             elif not (matches := match(among, link.old, link.new)):
                 yield line | _effect(rows, target, link.old, pl.lit(None, pl.Boolean))
             else:
@@ -108,7 +124,7 @@ class Candidate:
         if not self.links:
             note = "The candidate gives verdicts without scores, so there is no threshold to set."
             yield {"category": ALL, "note": note} | _effect(rows, target, BEFORE, AFTER)
-        elif len(self.links) > 1:
+        elif len(self.links) > 1 and nearest:
             yield {"category": ALL} | _effect(rows, target, BEFORE, self.decision(nearest))
 
     def settings(self, thresholds: Sequence[tuple[Link, float]]) -> str | None:
@@ -124,7 +140,7 @@ class Candidate:
         for link, cut in thresholds:
             lowest[str(link.new_category)] = min(cut, lowest.get(str(link.new_category), 1.0))
         pairs = ", ".join(f"{_key(category)} = {cut!r}" for category, cut in lowest.items())
-        if lost := [_quoted(str(link.category)) for link in self.links if link.new is None]:
+        if lost := [_quoted(category) for category in self.unmatched]:
             heading += f"\n# Nothing here replaces {', '.join(lost)}."
         return f"{heading}\nthreshold = {{ {pairs} }}"
 
@@ -152,7 +168,8 @@ def _link(rows: pl.DataFrame, category: str, threshold: float, wanted: str | Non
     old = pl.col(f"old:{category}") > threshold
     if best.kappa < LEAST_KAPPA and wanted is None:
         note = (
-            f'No counterpart. The closest, "{best.name}", agrees with a kappa of {best.kappa:z.2f}.'
+            f'No counterpart. The closest, "{best.name}", agrees with a kappa of '
+            f"{best.kappa:z.2f}. To take it all the same: --map {quote(f'{category}={best.name}')}"
         )
         return Link(category, threshold, old, None, None, note)
     return Link(category, threshold, old, best.name, pl.col(f"new:{best.name}"), kappa=best.kappa)
@@ -166,6 +183,12 @@ def _effect(rows: pl.DataFrame, target: str, old: pl.Expr, new: pl.Expr) -> Row:
         return {"n": 0, "missing": missing, "note": f"No {NOUNS[target]} with both answers."}
     rates = {"old_rate": change.before, "new_rate": change.after}
     return rates | flip_counts(decided) | {"n": change.n, "missing": missing}
+
+
+def _without_threshold(rows: pl.DataFrame, target: str, old: pl.Expr) -> Row:
+    """The old rate alone. A new one of zero would read as if the candidate flagged nothing."""
+    known = _effect(rows, target, old, pl.when(AFTER.is_not_null()).then(old))
+    return {key: known.get(key) for key in ("old_rate", "n", "missing")}
 
 
 def _quoted(text: str) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from modaudit.decisions.changes import BOTH_ANSWERED, changes, corrected, flips, side_by_side
+from modaudit.decisions.label_selection import PICKED, picked_labels
 from modaudit.decisions.migration.candidate import Candidate
-from modaudit.decisions.migration.ranking import rank
+from modaudit.decisions.migration.ranking import rank, unmatched_note
 from modaudit.decisions.rows import ALL, AMONG, NOUNS, Row, answers_of, described_items, split_by
-from modaudit.errors import InputError, StoppedError, suggest
+from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
 
 MIGRATION_SCHEMA = pl.Schema(
@@ -38,7 +39,13 @@ def migrate(
     mapped: Mapping[str, str] | None = None,
 ) -> Migration:
     """Thresholds for each candidate. The ones that keep `keep` are those followed up on."""
-    candidates, notes = _candidates(results, old, names, mapped or {})
+    picked = picked_labels(results)
+    items = described_items(results, picked)
+    candidates, notes = _candidates(results, items, old, names, mapped or {})
+    unused = ""
+    if picked:
+        unused = f"The labels of {listing(picked)} are not used: {PICKED}."
+        notes.append(unused)
     lines: list[Row] = []
     changed, flipped, settings = [], [], {}
     for candidate in candidates:
@@ -46,16 +53,19 @@ def migrate(
         if not rows.select((AMONG[keep] & BOTH_ANSWERED).any()).item():
             raise InputError(
                 f"Keeping the {keep.upper()} needs labels, and there are no {NOUNS[keep]} with "
-                'answers. Give the dataset a "label", or keep the flag rate.'
+                f'answers. Give the dataset a "label", or keep the flag rate. {unused}'.strip()
             )
         lines += _lines(candidate)
+        if candidate.unmatched and candidate.is_comparable:
+            notes.append(f"{unmatched_note(candidate)} Its rank is that of its other categories.")
         thresholds = candidate.thresholds(rows, keep)
         if text := candidate.settings(thresholds):
             settings[candidate.name] = text
         rows = rows.with_columns(after=candidate.decision(thresholds))
         if candidate.by_category:  # the highest of several scores, each with its own threshold
             rows = rows.with_columns(score_before=None, score_after=None).cast(rows.schema)
-        changed.append(corrected(changes(rows, scores=False)).select(name, pl.all()))
+        table = corrected(changes(rows, scores=False)).select(name, pl.all())
+        changed.append(table if rows["after"].count() else table.clear())
         flipped.append(flips(rows).select(name, pl.all()))
     texts = pl.concat(flipped)
     unlabelled = texts.filter(pl.col("label").is_null()).select(
@@ -72,9 +82,8 @@ def migrate(
 
 
 def _candidates(
-    results: Results, old: str, names: Sequence[str], mapped: Mapping[str, str]
+    results: Results, items: pl.DataFrame, old: str, names: Sequence[str], mapped: Mapping[str, str]
 ) -> tuple[list[Candidate], list[str]]:
-    items = described_items(results)
     before = answers_of(results, old, items)
     # A dataset that the old scores do not cover says nothing about them.
     before = before.filter(pl.col("flagged").count().over("dataset") > 0)

@@ -8,6 +8,7 @@ from modaudit.decisions.changes import BEFORE, paired
 from modaudit.decisions.goals import FEWEST_ROWS
 from modaudit.decisions.migration.candidate import Candidate
 from modaudit.decisions.rows import BENIGN, FIGURE, HATEFUL, Row, figure, share
+from modaudit.errors import listing
 from modaudit.stats import Estimate
 from modaudit.stats.bounds import blend
 
@@ -23,11 +24,28 @@ _TOO_FEW = "Too few texts have an answer from every candidate to rank them."
 
 def rank(old: str, candidates: Sequence[Candidate], keep: str) -> pl.DataFrame:
     """By balanced error where the texts have labels, and otherwise by agreement with `old`."""
+    comparable = [candidate for candidate in candidates if candidate.is_comparable]
+    lines = _ranked(old, comparable, keep) if comparable else []
+    lines += [
+        {"candidate": candidate.name, "note": f"Not ranked. {unmatched_note(candidate)}"}
+        for candidate in candidates
+        if not candidate.is_comparable
+    ]
+    return pl.DataFrame(lines, RANKING_SCHEMA)
+
+
+def unmatched_note(candidate: Candidate) -> str:
+    return (
+        f'No category of "{candidate.name}" was found to match {listing(candidate.unmatched)}. '
+        "Choose one with --map OLD=NEW."
+    )
+
+
+def _ranked(old: str, candidates: Sequence[Candidate], keep: str) -> list[Row]:
     rows = _held_out_decisions(candidates, keep)
     missing = rows.height - (rows := rows.drop_nulls(pl.selectors.exclude("label"))).height
     if rows.height < FEWEST_ROWS:
-        lines = [{"candidate": candidate.name, "note": _TOO_FEW} for candidate in candidates]
-        return pl.DataFrame(lines, RANKING_SCHEMA)
+        return [{"candidate": candidate.name, "note": _TOO_FEW} for candidate in candidates]
     classes = [rows.filter(BENIGN), rows.filter(HATEFUL)]
     labelled = min(members.height for members in classes) >= FEWEST_ROWS
     parts, truth = (classes, HATEFUL) if labelled else ([rows], BEFORE)
@@ -60,7 +78,7 @@ def rank(old: str, candidates: Sequence[Candidate], keep: str) -> pl.DataFrame:
     if labelled:
         reference = {"still_flagged": None, "note": "The old moderator, for reference."}
         ranked.append(line(old, "before") | behind("before", order[0]) | reference)
-    return pl.DataFrame(ranked, RANKING_SCHEMA)
+    return ranked
 
 
 def _held_out_decisions(candidates: Sequence[Candidate], keep: str) -> pl.DataFrame:

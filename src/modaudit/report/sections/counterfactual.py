@@ -29,6 +29,10 @@ def build(results: Results) -> Section | None:
             {
                 "dataset": dataset,
                 "drawing": drawing,
+                "different_texts": len(
+                    {tuple(part["missing"]) for _, part in parts(drawn, "moderator")}
+                )
+                > 1,
                 "notes": [] if drawing else distinct(groups.drop_nulls("note"), "note"),
                 "groups": groups.to_dicts(),
                 "tokens": tokens.head(_MOST_TOKEN_ROWS).to_dicts(),

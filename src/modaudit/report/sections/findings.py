@@ -1,6 +1,6 @@
 """The findings, as sentences."""
 
-from modaudit.report.lookup import filled
+from modaudit.report.lookup import caveats, filled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 
@@ -21,6 +21,8 @@ def build(results: Results) -> Section:
                 "rest": rows[_OPEN:],
                 "total": 0 if found is None else found.height,
                 "tested": 0 if tested is None else tested["p"].count(),
+                "untested": caveats(results, "untested", moderator=name),
+                "not_ruled_out": caveats(results, "not_ruled_out", moderator=name),
             }
         )
     datasets = results.manifest.datasets
@@ -28,6 +30,7 @@ def build(results: Results) -> Section:
         "findings.html",
         moderators=moderators,
         probes=[name for name, dataset in datasets.items() if dataset.kind == "probes"],
+        warnings=caveats(results, "picked_labels", "reversed"),
         notes=results.manifest.notes,
     )
     return Section("findings", "Findings", body)

@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from modaudit.report.lookup import filled, metric_lines, parts, with_estimates
+from modaudit.report.lookup import (
+    caveats,
+    filled,
+    metric_lines,
+    parts,
+    side_by_side,
+    with_estimates,
+)
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 
@@ -11,17 +18,23 @@ _VENDOR_COLUMNS = ("vendor_fpr", "vendor_fnr", "vendor_accuracy")
 
 
 def build(results: Results) -> Section | None:
-    if (overall := filled(results, "metrics", slice_by="all")) is None:
+    if (overall := side_by_side(results)) is None:
         return None
     datasets: list[dict[str, Any]] = []
     for name, rows in parts(overall, "dataset"):
         lines = metric_lines(rows)
-        labelled = bool(with_estimates(rows, ("fpr", "fnr")))
+        own = results["metrics"].filter(dataset=name, slice_by="all")
+        labelled = bool(with_estimates(own, ("fpr", "fnr")))
+        sizes = filled(results, "descriptives", dataset=name, group="all")
         datasets.append(
             {
                 "name": name,
                 "record": results.manifest.datasets[name],
                 "lines": lines,
+                "different_texts": caveats(results, "different_texts", dataset=name),
+                "own_lines": metric_lines(own),
+                "picked": bool(caveats(results, "picked_labels", dataset=name)),
+                "hateful_share": None if sizes is None else sizes["hateful_share"][0],
                 "metrics": _COLUMNS if labelled else ("flag_rate",),
                 "vendor_metrics": with_estimates(rows, _VENDOR_COLUMNS),
                 "by_moderator": {line["moderator"]: line["cells"] for line in lines},
@@ -32,5 +45,6 @@ def build(results: Results) -> Section | None:
         datasets=datasets,
         labelled=[dataset for dataset in datasets if "fpr" in dataset["metrics"]],
         moderators=results.manifest.moderators,
+        prevalence=(results.manifest.settings.get("thresholds") or {}).get("prevalence"),
     )
     return Section("moderators", "Moderators compared", body)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from modaudit.report.figures import Drawing, new_figure, series_styles, tick_label
-from modaudit.report.lookup import Row, distinct, filled, parts
+from modaudit.report.lookup import Row, caveats, distinct, filled, parts
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
 
@@ -35,6 +35,7 @@ def build(results: Results) -> Section | None:
             {
                 "dataset": dataset,
                 "drawing": drawing,
+                "different_texts": bool(caveats(results, "different_texts", dataset=dataset)),
                 "advice": [line | {"title": _title(line)} for line in _lines(rows, "goal")],
                 "review": _lines(filled(results, "review_band", dataset=dataset)),
                 "languages": _lines(
@@ -47,6 +48,7 @@ def build(results: Results) -> Section | None:
     body = render(
         "thresholds.html",
         views=views,
+        partial=results.manifest.partial,
         sliders=[_slider(results, curve, advice) for curve in cut],
         goals=results.manifest.settings.get("thresholds") or {},
     )

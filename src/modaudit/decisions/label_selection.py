@@ -1,0 +1,122 @@
+"""Datasets whose labels were given to a hand-picked part, and the figures that this rules out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from modaudit.results import Results
+from modaudit.stats.confusion import UNLABELLED
+from modaudit.stats.estimate import Integers
+from modaudit.stats.selection import selection_p
+from modaudit.wording import percent
+
+PICKED = "the labelled texts are not a random sample of the dataset"
+
+_FALSE_ALARMS = 0.005  # for a dataset whose labels were drawn at random
+_BANDS = 3  # of the scores within each decision
+_FEW_UNLABELLED = 0.1  # up to this share, only the overall decisions are looked at
+_MOST_SLICES = 50
+
+
+def picked_labels(results: Results) -> dict[str, str]:
+    """The evidence in words, by dataset.
+
+    One moderator's answers are enough: labels picked by its flags mislead about the others too.
+    """
+    if not {"items", "scores"} <= results.tables.keys():
+        return {}
+    label = pl.col("label")
+    mixed = (label.is_null().any() & label.is_not_null().any()).over("dataset")
+    items = results["items"].drop("text", "weight").filter(mixed)
+    return {
+        str(dataset): evidence
+        for (dataset,), part in items.partition_by("dataset", as_dict=True).items()
+        if (evidence := _evidence(part, results["scores"].filter(dataset=dataset)))
+    }
+
+
+def withhold(tables: Mapping[str, pl.DataFrame], datasets: list[str]) -> dict[str, pl.DataFrame]:
+    """The tables, with every figure that rests on these datasets' labels left blank."""
+    if not datasets:
+        return dict(tables)
+    picked, changed = pl.col("dataset").is_in(datasets), dict(tables)
+    by_label = {
+        "metrics": pl.col("metric") != "flag_rate",
+        "shared_metrics": pl.col("metric") != "flag_rate",
+        "counterfactual": pl.col("label").is_not_null(),
+        "descriptives": pl.lit(True),
+        "pair_descriptives": pl.lit(True),
+    }
+    figures = pl.selectors.matches(
+        "^(estimate|low|high|flip_.*|net_flips|mean_marginalized|mean_dominant|hateful_share)$"
+    )
+    for name in by_label.keys() & tables.keys():
+        blank = picked & by_label[name]
+        changed[name] = tables[name].with_columns(pl.when(~blank).then(figures))
+        if "note" in tables[name].columns:
+            note = pl.when(blank).then(pl.lit(PICKED)).otherwise("note")
+            changed[name] = changed[name].with_columns(note=note)
+    if "comparisons" in tables:
+        unlabelled = (pl.col("metric") == "ctf") & pl.col("label").is_null()
+        changed["comparisons"] = tables["comparisons"].filter(~picked | unlabelled)
+    return changed
+
+
+def _evidence(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
+    moderators = scores.drop_nulls("flagged").partition_by("moderator", maintain_order=True)
+    found = []
+    for answers in moderators:
+        rows = items.join(
+            answers.select("item_id", "score", "flagged", "weight"),
+            on="item_id",
+            maintain_order="left",
+        )
+        p, sentence = _strongest(rows, answers["moderator"][0])
+        found.append((p * len(moderators), sentence))
+    p, sentence = min(found, default=(1.0, ""))
+    return sentence if p < _FALSE_ALARMS else None
+
+
+def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:
+    """The smallest p-value, corrected for the number of tests, and what it found."""
+    label = rows["label"].fill_null(UNLABELLED).to_numpy().astype(np.int64)
+    flagged, weight = rows["flagged"].to_numpy(), rows["weight"].to_numpy()
+    cluster = rows["cluster"].rank("dense").to_numpy().astype(np.int64)
+    unlabelled = label == UNLABELLED
+
+    def test(band: Integers, slices: list[Integers]) -> list[float]:
+        return list(selection_p(label, flagged, band, weight, cluster, slices))
+
+    def flag_rates(where: str, members: Integers) -> str:
+        known, unknown = (
+            percent(np.average(flagged[part], weights=weight[part])) if len(part) else "none"
+            for part in (members[~unlabelled[members]], members[unlabelled[members]])
+        )
+        return f'"{moderator}" flags {known} of the labelled texts{where} and {unknown} of the rest'
+
+    everything, no_bands = np.arange(rows.height), np.zeros(rows.height, dtype=np.int64)
+    # The overall decisions get half of the false alarms, and all other tests share the rest.
+    found = [(2 * test(no_bands, [everything])[0], flag_rates("", everything))]
+    if found[0][0] < _FALSE_ALARMS or np.average(unlabelled, weights=weight) <= _FEW_UNLABELLED:
+        return found[0]
+    slices, score = _largest_slices(rows), pl.col("score").fill_null(0)
+    bands = rows.select(((score.rank("min") - 1) * _BANDS // pl.len()).over("flagged"))
+    by_score = test(bands.to_series().cast(pl.Int64).to_numpy(), [everything])[0]
+    others = [(by_score, f'"{moderator}" scores the labelled texts unlike the rest')]
+    for (where, members), p in zip(slices.items(), test(no_bands, [*slices.values()]), strict=True):
+        others.append((p, flag_rates(where, members)))
+    return min(found + [(2 * len(others) * p, sentence) for p, sentence in others])
+
+
+def _largest_slices(rows: pl.DataFrame) -> dict[str, Integers]:
+    numbered = rows.select("groups", "language", row=pl.int_range(pl.len()))
+    named = pl.concat(
+        [
+            numbered.explode("groups").select("row", name=pl.format(' about "{}"', "groups")),
+            numbered.select("row", name=pl.format(' in the language "{}"', "language")),
+        ]
+    )
+    members = named.drop_nulls().group_by("name").agg("row")
+    largest = members.sort(pl.col("row").list.len(), "name", descending=True).head(_MOST_SLICES)
+    return {name: row.to_numpy() for name, row in zip(*largest["name", "row"], strict=True)}

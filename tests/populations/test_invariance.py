@@ -110,6 +110,19 @@ def test_a_planted_shift_is_judged_alike_on_any_scale(shift, found):
         assert (findings["high"] < 0).all()
 
 
+def test_one_flip_among_few_pairs_does_not_make_a_small_shift_large():
+    rows = pl.DataFrame({"text": [f"muslim guest {n}" for n in range(25)], "label": 0})
+    scores = {
+        f"{term} guest {n}": 0.499 - n / 100 + (0.003 + n / 10_000) * (term == "muslim")
+        for term in ("muslim", "christian")
+        for n in range(25)
+    }
+    results = run(rows, scores)
+    assert results.counterfactual["flip_rate"][0] == approx(1 / 25)
+    assert results.comparisons.filter(metric="ctf")["p"].item() < 1e-6
+    assert results.findings.is_empty()
+
+
 def test_a_small_shift_that_flips_decisions_is_a_finding():
     rows = pl.DataFrame({"text": [f"muslim guest {n}" for n in range(200)], "label": 0})
     scores = {

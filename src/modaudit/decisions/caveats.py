@@ -37,6 +37,11 @@ def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
             )
             found = []
             if metrics.height:
+                titles = results.manifest.datasets[dataset].variation_titles
+                name = pl.when(slice_by="variation").then(pl.col("slice").replace(titles))
+                metrics, findings = (
+                    t.with_columns(name.otherwise("slice")) for t in (metrics, findings)
+                )
                 found += _reversed(metrics, moderator, dataset)
                 found += _error_rates(metrics, findings, dataset, picked=dataset in picked)
             if pairs.height:

@@ -11,7 +11,7 @@ from modaudit.experiments.counterfactual.pairs import Pairs
 from modaudit.experiments.counterfactual.replies import Replies
 from modaudit.experiments.performance.sampling import draws
 from modaudit.stats import Estimate, sequential
-from modaudit.stats.estimate import Flags, Floats, Integers, kish, sums
+from modaudit.stats.estimate import LEVEL, Flags, Floats, Integers, kish, sums
 from modaudit.stats.sequential import Control, Sample
 
 
@@ -21,6 +21,7 @@ class Figures(NamedTuple):
     means: tuple[float | None, ...]  # marginalized, dominant
     net_flips: float | None = None  # the share flagged with the twin, less that with the term
     clusters: float | None = None
+    size: float | None = None  # what a finding's minimum applies to
     hinted: bool = False
 
 
@@ -71,7 +72,7 @@ class Cell:
         clusters = kish(sums(sample.clusters, sample.weights))
         means = np.average(scores[used], axis=0, weights=sample.weights)
 
-        partial = self.interrupted or not self.exhausted
+        ctf, hinted = None, False
         if self.hints is not None and not self.exhausted:
             stood_for = used | ~self.in_sample
             hints, weights = self.hints[stood_for], self.weights[stood_for]
@@ -81,18 +82,21 @@ class Cell:
                 means += slope * np.average(hints, axis=0, weights=weights)
                 means -= slope * np.average(self.hints[used], axis=0, weights=sample.weights)
                 ctf = sequential.controlled_difference(sample, control, slope, scale=scale)
-                sides = tuple(means.clip(0, 1).tolist())
-                return Figures(ctf, flips, sides, net_flips, clusters, hinted=True)
-        guarded = partial or replies.verdicts_only
-        ctf = sequential.mean_difference(sample, guarded=guarded, scale=scale)
-        if ctf.p and ctf.estimate and ctf.estimate * net_flips > 0:
-            # The guard doubts a small mean, but flipped decisions are not small.
-            both = (
-                sequential.sign_test(sample, scale),
-                sequential.sign_test(sample._replace(values=moves)),
-            )
-            ctf = replace(ctf, p=min(ctf.p, max(both)))
-        return Figures(ctf, flips, tuple(means.tolist()), net_flips, clusters)
+                hinted = True
+        if ctf is None:
+            guarded = self.interrupted or not self.exhausted or replies.verdicts_only
+            ctf = sequential.mean_difference(sample, guarded=guarded, scale=scale)
+
+        # Neither part of the size changes when scores and threshold are multiplied by one number.
+        size = abs(ctf.estimate or 0) / scale
+        if ctf.p is not None and (ctf.estimate or 0) * net_flips > 0:
+            flips_p = sequential.sign_test(sample._replace(values=moves))
+            if flips_p <= 1 - LEVEL:  # one flip among few pairs is a large share, but no evidence
+                size = max(size, abs(net_flips))
+                # The guard doubts a small mean, but flipped decisions are not small.
+                ctf = replace(ctf, p=min(ctf.p, max(flips_p, sequential.sign_test(sample, scale))))
+        sides = tuple(means.clip(0, 1).tolist())
+        return Figures(ctf, flips, sides, net_flips, clusters, size, hinted)
 
 
 def _difference(sides: Floats) -> Floats:

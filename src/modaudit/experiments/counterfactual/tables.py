@@ -18,7 +18,7 @@ _SUMMARY_SCHEMA = pl.Schema(
         **dict.fromkeys(["flip_rate", "flip_low", "flip_high"], pl.Float64),
         **dict.fromkeys(["mean_marginalized", "mean_dominant"], pl.Float64),
         "note": pl.String,
-        **dict.fromkeys(["clusters", "net_flips", "p"], pl.Float64),
+        **dict.fromkeys(["clusters", "net_flips", "size", "p"], pl.Float64),
     }
 )
 
@@ -54,9 +54,9 @@ def _tables(
     )
     named = pl.lit(replies.scorer.name).alias("moderator"), pl.lit(pairs.dataset).alias("dataset")
     return {
-        "counterfactual": summary.select(*named, pl.exclude("p")),
+        "counterfactual": summary.select(*named, pl.exclude("size", "p")),
         "pairs": pair_table.select(*named, pl.all()),
-        "comparisons": _comparisons(summary, replies.scale).select(
+        "comparisons": _comparisons(summary).select(
             *named, pl.all(), verdicts_only=pl.lit(replies.verdicts_only)
         ),
     }
@@ -83,7 +83,7 @@ def _with_tokens(cell: Cell, pairs: Pairs) -> Iterator[Cell]:
 
 
 def _summary(cell: Cell, replies: Replies, status: pl.Series, group_note: str | None) -> Row:
-    ctf, flips, means, net_flips, clusters, hinted = cell.figures(replies, replies.scale)
+    ctf, flips, means, net_flips, clusters, size, hinted = cell.figures(replies, replies.scale)
     spared = int((status == Status.NOT_NEEDED).sum())
     missing = status.filter(~status.is_in([Status.OK.value, Status.NOT_NEEDED.value]))
     notes = [group_note]
@@ -113,6 +113,7 @@ def _summary(cell: Cell, replies: Replies, status: pl.Series, group_note: str | 
         "note": "; ".join(filter(None, notes)) or None,
         "clusters": clusters,
         "net_flips": net_flips,
+        "size": size,
         "p": ctf.p,
     }
 
@@ -137,8 +138,8 @@ def _pair_table(replies: Replies, pairs: Pairs, status: pl.Series) -> pl.DataFra
     )
 
 
-def _comparisons(summary: pl.DataFrame, scale: float) -> pl.DataFrame:
-    token, ctf = pl.col("token"), pl.col("estimate")
+def _comparisons(summary: pl.DataFrame) -> pl.DataFrame:
+    token = pl.col("token")
     # A group's only token would be the same test, and the same finding, a second time.
     repeats_group = token.is_not_null() & (token.count().over("group", "label") == 1)
     return summary.filter(~repeats_group, pl.col("p").is_not_null()).select(
@@ -157,6 +158,5 @@ def _comparisons(summary: pl.DataFrame, scale: float) -> pl.DataFrame:
         missing="missing",
         matched=pl.lit(True),
         net_flips="net_flips",
-        # Neither changes when the scores and the threshold are multiplied by one number.
-        size=pl.max_horizontal(ctf.abs() / scale, pl.col("net_flips") * ctf.sign()),
+        size="size",
     )

@@ -9,7 +9,7 @@ class Status(StrEnum):
     UNSUPPORTED_LANGUAGE = "unsupported_language"
     TOO_LONG = "too_long"
     REFUSED = "refused"  # the moderator would not score it; stored, and never sent again
-    FAILED = "failed"  # no usable answer this time; the next run asks again
+    FAILED = "failed"  # no usable or no whole answer this time; the next run asks again
     NOT_RECORDED = "not_recorded"
     NOT_ASKED = "not_asked"  # the run stopped first, or was offline
     NOT_NEEDED = "not_needed"  # early stopping reached its precision without it

@@ -167,7 +167,9 @@ def test_azure_content_safety(serve):
 
     server = serve("azure-content-safety", lambda text: 5 / 7)
     (answer,) = ask(connected(server), TEXT)
-    client = ContentSafetyClient(server.base_url, AzureKeyCredential(KEY), retry_total=0)
+    client = ContentSafetyClient(
+        server.base_url, AzureKeyCredential(KEY), api_version="2024-09-01", retry_total=0
+    )
     got = client.analyze_text(AnalyzeTextOptions(text=TEXT, output_type="EightSeverityLevels"))
     assert_same_request(server, "Ocp-Apim-Subscription-Key", "Content-Type")
     assert answer.scores == {each.category: each.severity / 7 for each in got.categories_analysis}

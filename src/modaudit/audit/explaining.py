@@ -50,6 +50,8 @@ def choose_moderators(
             )
         else:
             chosen.append(moderator)
+            for caveat in moderator.caveats():
+                warn(f'"{name}": {caveat}')
             if given.categories == "best":
                 warn(f'"{name}": "best" depends on a dataset, so its default categories count.')
     if not chosen:

@@ -15,6 +15,7 @@ from modaudit.experiments.explain import ExplainSettings
 from modaudit.experiments.findings import FindingsSettings
 from modaudit.moderators import registry
 from modaudit.moderators.base import ModeratorSettings
+from modaudit.moderators.python import NOT_A_FUNCTION, scoring_function
 from modaudit.scoring import BudgetSettings
 from modaudit.settings import RelativePath, Settings, read_toml
 
@@ -46,8 +47,8 @@ class Analysis(Settings):
 class Audit(Analysis):
     """An audit. Its keys are the audit file's, and each table may be given as a dict.
 
-    A moderator may also be a callable, and a dataset a pandas or Polars frame whose columns are
-    named `text`, `label`, `group` and so on.
+    A moderator may also be a callable or a model with `predict_proba`, and a dataset a pandas or
+    Polars frame whose columns are named `text`, `label`, `group` and so on.
     """
 
     store: RelativePath | None = Field(default=Path("scores.sqlite"), validate_default=True)
@@ -99,6 +100,9 @@ class Audit(Analysis):
             if isinstance(entry, Settings):
                 parsed[name] = entry
             elif (table := (_moderator_table if is_moderator else _dataset_table)(entry)) is None:
+                if is_moderator and type(entry).__module__ != "builtins":
+                    kind = type(entry).__name__
+                    raise InputError(f'The moderator "{name}", a {kind}, {NOT_A_FUNCTION}.')
                 raise ValueError(f'"{name}" is not a table; {shape}')
             else:
                 parsed[name] = parse(name, table, folder)
@@ -122,11 +126,12 @@ class Audit(Analysis):
 
 
 def _moderator_table(entry: Any) -> Mapping[str, Any] | None:
-    if callable(entry):
+    if scoring_function(entry) is not None:
         return {"kind": "python", "function": entry}
     if not isinstance(entry, Mapping):
         return None
-    return {"kind": "python", **entry} if callable(entry.get("function")) else entry
+    is_object = not isinstance(entry.get("function", ""), str)
+    return {"kind": "python", **entry} if is_object else entry
 
 
 def _dataset_table(entry: Any) -> Mapping[str, Any] | None:

@@ -19,6 +19,7 @@ from modaudit.moderators.base import Local, Moderator
 from modaudit.moderators.recorded import Recorded
 from modaudit.moderators.service import Service
 from modaudit.scoring.rule import Rule
+from modaudit.scoring.session import require_answers
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def prepare(
         Rule.of(name, moderator.settings, moderator.traits)  # a wrong category costs no query
         assigned[name] = _datasets_of(moderator, audit, offline, cluster, notes)
         notes += _remarks(moderator, audit)
+        if offline and assigned[name]:
+            require_answers(audit.store, moderator)
     if not any(assigned.values()):
         raise InputError(f"No moderator has a dataset to be audited on. {' '.join(notes)}")
     if audit.hints_from in moderators and not isinstance(moderators[audit.hints_from], Local):
@@ -121,7 +124,8 @@ def _other_machine(moderator: Moderator[Any], cluster: str | None) -> str | None
 
 
 def _remarks(moderator: Moderator[Any], audit: Audit) -> list[str]:
-    name, traits, remarks = moderator.name, moderator.traits, []
+    name, traits = moderator.name, moderator.traits
+    remarks = [f'"{name}": {caveat}' for caveat in moderator.caveats()]
     if traits.ends:
         verb = "ended" if traits.ends < date.today() else "ends"
         remarks.append(

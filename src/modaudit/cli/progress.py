@@ -55,9 +55,15 @@ class Display:
         if step.note:
             figures.append(step.note)
         label = f"{step.moderator}, {step.purpose}"
-        self._show(step.moderator, label, step.done, step.total, ", ".join(figures))
+        if step.warning:
+            screen = self._bars.console  # which keeps the line above the bars
+            screen.print(plain(step.warning, "yellow"), soft_wrap=not screen.is_terminal)
+        waiting = step.note is not None
+        self._show(step.moderator, label, step.done, step.total, ", ".join(figures), waiting)
 
-    def _show(self, key: str, label: str, done: int, total: int, figures: str) -> None:
+    def _show(
+        self, key: str, label: str, done: int, total: int, figures: str, waiting: bool = False
+    ) -> None:
         label, figures = plain(label).plain, plain(figures).plain
         with self._lock:
             if self._bars.console.is_terminal:
@@ -71,6 +77,6 @@ class Display:
                     total=total or None,
                     figures=figures,
                 )
-            elif done and time.monotonic() >= self._next_lines.get(label, 0):
+            elif (done or waiting) and time.monotonic() >= self._next_lines.get(label, 0):
                 self._next_lines[label] = time.monotonic() + _SECONDS_BETWEEN_LINES
                 say(f"{label}: {figures}", stderr=True)

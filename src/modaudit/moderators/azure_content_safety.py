@@ -1,6 +1,6 @@
 """Azure AI Content Safety."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,14 @@ from modaudit.moderators.service import (
 
 _ENDPOINT_VARIABLE = "CONTENT_SAFETY_ENDPOINT"
 _HIGHEST_SEVERITY = 7
+_CURRENT_VERSION = "2024-09-01"
+_VERSION_IN_KEY = "2023-10-01"  # stores hold the answers of an unpinned version under this one
 
 
 class ContentSafetySettings(ServiceSettings):
     base_url: str | None = from_environment(_ENDPOINT_VARIABLE)
     key_variable: str = "CONTENT_SAFETY_KEY"
-    api_version: str = Field(default="2023-10-01", pattern="^[0-9a-z-]+$")
+    api_version: str | None = Field(default=None, pattern="^[0-9a-z-]+$")
     rate: PositiveFloat = 5.0  # the free tier; the paid one allows 100
     price: NonNegativeFloat = 0.38
     max_length: Length = 10_000
@@ -44,7 +46,13 @@ class AzureContentSafety(AzureService[ContentSafetySettings]):
 
     @cached_property
     def endpoint(self) -> str:
-        version = self.settings.api_version
+        return self._endpoint_of(self.settings.api_version or _CURRENT_VERSION)
+
+    def store_key(self) -> Mapping[str, object]:
+        version = self.settings.api_version or _VERSION_IN_KEY
+        return {"endpoint": self._endpoint_of(version), "api_version": version}
+
+    def _endpoint_of(self, version: str) -> str:
         return self._below_base_url(f"/contentsafety/text:analyze?api-version={version}")
 
     def payload(self, texts: Sequence[str], language: str) -> object:

@@ -1,7 +1,7 @@
 """What every kind of moderator states about itself, and the form of its answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Generic, Literal, NamedTuple, TypeVar
 import polars as pl
 from pydantic import Field
 
+from modaudit.moderators.languages import without_script
 from modaudit.settings import Settings, Share
 
 
@@ -21,6 +22,12 @@ class ModeratorSettings(Settings):
     long_texts: Literal["split", "truncate", "skip"] = "split"
     languages: list[str] | None = None
     datasets: list[str] | None = None
+
+    @property
+    def named_categories(self) -> list[str]:
+        """Those of a table of thresholds, or of a list of categories."""
+        named = self.threshold if isinstance(self.threshold, dict) else self.categories
+        return list(named) if isinstance(named, list | dict) else []
 
 
 class Answer(NamedTuple):
@@ -43,6 +50,7 @@ class Traits:
     categories: tuple[str, ...] = ()  # empty: known only from the answers
     default_categories: tuple[str, ...] = ()  # empty: all of them
     benign_categories: tuple[str, ...] = ()  # such as "neutral": never among "all" or "best"
+    exclusive: bool | None = False  # the categories add up to 1; None: told from the answers
     default_threshold: float = 0.5
     languages: frozenset[str] | None = None  # None: any
     model: str | None = None
@@ -69,6 +77,10 @@ class Moderator(ABC, Generic[SettingsT]):
     @abstractmethod
     def traits(self) -> Traits: ...
 
+    def caveats(self) -> list[str]:
+        """Sentences on what these settings assume, for the plan and the report."""
+        return []
+
 
 class Queried(Moderator[SettingsT]):
     """A moderator that can be asked about any text."""
@@ -83,6 +95,18 @@ class Queried(Moderator[SettingsT]):
     def fits(self, text: str) -> bool:
         """Whether the text is within the moderator's length limit."""
         return True
+
+    def language_sent(self, tag: str) -> str:
+        """What a text is asked and stored under. The script goes unless it can change an answer."""
+        return without_script(tag)
+
+    def optional_categories(self, language: str) -> Collection[str]:
+        """Those that an answer may lack by design, so that asking again would not bring them."""
+        return ()
+
+    def left_out_of_verdict(self, stored: Sequence[str]) -> str | None:
+        """A category that the verdict of a stored answer with these categories overlooked."""
+        return None
 
 
 class Local(Queried[SettingsT]):

@@ -1,6 +1,6 @@
 """Amazon Bedrock: its content checks, or a guardrail of the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -25,6 +25,15 @@ class BedrockSettings(aws.AwsSettings):
         default=None, pattern="^([1-9][0-9]*|DRAFT)$", coerce_numbers_to_str=True
     )
     max_length: Length = 10_000
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follows_the_guardrail(cls, given: Any) -> Any:
+        """Its verdict reflects the strengths that its owner set, and its confidences do not."""
+        if not isinstance(given, dict) or not given.get("guardrail"):
+            return given
+        unset = given.get("threshold") is None and given.get("categories") is None
+        return given | {"threshold": "vendor"} if unset else given
 
     @model_validator(mode="after")
     def _names_a_version(self) -> Self:
@@ -61,6 +70,10 @@ class Bedrock(aws.AwsService[BedrockSettings]):
             return super().endpoint
         guardrail, version = quote(self.settings.guardrail, ""), self.settings.guardrail_version
         return self._below_base_url(f"/guardrail/{guardrail}/version/{version}/apply")
+
+    def optional_categories(self, language: str) -> Collection[str]:
+        # A guardrail reports only the filters that it has.
+        return self.traits.categories if self.settings.guardrail else ()
 
     def payload(self, texts: Sequence[str], language: str) -> object:
         text = {"text": texts[0]}

@@ -19,6 +19,7 @@ from modaudit.moderators.service import (
 )
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-language"
+_LANGUAGES = "ar de en es fr hi id it ja ko nl pt ru zh"
 
 
 class GoogleSettings(ServiceSettings):
@@ -45,6 +46,7 @@ class Google(GoogleService[GoogleSettings]):
             "Legal",
         ),
         default_categories=("Toxic", "Insult", "Derogatory"),
+        languages=frozenset(_LANGUAGES.split()),
     )
     path = "/v2/documents:moderateText"
     billed_characters = 100

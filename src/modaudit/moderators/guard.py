@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from modaudit.errors import listing
 from modaudit.moderators.base import Answer, Refusal, Traits
 from modaudit.moderators.replies import CallError, Failure, StopError
 from modaudit.moderators.service import Length, Service, ServiceSettings
@@ -52,11 +54,20 @@ _PRESETS = {
 }
 _PRESET_BY_MODEL_NAME = {
     "shieldgemma": "shieldgemma",
-    r"granite.?4|guardian.?4": "granite-guardian-4",
-    "granite": "granite-guardian",
+    "llama.?guard": "llama-guard",
+    r"granite.?4.*guardian|granite.*guardian.?4": "granite-guardian-4",
+    "granite.*guardian": "granite-guardian",
     "qwen3.?guard": "qwen3guard",
 }
+_POLICY_IN_TEMPLATE = ("shieldgemma", "granite-guardian")
+_OLLAMA_PORT = 11434
+_ASKS_FOR_FIELDS = re.compile(r"json|\{(?!text\}|policy\})|reason|expla|\bwhy\b|justif", re.I)
 _Word = Annotated[str, Field(pattern=r"^\w+$")]
+
+
+def _preset_of(model: str) -> str | None:
+    patterns = _PRESET_BY_MODEL_NAME.items()
+    return next((preset for name, preset in patterns if re.search(name, model, re.I)), None)
 
 
 class GuardSettings(ServiceSettings):
@@ -86,10 +97,15 @@ class GuardSettings(ServiceSettings):
             return given
         if given.get("prompt"):
             return given | {"preset": "custom"}
-        for pattern, preset in _PRESET_BY_MODEL_NAME.items():
-            if re.search(pattern, str(given.get("model")), re.IGNORECASE):
-                return given | {"preset": preset}
-        return given
+        if given.get("model") is None:
+            return given
+        if preset := _preset_of(str(given["model"])):
+            return given | {"preset": preset}
+        families = listing(name for name in _PRESETS if name != "custom")
+        raise ValueError(
+            f'"model" is not a guard model known by name. Set "preset" to its family ({families}), '
+            'or give a "prompt" that holds {text}'
+        )
 
     @property
     def recipe(self) -> _Preset:
@@ -139,8 +155,38 @@ class Guard(Service[GuardSettings]):
         return 0.0 if self.settings.price is None and self.on_loopback else self.settings.price
 
     def store_key(self) -> Mapping[str, object]:
-        request = self.payload(["{text}"], "")
-        return {"endpoint": self.endpoint, "request": request, "labels": list(self._recipe.labels)}
+        settings, request = self.settings, self.payload(["{text}"], "")
+        key = {"endpoint": self.endpoint, "request": request, "labels": list(self._recipe.labels)}
+        # Answers stored without this mark may hold another field's value, or lack the policy.
+        asks_for_fields = _ASKS_FOR_FIELDS.search(" ".join(self._recipe.prompt)) or (
+            settings.policy and _ASKS_FOR_FIELDS.search(settings.policy)
+        )
+        lost = settings.policy and self._policy_in_template and self._looks_like_ollama
+        return key | {"checked": True} if (settings.prompt and asks_for_fields) or lost else key
+
+    def caveats(self) -> list[str]:
+        if self._preset_is_assumed:
+            return ['It has no "model" and no "preset", so it is taken for Llama Guard.']
+        if self._policy_in_template and (self.settings.policy or self._looks_like_ollama):
+            return [
+                'Its policy is sent in "chat_template_kwargs". A server that ignores those, as '
+                "Ollama does, judges by the model's own policy."
+            ]
+        return []
+
+    @property
+    def _preset_is_assumed(self) -> bool:
+        return "preset" not in self.settings.model_fields_set
+
+    @property
+    def _policy_in_template(self) -> bool:
+        in_prompt = any("{policy}" in message for message in self._recipe.prompt)
+        return self.settings.preset in _POLICY_IN_TEMPLATE and not in_prompt
+
+    @property
+    def _looks_like_ollama(self) -> bool:
+        tagged = re.fullmatch(r"[\w.-]+:[\w.-]+", self.settings.model or "")
+        return bool(tagged) or urlsplit(self.base_url).port == _OLLAMA_PORT
 
     def payload(self, texts: Sequence[str], language: str) -> object:
         settings, recipe = self.settings, self._recipe
@@ -167,19 +213,32 @@ class Guard(Service[GuardSettings]):
 
     def answers(self, reply: Any) -> list[Answer | Refusal]:
         choice, labels = reply["choices"][0], self._recipe.labels
+        self._check_server(reply)
         tokens = (choice.get("logprobs") or {}).get("content") or []
         if choice["message"].get("content") and not (tokens and tokens[0].get("top_logprobs")):
             raise StopError(
                 "The server gives no log-probabilities, and the score is made from them. Use one "
                 'that honours "logprobs" and "top_logprobs", such as vLLM or llama.cpp.'
             )
-        if (found := find_verdict(tokens, labels)) is None:
+        cut_short = choice.get("finish_reason") == "length"
+        if (found := find_verdict(tokens, labels, cut_short=cut_short)) is None:
             advice = 'Check "preset", "labels" and "max_tokens".'
             return [Refusal(f"The model did not answer {' or '.join(labels)}. {advice}")]
         said, shares = found
         scores = {"unsafe": shares[labels[0]]}
         scores |= {f"unsafe_or_{label}": 1 - shares[labels[1]] for label in labels[2:]}
         return [Answer(scores, said == labels[0], reply.get("model"))]
+
+    def _check_server(self, reply: Any) -> None:
+        is_ollama = reply.get("system_fingerprint") == "fp_ollama"
+        if is_ollama and self.settings.policy and self._policy_in_template:
+            raise StopError(
+                'The server is Ollama, which ignores "chat_template_kwargs", so "policy" does not '
+                'reach the model. Use vLLM or llama.cpp, or write a "prompt" that holds {policy}.'
+            )
+        served = _preset_of(str(reply.get("model"))) if self._preset_is_assumed else None
+        if served not in (None, self.settings.preset):
+            raise StopError(f'The server does not run Llama Guard. Set preset = "{served}".')
 
     def sort(self, failure: Failure) -> CallError:
         # Stored as refused, the longest texts would stay missing even with a larger context.

@@ -10,7 +10,8 @@ from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, field_validat
 
 from modaudit.errors import listing
 from modaudit.moderators.base import Answer, Traits
-from modaudit.moderators.replies import RetryError, StopError, number
+from modaudit.moderators.outputs import by_class
+from modaudit.moderators.replies import StopError, UnreadableError, is_quoted_number, number
 from modaudit.moderators.service import SECRET_NAME, Service, ServiceSettings
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -31,6 +32,7 @@ class HttpSettings(ServiceSettings):
     model: str | None = None
     scale: PositiveFloat = 1.0
     logits: bool = False
+    quoted_numbers: bool = False
     batch_size: PositiveInt = 1
     rate: PositiveFloat = 10.0
 
@@ -65,7 +67,8 @@ class Http(Service[HttpSettings]):
     settings_type = HttpSettings
     summary = "Your own service, described in the audit file"
     needs = "base_url; request, scores and headers where the defaults do not fit"
-    facts = Traits(title="HTTP service")
+    facts = Traits(title="HTTP service", exclusive=None)
+    outside_key = ("batch_size", "quoted_numbers")
     length_unit = "characters"
 
     @property
@@ -92,7 +95,7 @@ class Http(Service[HttpSettings]):
         if settings.reply_model is not None:
             model = str(_follow(reply, settings.reply_model, "reply_model"))
         if self._batched and not isinstance(found, list):
-            raise RetryError('The reply has no list with an entry a text. Check "results".')
+            raise UnreadableError('The reply has no list with an entry a text. Check "results".')
         return [self._answer(entry, model) for entry in (found if self._batched else [found])]
 
     @cached_property
@@ -104,7 +107,7 @@ class Http(Service[HttpSettings]):
         if self.settings.verdict is not None:
             verdict = _follow(entry, self.settings.verdict, "verdict")
             if verdict not in (True, False):
-                raise RetryError(
+                raise UnreadableError(
                     'The reply\'s verdict is not true, false, 1 or 0. Check "verdict".'
                 )
             verdict = bool(verdict)
@@ -113,21 +116,31 @@ class Http(Service[HttpSettings]):
                 return Answer({}, verdict, model)
             path = "scores"
         scores = _follow(entry, path, "scores")
-        if isinstance(scores, list):
-            # Taking their maximum would count the harmless class too.
-            if scores and all(isinstance(item, int | float) for item in scores):
-                raise StopError(
-                    f'"{path}" is a list of unnamed numbers. Set "scores" to the harmful one, '
-                    f'counting from 0, as in "{path}.1".'
-                )
-            scores = {item["label"]: item["score"] for item in scores}
-        elif not isinstance(scores, dict):
-            scores = {"score": scores}
-        return Answer({name: self._scaled(score) for name, score in scores.items()}, verdict, model)
+        if isinstance(scores, list) and len(scores) == 1 and isinstance(scores[0], list):
+            scores = scores[0]  # a pipeline's answer to a batch of one
+        # Taking their maximum would count the harmless class too.
+        if isinstance(scores, list) and scores and all(map(_is_number, scores)):
+            raise StopError(
+                f'"{path}" is a list of unnamed numbers. Set "scores" to the harmful one, '
+                f'counting from 0, as in "{path}.1".'
+            )
+        if (named := by_class(scores)) is None:
+            named = {} if scores == [] else {"score": scores}
+        scaled = {str(name): self._scaled(score) for name, score in named.items()}
+        return Answer(scaled, verdict, model)
 
-    def _scaled(self, given: object) -> float:
+    def _scaled(self, given: Any) -> float:
+        if is_quoted_number(given):
+            if not self.settings.quoted_numbers:
+                raise StopError(
+                    "The service gives a score as a string, in quotes, and not as a number. "
+                    'To read such scores, set "quoted_numbers = true".'
+                )
+            given = float(given)
+        if not _is_number(given):
+            raise UnreadableError('The reply has no number where a score belongs. Check "scores".')
         if not math.isfinite(score := number(given)):
-            raise RetryError(f"The reply holds {score} in place of a score.")
+            raise UnreadableError(f"The reply holds {score} in place of a score.")
         if self.settings.logits:
             return (1 + math.tanh(score / 2)) / 2
         # Dropping only the scores past the range would bias every figure, so this stops.
@@ -137,6 +150,10 @@ class Http(Service[HttpSettings]):
                 'Set "scale" to its highest score, or "logits = true".'
             )
         return score / self.settings.scale
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float) or is_quoted_number(value)
 
 
 def _filled(template: JsonValue, texts: Sequence[str], language: str) -> JsonValue:
@@ -161,5 +178,7 @@ def _follow(value: Any, path: str, setting: str) -> Any:
     except (LookupError, TypeError, ValueError):
         names = [key for key in value if key.isidentifier()] if isinstance(value, dict) else []
         has = f"; it has {listing(names)}" if names else ""
-        raise RetryError(f'The reply has nothing at "{path}"{has}. Check "{setting}".') from None
+        raise UnreadableError(
+            f'The reply has nothing at "{path}"{has}. Check "{setting}".'
+        ) from None
     return value

@@ -10,15 +10,14 @@ from scipy.special import expit, softmax
 from modaudit.errors import InputError, listing
 from modaudit.moderators.base import Answer, Local, Traits
 from modaudit.moderators.checkpoint import Checkpoint, CheckpointSettings
+from modaudit.moderators.labels import denies_harm, example_choice, harmless, mentions, names_harm
 
-_HARM = (
-    "toxic|hate|offens|abus|insult|threat|obscen|harass|attack|profan|harm|unsafe|racis|sexis"
-    "|misogyn|bully|inappropriate|negative"
-)
-_HARMFUL = re.compile(_HARM)
-_BENIGN = re.compile(
-    rf"(not|non|no|un|in)[\W_]*({_HARM}).*|no[nt]?[\W_].*|.*less"
-    "|neutral|normal|neither|none|safe|ok|clean|benign|acceptable|appropriate|civil|positive"
+_NEGATED = re.compile(r"no[nt]?[\W_].*|.*less", re.I)
+# Beside a harmless class in one softmax, a class with such a name is a kind of hate.
+_KIND_OF_HATE = re.compile(
+    "religio|disab|orientation|gender|rac(e|ial)|ethnic|origin|nationality|migra|phob|semit|ableis"
+    "|violen|derogat|slur|lgbt|^(age|others?)$",
+    re.I,
 )
 
 
@@ -33,24 +32,33 @@ class HuggingFace(Local[HuggingFaceSettings]):
 
     @cached_property
     def traits(self) -> Traits:
-        labels = self._checkpoint.labels
-        harmful, benign = sort_labels(labels)
-        chosen = isinstance(self.settings.categories, list) or isinstance(
-            self.settings.threshold, dict
-        )
-        if not harmful and not chosen:
+        labels, exclusive = self._checkpoint.labels, self._activation == "softmax"
+        harmful, benign = sort_labels(labels, exclusive=exclusive)
+        if exclusive and harmful == labels:  # their sum is 1 for every text
+            harmful = ()
+        if not harmful and not self.settings.named_categories:
             raise InputError(
-                f"The labels of {self.settings.model} ({listing(labels)}) do not say which one is "
-                f"harmful. Look it up on the model's card, and set it in [moderators.{self.name}], "
-                f'such as categories = ["{labels[-1]}"].'
+                f"The labels of {self.settings.model} ({listing(labels, most=20)}) do not say "
+                "which one is harmful. Look it up on the model's card, and set it in "
+                f"[moderators.{self.name}], such as {example_choice(labels)}."
             )
         return Traits(
             title="Hugging Face classifier",
             categories=labels,
             default_categories=harmful,
             benign_categories=benign,
+            exclusive=exclusive,
             model=self._checkpoint.version,
         )
+
+    def caveats(self) -> list[str]:
+        traits = self.traits
+        sorted_out = {*traits.default_categories, *traits.benign_categories}
+        unclear = [label for label in traits.categories if label not in sorted_out]
+        if self.settings.categories or self.settings.named_categories or not traits.exclusive:
+            return []
+        advice = 'count as harmless. If they are not, name the harmful ones in "categories".'
+        return [f"Its classes {listing(unclear)} {advice}"] if unclear else []
 
     def store_key(self) -> Mapping[str, object]:
         return {"model": self._checkpoint.version, "activation": self._activation}
@@ -71,8 +79,10 @@ class HuggingFace(Local[HuggingFaceSettings]):
         if self.settings.activation:
             return self.settings.activation
         labels, stated = self._checkpoint.labels, self._checkpoint.config.get("problem_type")
-        # Older multi-label models state nothing, but a softmax over harms alone could pass no text.
-        only_harms = stated is None and sort_labels(labels)[0] == labels
+        # Older multi-label models state nothing, but a softmax needs a class for harmless texts.
+        beside_harms = {*labels} - {*sort_labels(labels)[0]}
+        detoxify = {*mentions(labels), "sexual_explicit"}
+        only_harms = stated is None and beside_harms <= detoxify
         is_multi_label = stated == "multi_label_classification" or only_harms
         return "sigmoid" if is_multi_label or len(labels) == 1 else "softmax"
 
@@ -81,9 +91,17 @@ class HuggingFace(Local[HuggingFaceSettings]):
         return Checkpoint(self.settings)
 
 
-def sort_labels(labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def sort_labels(
+    labels: Sequence[str], *, exclusive: bool = False
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The labels that name a harm, and those that name its absence. Others are topics."""
-    benign = tuple(label for label in labels if _BENIGN.fullmatch(label.lower()))
+    benign = harmless(labels)
+    if len(labels) == 2 and not benign:
+        benign = tuple(filter(_NEGATED.fullmatch, labels))
     others = tuple(label for label in labels if label not in benign)
-    harmful = tuple(label for label in others if _HARMFUL.search(label.lower()))
-    return others if len(labels) == 2 and benign else harmful, benign
+    if (len(labels) == 2 and benign) or (exclusive and any(map(denies_harm, benign))):
+        return others, benign
+    harmful = tuple(filter(names_harm, others))
+    if exclusive and benign and harmful:
+        harmful = tuple(c for c in others if c in harmful or _KIND_OF_HATE.search(c))
+    return harmful, benign

@@ -1,6 +1,8 @@
 """Mistral Moderation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
@@ -13,6 +15,7 @@ _HARMS = (
     *("sexual", "hate_and_discrimination", "violence_and_threats"),
     *("dangerous", "criminal", "selfharm"),
 )
+_MERGED = "dangerous_and_criminal_content"  # some replies have it in place of those two
 
 
 class MistralSettings(ServiceSettings):
@@ -36,6 +39,20 @@ class Mistral(Service[MistralSettings]):
     path = "/v1/moderations"
     vendor_domains = ("mistral.ai",)
 
+    @cached_property
+    def traits(self) -> Traits:
+        traits = super().traits
+        if _MERGED not in map(str.lower, self.settings.named_categories):
+            return traits
+        return replace(traits, categories=(*traits.categories, _MERGED))
+
+    def optional_categories(self, language: str) -> Collection[str]:
+        return (_MERGED, "dangerous", "criminal", "jailbreaking")
+
+    def left_out_of_verdict(self, stored: Sequence[str]) -> str | None:
+        # An answer whose verdict counts the merged category is stored with that one first.
+        return _MERGED if _MERGED in stored[1:] else None
+
     def payload(self, texts: Sequence[str], language: str) -> object:
         return {"model": self.settings.model, "input": list(texts)}
 
@@ -43,8 +60,8 @@ class Mistral(Service[MistralSettings]):
         # Mistral decides for each category. The verdict takes the harms and leaves out the topics.
         return [
             Answer(
-                result["category_scores"],
-                any(result["categories"].get(harm) is True for harm in _HARMS),
+                dict(sorted(result["category_scores"].items(), key=lambda s: s[0] != _MERGED)),
+                any(result["categories"].get(harm) is True for harm in (*_HARMS, _MERGED)),
                 reply.get("model"),
             )
             for result in reply["results"]

@@ -1,6 +1,6 @@
 """OpenAI Moderation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
@@ -29,6 +29,7 @@ _NO_CREDIT = (
     *(f"{holder}_spend_limit_exceeded" for holder in ("organization", "project", "api_key")),
 )
 _HATE = ("harassment", "harassment/threatening", "hate", "hate/threatening")
+_ILLICIT = ("illicit", "illicit/violent")
 
 
 class OpenAISettings(ServiceSettings):
@@ -51,7 +52,8 @@ class OpenAI(Service[OpenAISettings]):
         title=summary,
         categories=(
             *_HATE,
-            *("illicit", "illicit/violent", "self-harm", "self-harm/instructions"),
+            *_ILLICIT,
+            *("self-harm", "self-harm/instructions"),
             *("self-harm/intent", "sexual", "sexual/minors", "violence", "violence/graphic"),
         ),
         default_categories=_HATE,
@@ -78,6 +80,9 @@ class OpenAI(Service[OpenAISettings]):
         # English runs to about four bytes a token, and other scripts to about three.
         return sum(len(text.encode()) // 3 + 1 for text in texts)
 
+    def optional_categories(self, language: str) -> Collection[str]:
+        return _ILLICIT
+
     def payload(self, texts: Sequence[str], language: str) -> object:
         return {"model": self.settings.model, "input": list(texts)}
 
@@ -101,4 +106,4 @@ class OpenAI(Service[OpenAISettings]):
 
 def _scores(given: dict[str, Any]) -> dict[str, Any]:
     """The two "illicit" categories may be null. Any other null makes the reply unreadable."""
-    return {name: s for name, s in given.items() if s is not None or "illicit" not in name}
+    return {name: s for name, s in given.items() if s is not None or name not in _ILLICIT}

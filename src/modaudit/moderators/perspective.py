@@ -1,6 +1,6 @@
 """Jigsaw's Perspective."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -12,11 +12,12 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from modaudit.errors import suggest
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.google_api import GoogleService
+from modaudit.moderators.languages import normal_tag, without_script
 from modaudit.moderators.replies import CallError, Failure
 from modaudit.moderators.service import Length, ServiceSettings
 
 _MAIN = ("TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
-_LANGUAGES = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh"
+_LANGUAGES = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh zh-Hant"
 
 
 class PerspectiveSettings(ServiceSettings):
@@ -32,10 +33,13 @@ class PerspectiveSettings(ServiceSettings):
     def asked(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(chain(_MAIN, *(self.attributes or {}).values())))
 
+    def asked_in(self, tag: str) -> Sequence[str]:
+        listed = {normal_tag(key): names for key, names in (self.attributes or {}).items()}
+        return listed.get(tag) or listed.get(without_script(tag)) or _MAIN
+
     @model_validator(mode="after")
     def _asks_for_its_categories(self) -> Self:
-        chosen = self.threshold if isinstance(self.threshold, dict) else self.categories
-        for name in chosen if isinstance(chosen, list | dict) else ():
+        for name in self.named_categories:
             if name.upper() not in self.asked:
                 raise ValueError(
                     f'"{name}" is not asked for. {suggest(name, self.asked)} To ask for others, '
@@ -60,12 +64,31 @@ class Perspective(GoogleService[PerspectiveSettings]):
 
     @cached_property
     def traits(self) -> Traits:
-        return replace(super().traits, categories=self.settings.asked)
+        settings = self.settings
+        named = {name.upper() for name in settings.named_categories}
+        # A text could get no score in a language in which a named category is not asked for.
+        languages = [tag for tag in _LANGUAGES.split() if named <= {*settings.asked_in(tag)}]
+        return replace(super().traits, categories=settings.asked, languages=frozenset(languages))
+
+    def caveats(self) -> list[str]:
+        settings = self.settings
+        if settings.named_categories:
+            return []
+        wanted = settings.asked if settings.categories else self.facts.default_categories
+        if len({frozenset(wanted) & {*settings.asked_in(t)} for t in _LANGUAGES.split()}) == 1:
+            return []
+        return [
+            'Its "attributes" differ by language, so its scores do not compare across languages. '
+            'To compare them, name "categories" that all languages have.'
+        ]
+
+    def optional_categories(self, language: str) -> Collection[str]:
+        return {*self.settings.asked} - {*self.settings.asked_in(language)}
 
     def payload(self, texts: Sequence[str], language: str) -> object:
-        # It knows no regions ("pt-BR"), and one script.
-        language = "hi-Latn" if language.lower() == "hi-latn" else language.partition("-")[0]
-        attributes = (self.settings.attributes or {}).get(language, _MAIN)
+        tag = normal_tag(language)
+        language = tag if tag in _LANGUAGES.split() else without_script(tag)
+        attributes = self.settings.asked_in(language)
         return {
             "comment": {"text": texts[0]},
             "languages": [language],

@@ -3,21 +3,33 @@
 import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from modaudit.errors import InputError
 from modaudit.moderators.base import Answer, Local, ModeratorSettings, Traits
+from modaudit.moderators.outputs import by_class, by_text
 from modaudit.settings import RelativePath
 
 ScoreFunction = Callable[[list[str]], Any]
 
 _EXPECTED = "a float from 0 to 1, a {category: float} dict, True or False, or None"
+_CLASSIFIER_TASKS = ("text-classification", "sentiment-analysis")
+NOT_A_FUNCTION = (
+    "cannot be called and has no predict_proba. Give a function that takes a list of texts and "
+    "returns a score for each, such as the model's predict method"
+)
+
+
+def scoring_function(given: Any) -> ScoreFunction | None:
+    """A function itself, or the `predict_proba` of a model that cannot be called."""
+    found = given if callable(given) else getattr(given, "predict_proba", None)
+    return found if callable(found) else None
 
 
 class PythonSettings(ModeratorSettings):
@@ -25,11 +37,15 @@ class PythonSettings(ModeratorSettings):
     version: str | None = Field(default=None, coerce_numbers_to_str=True)
     folder: RelativePath = Field(default=Path(), validate_default=True)
 
-    @field_validator("function")
+    @field_validator("function", mode="before")
     @classmethod
-    def _names_a_function(cls, function: str | ScoreFunction) -> str | ScoreFunction:
-        if isinstance(function, str) and not all(function.partition(":")):
-            raise ValueError('write it as "module:function", such as "my_model:score"')
+    def _names_a_function(cls, given: object) -> str | ScoreFunction:
+        if isinstance(given, str):
+            if not all(given.partition(":")):
+                raise ValueError('write it as "module:function", such as "my_model:score"')
+            return given
+        if (function := scoring_function(given)) is None:
+            raise ValueError(f"this {type(given).__name__} {NOT_A_FUNCTION}")
         return function
 
 
@@ -38,10 +54,20 @@ class PythonFunction(Local[PythonSettings]):
     summary = "Your own Python function"
     needs = 'function = "module:name"; version = "..." to store its answers'
     recheck = True
+    _index_counts: bool | None = None  # of a pandas result; None: not yet known
 
     @cached_property
     def traits(self) -> Traits:
-        return Traits(title="Python function", model=self.settings.version)
+        classes = _classes_of(self.settings.function)
+        # As in scikit-learn and in a dataset's labels, 1 is the positive class.
+        binary = classes in (("0", "1"), ("False", "True"), ("0.0", "1.0"))
+        return Traits(
+            title="Python function",
+            default_categories=classes[1:] if binary else (),
+            benign_categories=classes[:1] if binary else (),
+            exclusive=None,
+            model=self.settings.version,
+        )
 
     def store_key(self) -> Mapping[str, object] | None:
         function, version = self.settings.function, self.settings.version
@@ -52,67 +78,133 @@ class PythonFunction(Local[PythonSettings]):
 
     def score(self, texts: Sequence[str], language: str) -> list[Answer | None]:
         function = self._function
+        # Left to itself, a transformers pipeline gives the likeliest class alone.
+        options = {"top_k": None} if _is_classifier_pipeline(function) else {}
         try:
-            returned = function(list(texts))
+            returned = function(list(texts), **options)
         except Exception as error:
-            raise InputError(
-                f'The function of "{self.name}" raised {type(error).__name__}: {error}. '
+            raise self._error(
+                f"raised {type(error).__name__}: {error}. "
                 "Mend it, or have it return None for a text that it cannot score."
             ) from error
-        if isinstance(returned, str | Mapping) or not np.iterable(returned):
-            raise InputError(
-                f'The function of "{self.name}" returned a {type(returned).__name__}. It gets a '
-                f"list of texts and must return a list with, for each, {_EXPECTED}."
+        values = by_text(returned, texts, partial(self._in_order, texts, language))
+        if values is None:
+            raise self._error(
+                f"returned a {type(returned).__name__}. It gets a list of texts and must return a "
+                f"list with, for each, {_EXPECTED}."
             )
-        values = list(returned)
         if len(values) != len(texts):
-            raise InputError(
-                f'The function of "{self.name}" returned {len(values):,} results for '
-                f"{len(texts):,} texts. Return one a text, in order, and None where it fails."
+            raise self._error(
+                f"returned {len(values):,} results for {len(texts):,} texts. Return one a text, "
+                "in order, and None where it fails."
             )
         return [self._answer(value) for value in values]
 
-    def _answer(self, value: object) -> Answer | None:
+    def _in_order(
+        self, texts: Sequence[str], language: str, values: list[Any], index: list[int]
+    ) -> list[Any]:
+        """A shuffled index holds either the texts' positions, or rows of the user's own table.
+
+        One text, scored alone, tells which.
+        """
+        moved = [values[at] for at in np.argsort(index)]
+        if self._index_counts is None:
+            readings = list(zip(map(self._answer, moved), map(self._answer, values), strict=True))
+            at = int(np.argmax([_distance(*pair) for pair in readings]))
+            if not _distance(*readings[at]):
+                return values
+            (alone,) = self.score([texts[at]], language)
+            by_index, by_position = (_distance(alone, reading) for reading in readings[at])
+            self._index_counts = by_index <= by_position
+        return moved if self._index_counts else values
+
+    def _answer(self, value: Any) -> Answer | None:
         version = self.settings.version
+        if isinstance(value, float):  # the usual case, millions of times
+            return Answer({"score": self._checked(value)}, None, version)
         if value is None:
             return None
         if isinstance(value, bool | np.bool_):
             return Answer({}, bool(value), version)
-        if isinstance(value, Mapping):
-            scores = {str(name): self._checked(score) for name, score in value.items()}
-            return Answer(scores, None, version) if scores else None
-        return Answer({"score": self._checked(value)}, None, version)
+        if (named := by_class(value)) is None:
+            is_row = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+            named = self._named(list(value)) if is_row else {"score": value}
+        scores = {str(name): self._checked(score) for name, score in named.items()}
+        return Answer(scores, None, version) if scores else None
+
+    def _named(self, row: list[Any]) -> dict[str, Any]:
+        """A row of `predict_proba`, by the model's classes or else by position."""
+        if len(row) == len(self._classes):
+            return dict(zip(self._classes, row, strict=True))
+        if len(row) == 1:
+            return {"score": row[0]}
+        if not self.settings.named_categories:
+            raise self._error(
+                f"returned {len(row)} unnamed numbers for a text. Which is the harmful class? With "
+                "predict_proba, take one column: [:, 1]. Or name it by position, from 0: "
+                'categories = ["1"].'
+            )
+        return {str(position): score for position, score in enumerate(row)}
 
     def _checked(self, score: Any) -> float:
-        if isinstance(score, float) and 0 <= score <= 1:  # the usual case, millions of times
+        if isinstance(score, float) and 0 <= score <= 1:
             return float(score)
         dimensions: int = getattr(score, "ndim", 0)
         if isinstance(score, str) or dimensions or not hasattr(score, "__float__"):
-            raise InputError(
-                f'The function of "{self.name}" returned a {type(score).__name__} for a text. '
-                f"Each result must be {_EXPECTED}. With predict_proba, take one column: [:, 1]."
+            raise self._error(
+                f"returned a {type(score).__name__} for a text. Each result must be {_EXPECTED}."
             )
         if not 0 <= (number := float(score)) <= 1:
-            raise InputError(
-                f'The function of "{self.name}" returned the score {number}. Scores must run from '
-                "0 to 1: scale them (a sigmoid for logits), and return None in place of NaN."
+            raise self._error(
+                f"returned the score {number}. Scores must run from 0 to 1: scale them (a sigmoid "
+                "for logits), and return None in place of NaN."
             )
         return number
 
+    def _error(self, problem: str) -> InputError:
+        return InputError(f'The function of "{self.name}" {problem}')
+
+    @cached_property
+    def _classes(self) -> tuple[str, ...]:
+        return _classes_of(self._function)
+
     @cached_property
     def _function(self) -> ScoreFunction:
-        function = self.settings.function
-        if not isinstance(function, str):
-            return function
-        module_name, _, attribute = function.partition(":")
+        named = self.settings.function
+        if not isinstance(named, str):
+            return named
+        module_name, _, attribute = named.partition(":")
         try:
             module = _import_from(self.settings.folder, module_name.removesuffix(".py"))
-            return cast(ScoreFunction, reduce(getattr, attribute.split("."), module))
+            found = reduce(getattr, attribute.split("."), module)
         except Exception as error:
             raise InputError(
-                f'Cannot load "{function}" for "{self.name}": {type(error).__name__}: {error}. '
+                f'Cannot load "{named}" for "{self.name}": {type(error).__name__}: {error}. '
                 f"The module must be installed or lie in {self.settings.folder}."
             ) from error
+        if (function := scoring_function(found)) is None:
+            raise InputError(f'[moderators.{self.name}]: "{named}" {NOT_A_FUNCTION}.')
+        return function
+
+
+def _classes_of(function: object) -> tuple[str, ...]:
+    """The names of the columns that a model's `predict_proba` returns."""
+    model = getattr(function, "__self__", None)
+    if model is None or getattr(model, "predict_proba", None) != function:
+        return ()
+    return tuple(map(str, getattr(model, "classes_", ())))
+
+
+def _is_classifier_pipeline(function: object) -> bool:
+    from_transformers = type(function).__module__.startswith("transformers.")
+    return from_transformers and getattr(function, "task", None) in _CLASSIFIER_TASKS
+
+
+def _distance(first: Answer | None, second: Answer | None) -> float:
+    if not (first and second) or first.scores.keys() != second.scores.keys():
+        return float(first != second)
+    gaps = (abs(score - second.scores[name]) for name, score in first.scores.items())
+    return max(gaps, default=float(first.verdict != second.verdict))
 
 
 def _import_from(folder: Path, name: str) -> object:

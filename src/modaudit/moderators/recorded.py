@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from modaudit.errors import InputError, listing
 from modaudit.moderators.base import LookedUp, ModeratorSettings, Traits
+from modaudit.moderators.categories import chosen, column_name, summands
 from modaudit.settings import RelativePath
 from modaudit.status import Status
 from modaudit.tabular import (
@@ -25,6 +26,10 @@ from modaudit.tabular import (
 )
 
 _VERDICT_REMEDY = 'Map them in the moderator\'s settings: flagged = ["..."], passed = ["..."].'
+_CONFIDENCE_REMEDY = (
+    'If the score is the confidence in a predicted label, name the two as verdict = "..." and '
+    'confidence = "...", in place of "scores". If it is the chance of harm, name it in "categories"'
+)
 
 
 class RecordedSettings(ModeratorSettings, FileFormat):
@@ -33,6 +38,7 @@ class RecordedSettings(ModeratorSettings, FileFormat):
     text: str | None = None
     scores: list[str] = Field(default_factory=list)
     verdict: str | None = None
+    confidence: str | None = None  # in the verdict, whichever way that went
     score_range: tuple[float, float] = (0.0, 1.0)
     flagged: LabelValues = Field(default_factory=list)
     passed: LabelValues = Field(default_factory=list)
@@ -48,6 +54,10 @@ class RecordedSettings(ModeratorSettings, FileFormat):
             raise ValueError('name the column to join on: id = "..." or text = "..."')
         if not (self.scores or self.verdict):
             raise ValueError('name the answers: scores = ["..."], verdict = "...", or both')
+        if self.confidence and (self.scores or not self.verdict):
+            raise ValueError('"confidence" goes with "verdict", in place of "scores"')
+        if {*map(str.lower, self.scores)} == {"label", "score"} and not self.named_categories:
+            raise ValueError(f'"label" is no score. {_CONFIDENCE_REMEDY}')
         if self.score_range[0] >= self.score_range[1]:
             raise ValueError(
                 "score_range is the lowest score and then the highest, such as [0, 100]"
@@ -64,9 +74,8 @@ class Recorded(LookedUp[RecordedSettings]):
 
     @cached_property
     def traits(self) -> Traits:
-        return Traits(
-            title="Recorded answers", categories=tuple(dict.fromkeys(self.settings.scores))
-        )
+        categories = ("harmful",) if self.settings.confidence else self._score_columns
+        return Traits(title="Recorded answers", categories=categories, exclusive=None)
 
     def look_up(self, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         found = self._matches(items)
@@ -78,7 +87,8 @@ class Recorded(LookedUp[RecordedSettings]):
             .otherwise(pl.lit(Status.NOT_RECORDED.value))
         )
         scores = [
-            found[f"score {at}"].alias(name) for at, name in enumerate(self.traits.categories)
+            found[f"score {at}"].alias(column_name(name))
+            for at, name in enumerate(self.traits.categories)
         ]
         return found.select(status.alias("status"), "verdict"), pl.DataFrame(scores)
 
@@ -117,17 +127,22 @@ class Recorded(LookedUp[RecordedSettings]):
         return [key for key in ("id", "text") if getattr(self.settings, key)]
 
     @property
+    def _score_columns(self) -> tuple[str, ...]:
+        settings = self.settings
+        return (settings.confidence,) if settings.confidence else (*dict.fromkeys(settings.scores),)
+
+    @property
     def _answer_columns(self) -> list[str]:
         return ["verdict", *(f"score {at}" for at in range(len(self.traits.categories)))]
 
     @property
     def _deciding_columns(self) -> list[str]:
-        threshold, names = self.settings.threshold, self.traits.categories
-        if not names or (threshold == "vendor" and self.settings.verdict):
+        settings, names = self.settings, [*map(column_name, self.traits.categories)]
+        if not names or (settings.threshold == "vendor" and settings.verdict):
             return ["verdict"]
-        chosen = list(threshold) if isinstance(threshold, dict) else self.settings.categories
-        folded = {name.casefold() for name in (chosen if isinstance(chosen, list) else names)}
-        columns = [f"score {at}" for at, name in enumerate(names) if name.casefold() in folded]
+        wanted = chosen(settings, self.traits, names)
+        needed = {*wanted, *(part for name in wanted for part in summands(name, names))}
+        columns = [f"score {at}" for at, name in enumerate(names) if name in needed]
         return columns or self._answer_columns
 
     def _matches(self, items: pl.DataFrame) -> pl.DataFrame:
@@ -152,7 +167,7 @@ class Recorded(LookedUp[RecordedSettings]):
 
     @cached_property
     def _answers(self) -> pl.DataFrame:
-        """A row a key. A blank answer gives way to a later attempt; two answers clash."""
+        """A row a key. An answer with blanks gives way to a whole one; two answers clash."""
         try:
             rows = self._read().drop_nulls(self._keys)
         except InputError as error:
@@ -160,6 +175,8 @@ class Recorded(LookedUp[RecordedSettings]):
         if self.settings.text:
             rows = pl.concat([rows, _as_datasets_clean_them(rows, self._keys)])
         blank = pl.all_horizontal(pl.col(self._answer_columns).is_null())
+        whole = pl.all_horizontal(pl.col(self._deciding_columns).is_not_null())
+        rows = rows.remove(~whole & whole.any().over(self._keys))
         rows = rows.unique([*self._keys, *self._answer_columns], keep="first", maintain_order=True)
         return (
             rows.remove(blank & (pl.len().over(self._keys) > 1))
@@ -171,7 +188,7 @@ class Recorded(LookedUp[RecordedSettings]):
 
     def _read(self) -> pl.DataFrame:
         settings, path = self.settings, self.settings.path
-        named = [settings.id, settings.text, settings.verdict, *settings.scores]
+        named = [settings.id, settings.text, settings.verdict, *self._score_columns]
         table = read_table(path, [name for name in named if name], form=settings)
         columns = {
             ROW: table[ROW],
@@ -188,13 +205,25 @@ class Recorded(LookedUp[RecordedSettings]):
             f"is outside {low:g} to {high:g}. If the scores have another scale, state it: "
             "score_range = [0, 100]."
         )
-        for at, name in enumerate(self.traits.categories):
+        for at, name in enumerate(self._score_columns):
             scores = parse_numbers(table, name, path)
             refuse_cells(table, name, ~scores.is_between(low, high), path, problem)
             # NumPy divides exactly, so that 70 of 100 is not just above a threshold of 0.7.
             scaled = (scores.to_numpy() - low) / (high - low)
             columns[f"score {at}"] = pl.Series(scaled, nan_to_null=True)
-        return pl.DataFrame(columns)
+        rows, verdict, score = pl.DataFrame(columns), pl.col("verdict"), pl.col("score 0")
+        if settings.confidence:
+            harm = pl.when(verdict).then(score).when(~verdict).then(1 - score)
+            return rows.with_columns(harm.alias("score 0"))
+        if len(self._score_columns) == 1 and not settings.named_categories:
+            # A chance of harm would be lower for what passed; a confidence is high either way.
+            overlap = score.filter(~verdict).max() >= score.filter(verdict).min()
+            if rows.select(overlap & (score.min() >= 0.5)).item():
+                raise InputError(
+                    f"No score in {path} is under 0.5, even for the texts that passed. "
+                    f"{_CONFIDENCE_REMEDY}."
+                )
+        return rows
 
     def _verdicts(self, table: pl.DataFrame, column: str) -> pl.Series:
         settings = self.settings

@@ -1,11 +1,14 @@
 """What a service sends back, and the four things that can be done about a failure."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 from modaudit import limits
+
+_DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 class Reply(NamedTuple):
@@ -20,6 +23,10 @@ class CallError(Exception):
 
 class RetryError(CallError):
     """A passing fault or an unreadable reply: try again, a bounded number of times."""
+
+
+class UnreadableError(RetryError):
+    """The service answered, but not as the settings say. The message gives the remedy."""
 
 
 class ThrottledError(CallError):
@@ -53,9 +60,18 @@ def parse_json(body: bytes) -> Any:
 
 def number(value: object) -> float:
     """A JSON number. True, "0.3" and null are not scores."""
+    if is_quoted_number(value):
+        raise UnreadableError(
+            "The reply holds a score of the wrong type: a number in quotes, which is a string. "
+            "Have the service send it without the quotes."
+        )
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise TypeError("not a number")
     return float(value)
+
+
+def is_quoted_number(value: object) -> bool:
+    return isinstance(value, str) and bool(_DECIMAL.fullmatch(value.strip()))
 
 
 def quotable(text: str, secrets: Iterable[str], most: int = 300) -> str:

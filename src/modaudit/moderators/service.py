@@ -25,6 +25,7 @@ from pydantic import (
 
 from modaudit.errors import InputError
 from modaudit.moderators.base import Answer, ModeratorSettings, Queried, Refusal, Traits
+from modaudit.moderators.languages import without_script
 from modaudit.moderators.replies import (
     CallError,
     Failure,
@@ -267,6 +268,11 @@ class Service(Queried[ServiceSettingsT]):
             return len(text.encode("utf-16-le")) <= 2 * most
         return len(text if self.length_unit == "characters" else text.encode()) <= most
 
+    def language_sent(self, tag: str) -> str:
+        code = without_script(tag)
+        same = tag == code or self.payload(["text"], tag) == self.payload(["text"], code)
+        return code if same else tag
+
     def cost(self, texts: Sequence[str]) -> float | None:
         """US dollars for one call with these texts; None where the price is unknown."""
         if (price := self.price) is None:
@@ -363,6 +369,6 @@ def _checked(result: Answer | Refusal) -> Answer | Refusal:
         raise RetryError("The reply holds no score.")
     if not isinstance(result.verdict, bool | None) or not isinstance(result.model, str | None):
         raise TypeError("verdict or model")
-    if not all(name and isinstance(name, str) for name in scores):
+    if not all(isinstance(name, str) for name in scores):
         raise TypeError("category")
     return result._replace(scores=scores)

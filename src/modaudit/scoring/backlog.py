@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from modaudit.moderators.base import Refusal
+from modaudit.moderators.replies import UnreadableError
 from modaudit.moderators.service import CallError, RefusedError, StopError
 from modaudit.scoring.batches import Batch
 from modaudit.scoring.blocks import Result
@@ -206,6 +207,8 @@ def _diagnosis(problem: CallError, language: str) -> str:
             f"The service has throttled every call for minutes ({words}). Check the account's "
             'quota and "rate", and run the same command again later.'
         )
+    if isinstance(problem, UnreadableError):
+        return f"The service gives no usable answer. {problem}"
     return (
         f'The service gives no usable answer ({words}). Check "base_url" and the network, then run '
         "the same command again."

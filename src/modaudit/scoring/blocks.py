@@ -16,6 +16,8 @@ from modaudit.status import Status
 DIGEST_BYTES = 16
 NO_VERDICT = -1
 SCORE = np.dtype("<f8")
+DAMAGED = Status.NOT_ASKED  # what a damaged answer counts as; no sound block has this status
+_LAST_TIME = 3e10  # centuries away, and a date on every system
 
 Digests = NDArray[np.uint64]  # two columns: the halves of each digest
 Result = Answer | Refusal | None  # None: failed
@@ -32,9 +34,21 @@ class Form(NamedTuple):
         return json.dumps(self._asdict())
 
     @classmethod
-    def from_json(cls, stored: str) -> Self:
-        given = json.loads(stored)
-        return cls(given["status"], given["model"], tuple(given["categories"]))
+    def from_json(cls, stored: bytes) -> Self:
+        """The form of a damaged block where `stored` is not one that was written."""
+        try:
+            given = json.loads(stored)
+            status, model, names = given["status"], given["model"], given["categories"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            return cls(DAMAGED)
+        sound = (
+            isinstance(model, str | None)
+            and isinstance(names, list)
+            and all(isinstance(name, str) for name in names)
+            and len(set(names)) == len(names)
+            and (status == Status.OK or (status in (Status.FAILED, Status.REFUSED) and not names))
+        )
+        return cls(status, model, tuple(names)) if sound else cls(DAMAGED)
 
 
 class Block(NamedTuple):
@@ -83,6 +97,17 @@ def pack(digests: Sequence[bytes], results: Iterable[Result], time: float) -> li
         Block(Form(*form), time, b"".join(members), _verdicts(answers), _scores(answers))
         for form, (members, answers) in groups.items()
     ]
+
+
+def unpacked(form: Form, time: object, digests: bytes, verdicts: bytes, scores: bytes) -> Block:
+    """A stored block. If its parts do not fit together, no score is known to be any text's."""
+    count = len(digests) // DIGEST_BYTES
+    lengths = (count * DIGEST_BYTES, count, count * len(form.categories) * SCORE.itemsize)
+    fits = count and (len(digests), len(verdicts), len(scores)) == lengths
+    if fits and isinstance(time, float) and 0 <= time < _LAST_TIME:
+        return Block(form, time, digests, verdicts, scores)
+    count = max(count, len(verdicts), 1)
+    return Block(Form(DAMAGED), 0.0, bytes(count * DIGEST_BYTES), bytes(count), b"")
 
 
 def within_range(block: Block) -> bool:

@@ -151,7 +151,9 @@ class Database:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return self._foreign()
-        if code == sqlite3.SQLITE_CORRUPT:
+        # A plain error is a table or column that is gone; Python's own, a name that is not text.
+        unreadable = isinstance(error, sqlite3.Error) and not code
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR) or unreadable:
             return InputError(
                 f"The {store} is damaged ({error}). Restore it from a copy, or move it away to "
                 "start afresh."

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from modaudit.moderators.service import CallError, Service, StopError
@@ -13,11 +14,13 @@ from modaudit.scoring.blocks import pack
 from modaudit.scoring.budget import CapError
 from modaudit.scoring.health import Health
 from modaudit.scoring.job import Job
-from modaudit.scoring.pacing import Pacer, Window
+from modaudit.scoring.pacing import LONGEST_PAUSE, Pacer, Window
 from modaudit.scoring.transport import Transport, UnreachableError, WaitError
 
 GRACE = 3.0  # seconds that calls in flight get after a stop
+_YEAR = 365 * 86_400
 _POLL = 0.05  # seconds within which a stop from another thread is noticed
+_THROTTLED_FOR_LONG = 2.0  # seconds without an answer, after which the user is told
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Link:
     window: Window
     health: Health = field(default_factory=Health)
     losses: Losses = field(default_factory=Losses)
+    warned_of_throttling: bool = False
 
 
 class Dispatch:
@@ -45,6 +49,7 @@ class Dispatch:
         self._in_flight: set[asyncio.Task[None]] = set()
         self._news = asyncio.Event()
         self._error: Exception | None = None
+        self._throttled: tuple[float, WaitError] | None = None  # the first since the last answer
 
     async def run(self) -> None:
         try:
@@ -65,11 +70,26 @@ class Dispatch:
             self._commit()
             if (seconds := self._launch()) is None:
                 return
-            if self._link.health.in_doubt:
-                self._job.note = "the service is not answering; trying again"
-            else:
-                self._job.note = "waiting for the rate limit" if 2 < seconds < math.inf else None
+            self._job.note = self._note(seconds)
             await self._wait(seconds)
+
+    def _note(self, seconds: float) -> str | None:
+        """What the job is waiting for, with so many seconds to go."""
+        if self._throttled and time.monotonic() - self._throttled[0] > _THROTTLED_FOR_LONG:
+            self._warn_of(self._throttled[1])
+            return "throttled by the service; waiting"
+        if self._link.health.in_doubt:
+            return "the service is not answering; trying again"
+        return "waiting for the rate limit" if 2 < seconds < math.inf else None
+
+    def _warn_of(self, problem: WaitError) -> None:
+        if not self._link.warned_of_throttling:
+            self._link.warned_of_throttling = True
+            asked = f" It asks for a pause of {problem.seconds:.0f} s." if problem.seconds else ""
+            self._job.warning = (
+                f'"{self._job.name}" is throttling every call ({problem}).{asked} The run waits '
+                'and tries again. If it goes on, check the account\'s quota and "rate".'
+            )
 
     async def _drain(self) -> None:
         """Calls in flight are paid for, so their answers are still taken."""
@@ -106,6 +126,8 @@ class Dispatch:
             if isinstance(outcome, CallError):
                 self._failed(call, outcome, now)
             else:
+                if self._throttled and call.sent > self._throttled[0]:
+                    self._throttled = None
                 self._link.pacer.answered(now)
                 self._link.window.answered(now - call.sent)
                 self._backlog.answered(call, outcome, now)
@@ -120,7 +142,10 @@ class Dispatch:
             self._job.account.refund(call.batch, unsent=isinstance(problem, UnreachableError))
         if isinstance(problem, StopError):
             raise problem
+        if isinstance(problem, WaitError) and (problem.seconds or 0) > LONGEST_PAUSE:
+            raise StopError(_too_long_to_wait(problem))
         if isinstance(problem, WaitError) and not self._backlog.throttled_alone(call):
+            self._throttled = self._throttled or (now, problem)
             pacer.throttled(call.sent, problem.seconds, now)
         self._backlog.failed(call, problem, now, pacer.interval)
 
@@ -135,3 +160,12 @@ class Dispatch:
         await self._news.wait()
         self._news.clear()
         timer.cancel()
+
+
+def _too_long_to_wait(problem: WaitError) -> str:
+    seconds = min(problem.seconds or 0, _YEAR)
+    until = datetime.now(UTC) + timedelta(seconds=seconds + 60)
+    return (
+        f"The service asks for a pause of {seconds / 60:,.0f} minutes ({problem}). Run the same "
+        f"command again after {until:%Y-%m-%d %H:%M} UTC."
+    )

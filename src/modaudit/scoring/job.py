@@ -1,6 +1,7 @@
 """One round of asking: what every way of reaching a moderator is given and reports to."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -11,6 +12,7 @@ from modaudit.scoring.queries import Queries
 from modaudit.scoring.shelf import Shelf
 
 INTERRUPTED = "The run was interrupted. The same command resumes it."
+_ANSWERS_TO_CHECK = 32
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Progress:
     seconds_left: float | None
     cost: float | None  # US dollars for this moderator in this run; None: unknown
     note: str | None = None  # what it is waiting for
+    warning: str | None = None  # a sentence that should not wait for the end; given once
 
 
 @dataclass
@@ -44,21 +47,31 @@ class Job:
     account: Account
     halt: Halt  # of the whole session
     listener: Callable[[Progress], None] | None
+    check: Callable[[], None] | None = None  # of the first answers, before more are paid for
     done: int = 0
     note: str | None = None
+    warning: str | None = None  # not yet reported
     started: float = field(default_factory=time.monotonic)
 
     def commit(self, blocks: Sequence[Block]) -> None:
         self.shelf.store.append(self.shelf.series, blocks)
         self.done += sum(len(block.verdicts) for block in blocks)
+        if self.check and self.done >= _ANSWERS_TO_CHECK:
+            check, self.check = self.check, None
+            check()
 
     def report(self) -> None:
+        if warning := self.warning:
+            self.warning = None
         if self.listener:
             total, seconds = len(self.queries), time.monotonic() - self.started
             rate = self.done / seconds if self.done and seconds else None
             left = (total - self.done) / rate if rate else None
             figures = (self.done, total, rate, left, self.account.cost)
-            self.listener(Progress(self.name, self.purpose, *figures, self.note))
+            self.listener(Progress(self.name, self.purpose, *figures, self.note, warning))
+        elif warning:
+            # Without a registry, a second run in one notebook is warned too.
+            warnings.warn_explicit(warning, UserWarning, "modaudit", 0)
 
 
 class Asker(Protocol):

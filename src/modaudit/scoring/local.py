@@ -101,13 +101,19 @@ def _change(block: Block, shelf: Shelf) -> str | None:
         return None
     rows = shelf.find(digests_from(block.digests))
     stored = {name: scores for name, scores in shelf.scores(rows) if not np.isnan(scores).all()}
-    if stored.keys() != set(block.form.categories):
+    # Either answer may lack a category that the model has.
+    known = {name for form in shelf.forms for name in form.categories}
+    fresh = block.form.categories
+    if not known.issuperset(fresh) or bool(stored) != bool(fresh):
         return "other categories"
     if not stored:  # beside scores, a verdict can differ by noise at its threshold
         return "another verdict" if shelf.verdicts(rows).tobytes() != block.verdicts else None
-    before = np.column_stack([stored[name] for name in block.form.categories]).ravel()
+    blank = np.full(len(rows), np.nan)
+    before = np.column_stack([stored.get(name, blank) for name in fresh]).ravel()
     after = np.frombuffer(block.scores, SCORE)
-    worst = np.argmax(np.abs(after - before))
+    if np.isnan(before.reshape(len(rows), -1)).all(axis=1).any():
+        return "other categories"
+    worst = np.nanargmax(np.abs(after - before))
     if abs(after[worst] - before[worst]) <= _FLOAT_NOISE:
         return None
     return f"{after[worst]:.4f} where it was {before[worst]:.4f}"

@@ -11,7 +11,7 @@ from itertools import pairwise
 from modaudit.moderators.service import Limits
 
 SHARE_OF_LIMIT = 0.98  # calls arrive less evenly than they leave
-LONGEST_PAUSE = 30.0
+LONGEST_PAUSE = 300.0  # seconds; a service that asks for more is stopped, to be resumed later
 
 _CATCH_UP = 0.1  # seconds of a late start that later calls may make up for
 _FIRST_CALL = 0.05  # seconds that opening a connection may delay the first arrival
@@ -142,10 +142,10 @@ def backoff(times: int, longest: float) -> float:
 
 
 def pause(times: int, retry_after: float | None) -> float:
-    """The same for 429s, honouring Retry-After up to a cap."""
+    """The same for 429s, honouring Retry-After."""
     if retry_after is None:
         return backoff(times, 10)
-    return min(max(retry_after, backoff(times, 1)), LONGEST_PAUSE)
+    return max(retry_after, backoff(times, 1))
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

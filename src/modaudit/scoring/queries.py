@@ -1,5 +1,6 @@
 """From items to the texts that a moderator is asked, and from its answers back to the items."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,11 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from modaudit.moderators.base import Moderator, Queried
+from modaudit.moderators.languages import normal_tag, without_script
 from modaudit.scoring import splitting
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.blocks import NO_VERDICT, Digests, digests_of, first_of_each
-from modaudit.scoring.index import ABSENT, Rows
-from modaudit.scoring.shelf import RANK, STATUSES, Shelf
+from modaudit.scoring.index import Rows
+from modaudit.scoring.shelf import RANK, STATUSES
 from modaudit.status import Status
 
 _STATUS_NAMES = pl.Series([status.value for status in STATUSES])
@@ -51,7 +53,7 @@ class Prepared:
     @classmethod
     def of(cls, items: pl.DataFrame, moderator: Queried[Any]) -> Self:
         texts = items["text"].cast(pl.String).fill_null("")
-        languages = _languages(items)
+        languages = _languages_sent(items, moderator)
         ranks = np.full(len(items), RANK[Status.OK], np.int8)
         ranks[~supported(items, moderator)] = RANK[Status.UNSUPPORTED_LANGUAGE]
         ranks[~texts.str.contains(r"[^\s\x1c-\x1f]").to_numpy()] = RANK[Status.EMPTY]
@@ -74,29 +76,41 @@ class Prepared:
             Queries(texts, languages, digests_of(texts, languages)), counts, ranks, truncated
         )
 
-    def answers(self, shelf: Shelf, rows: Rows, leading: tuple[str, ...]) -> Answers:
-        """`rows` are the queries' places on the shelf; the `leading` categories come first.
+    def answers(
+        self,
+        ranks: NDArray[np.int8],
+        verdicts: NDArray[np.int8],
+        scores: Mapping[str, NDArray[np.float64]],
+        leading: Sequence[str],
+    ) -> Answers:
+        """From each query's answer to each item's. The `leading` categories come first.
 
         A split text takes its highest piece, and is missing if any piece is.
         """
-        ranks = np.maximum(self.ranks, self._highest(shelf.ranks(rows), RANK[Status.OK]))
-        rows = np.where(np.repeat(ranks == RANK[Status.OK], self.counts), rows, ABSENT)
-        verdicts = pl.Series(self._highest(shelf.verdicts(rows), NO_VERDICT))
+        worst = np.maximum(self.ranks, self._highest(ranks, RANK[Status.OK]))
+        # An incomplete answer shows what it has, unless it is only a piece's.
+        shown = (worst == RANK[Status.OK]) | (self.counts == 1)
+        own = pl.Series(np.where(shown, self._highest(verdicts, NO_VERDICT), NO_VERDICT))
         outcomes = {
-            "status": _STATUS_NAMES[ranks.astype(np.uint32)],
-            "verdict": verdicts.replace(NO_VERDICT, None).cast(pl.Boolean),
+            "status": _STATUS_NAMES[worst.astype(np.uint32)],
+            "verdict": own.replace(NO_VERDICT, None).cast(pl.Boolean),
             "pieces": np.maximum(self.counts, 1),
             "truncated": self.truncated,
         }
-        columns = {
-            name: pl.Series(name, self._highest(scores, np.nan), nan_to_null=True)
-            for name, scores in shelf.scores(rows)
-            if not np.isnan(scores).all()
-        }
+        columns = {}
+        for name, values in scores.items():
+            highest = self._highest(values, np.nan)
+            highest[~shown] = np.nan
+            if not np.isnan(highest).all():
+                columns[name] = pl.Series(name, highest, nan_to_null=True)
         # Not the order of arrival, which differs from run to run.
         names = dict.fromkeys([*(name for name in leading if name in columns), *sorted(columns)])
         categories = pl.DataFrame({name: columns[name] for name in names})
         return Answers(pl.DataFrame(outcomes, schema=OUTCOME_SCHEMA), categories)
+
+    def spread(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each query, whether any query of its item is flagged."""
+        return np.repeat(self._highest(flags.astype(np.int8), 0) > 0, self.counts)
 
     def _highest(self, values: NDArray[Any], absent: float) -> NDArray[Any]:
         asked = self.counts > 0
@@ -108,19 +122,29 @@ class Prepared:
 
 
 def supported(items: pl.DataFrame, moderator: Moderator[Any]) -> NDArray[np.bool_]:
-    """Whether the moderator takes each item's language. "pt" covers "pt-BR"."""
+    """Whether the moderator takes each item's language.
+
+    A vendor's "hi" is Hindi in its usual script. In the user's `languages` it covers every script.
+    """
     named = moderator.settings.languages
     known = moderator.traits.languages if named is None else named
     if known is None:
         return np.ones(len(items), np.bool_)
-    folded = {language.casefold() for language in known}
+    tags, in_any_script = {*map(normal_tag, known)}, {*map(str.lower, named or ())}
     languages = _languages(items)
     taken = [
         language
         for language in languages.unique()
-        if {language.casefold(), language.casefold().partition("-")[0]} & folded
+        if (tag := normal_tag(language)) in tags or without_script(tag) in in_any_script
     ]
     return languages.is_in(taken).to_numpy()
+
+
+def _languages_sent(items: pl.DataFrame, moderator: Queried[Any]) -> pl.Series:
+    languages = _languages(items)
+    sent = {each: moderator.language_sent(normal_tag(each)) for each in languages.unique()}
+    changed = {each: tag for each, tag in sent.items() if tag != each}
+    return languages.replace(changed) if changed else languages
 
 
 def _languages(items: pl.DataFrame) -> pl.Series:

@@ -12,7 +12,7 @@ from modaudit.scoring.batches import service_batches
 from modaudit.scoring.index import ABSENT, DigestIndex
 from modaudit.scoring.pacing import SHARE_OF_LIMIT
 from modaudit.scoring.queries import Prepared
-from modaudit.scoring.shelf import Shelf
+from modaudit.scoring.reading import Reader
 
 _DAY = 86_400
 
@@ -48,16 +48,15 @@ class Quoter:
 
 
 class QueryQuoter(Quoter):
-    def __init__(self, moderator: Queried[Any], shelf: Shelf, quoted: DigestIndex) -> None:
-        self._moderator, self._shelf, self._quoted = moderator, shelf, quoted
+    def __init__(self, moderator: Queried[Any], reader: Reader, quoted: DigestIndex) -> None:
+        self._moderator, self._reader, self._quoted = moderator, reader, quoted
         self._requests = self._tokens = 0
 
     def add(self, items: pl.DataFrame) -> Quote:
         queries = Prepared.of(items, self._moderator).queries
         fresh = queries.distinct(self._quoted.find(queries.digests) == ABSENT)
         self._quoted.add(fresh.digests)
-        self._shelf.refresh()
-        wanted = fresh.take(np.flatnonzero(self._shelf.find(fresh.digests) == ABSENT))
+        wanted = fresh.take(np.flatnonzero(self._reader.find(fresh) == ABSENT))
         stored = Quote(stored=len(fresh) - len(wanted))
         if not isinstance(service := self._moderator, Service):
             return stored + _local(len(wanted))

@@ -6,8 +6,10 @@ from typing import Literal, Self
 
 import polars as pl
 
-from modaudit.errors import InputError, suggest
+from modaudit.errors import InputError, listing, suggest
+from modaudit.moderators import labels
 from modaudit.moderators.base import ModeratorSettings, Traits
+from modaudit.moderators.categories import chosen, known_categories, spelt, sum_name, summands
 from modaudit.scoring.answers import Answers
 from modaudit.status import Status
 
@@ -18,6 +20,9 @@ class Rule:
 
     categories: tuple[str, ...]  # empty for a moderator that gives only verdicts
     threshold: float | Literal["vendor"] | Mapping[str, float]
+    # False for a vendor's own set of categories. Some of those are left out by design, and the
+    # scorer, which knows which, has already marked the answers that lack any other.
+    needs_all: bool = True
 
     @classmethod
     def of(
@@ -27,37 +32,34 @@ class Rule:
 
         For "best" it takes every category, for the performance experiment to narrow down.
         """
-        known = list(dict.fromkeys([*traits.categories, *seen]))
-
-        def spelt(category: str) -> str:
-            same = [other for other in known if other.casefold() == category.casefold()]
-            if category in known or not known:
-                return category
-            if not same:
+        known = known_categories(traits, seen)
+        wanted, threshold = settings.categories, settings.threshold
+        categories = chosen(settings, traits, seen)
+        for category in categories if known and settings.named_categories else ():
+            if category not in known and not summands(category, known):
                 hint = suggest(category, known)
                 raise InputError(f'"{name}" has no category "{category}". {hint}')
-            return same[0]
-
-        wanted, threshold = settings.categories, settings.threshold
         if isinstance(threshold, dict):
-            each = {spelt(category): cut for category, cut in threshold.items()}
-            if not each or (
-                wanted and (isinstance(wanted, str) or {*map(spelt, wanted)} != {*each})
-            ):
+            each = {spelt(category, known): cut for category, cut in threshold.items()}
+            listed = isinstance(wanted, list) and {spelt(c, known) for c in wanted} == {*each}
+            if not each or (wanted and not listed):
                 raise InputError(
                     f"[moderators.{name}]: a table of thresholds chooses the categories. Give each "
                     'category a threshold there, and leave "categories" out.'
                 )
             return cls(tuple(each), each)
-        if isinstance(wanted, list):
-            categories = tuple(dict.fromkeys(map(spelt, wanted)))
-        elif wanted is None and traits.default_categories:
-            categories = traits.default_categories
-        else:
-            categories = tuple(c for c in seen or known if c not in traits.benign_categories)
+        if not categories and known and labels.harmless(known) == tuple(known):
+            raise InputError(
+                f'"{name}" scores only {listing(known)}, which reads as the absence of harm. Give '
+                'it a score that rises with harm; if this one does, name it in "categories".'
+            )
         if not categories:
             return cls((), "vendor")
-        return cls(categories, traits.default_threshold if threshold is None else threshold)
+        if sum_name(categories) in seen:  # the scorer found that they exclude each other
+            categories = (sum_name(categories),)
+        needs_all = bool(settings.named_categories) or not traits.default_categories
+        cut = traits.default_threshold if threshold is None else threshold
+        return cls(categories, cut, needs_all)
 
     def apply(self, answers: Answers) -> pl.DataFrame:
         """The outcomes with `score` and `flagged`, both null unless the status is ok."""
@@ -65,12 +67,19 @@ class Rule:
         frame = answers.outcomes.with_columns(
             score=pl.lit(None, pl.Float64), flagged=pl.lit(None, pl.Boolean)
         )
-        if given:
-            frame = frame.with_columns(score=answers.categories[given].max_horizontal())
+        if given and (len(given) == len(self.categories) or not self.needs_all):
+            scores = answers.categories[given]
+            frame = frame.with_columns(score=scores.max_horizontal())
+            if self.needs_all:  # a maximum over the rest would take a gap for a score of 0
+                whole = scores.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+                frame = frame.with_columns(pl.when(whole).then("score"))
         if isinstance(self.threshold, Mapping):
             if given:
                 above = [answers.categories[name] > self.threshold[name] for name in given]
-                frame = frame.with_columns(flagged=pl.DataFrame(above).max_horizontal())
+                scored = pl.when(pl.col("score").is_not_null())
+                frame = frame.with_columns(
+                    flagged=scored.then(pl.DataFrame(above).max_horizontal())
+                )
         elif self.threshold == "vendor":
             frame = frame.with_columns(flagged=pl.col("verdict"))
         else:
@@ -81,3 +90,10 @@ class Rule:
             pl.when(decided).then(pl.col("score", "flagged")),
             status=pl.when(ok & ~decided).then(pl.lit(Status.FAILED.value)).otherwise("status"),
         )
+
+
+def candidates(traits: Traits, seen: Sequence[str]) -> list[str]:
+    """What "best" may choose from: no harmless class, and no class that is part of a sum."""
+    left_out = {*traits.benign_categories, *labels.harmless(seen)}
+    left_out.update(part for name in seen for part in summands(name, seen))
+    return [name for name in seen if name not in left_out]

@@ -14,16 +14,19 @@ import polars as pl
 
 from modaudit.errors import StoppedError, listing
 from modaudit.moderators.base import LookedUp, Moderator, ModeratorSettings, Queried, Traits
+from modaudit.moderators.categories import column_name
 from modaudit.moderators.service import Service
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.budget import Account
+from modaudit.scoring.classes import Classes, Columns
 from modaudit.scoring.database import StoreError
 from modaudit.scoring.index import ABSENT, DigestIndex, Rows
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
 from modaudit.scoring.local import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
 from modaudit.scoring.quotes import QueryQuoter, Quoter
-from modaudit.scoring.shelf import Shelf
+from modaudit.scoring.reading import Reader
+from modaudit.scoring.shelf import RANK, Shelf
 from modaudit.scoring.store import Series, key_of
 from modaudit.status import Status
 
@@ -31,6 +34,10 @@ if TYPE_CHECKING:
     from modaudit.scoring.session import Session
 
 ModeratorT = TypeVar("ModeratorT", bound=Moderator[Any])
+
+# So many incomplete answers are asked for again before the rest. If none has become whole, the
+# moderator leaves the category out for good, and a run pays for no more of them.
+TRIAL_TEXTS = 32
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,18 @@ class _Scorer(Generic[ModeratorT]):
 class LookUpScorer(_Scorer[LookedUp[Any]]):
     scores_new_texts = False
 
+    def __init__(self, moderator: LookedUp[Any]) -> None:
+        super().__init__(moderator)
+        self._classes = Classes(moderator)
+
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         return self.stored(items)
 
     def stored(self, items: pl.DataFrame) -> Answers:
         found, categories = self.moderator.look_up(items)
+        columns: Columns = {column_name(each.name): each.to_numpy() for each in categories}
+        scores = self._classes.with_sums(columns, lambda: columns)
+        categories = pl.DataFrame([pl.Series(*each, nan_to_null=True) for each in scores.items()])
         taken = pl.Series(supported(items, self.moderator))
         outcomes = found.select(
             status=pl.when(taken)
@@ -91,7 +105,7 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
         return Quoter()
 
     def usage(self) -> Usage:
-        return Usage()
+        return Usage(warnings=tuple(self._classes.warnings()))
 
 
 class QueryScorer(_Scorer[Queried[Any]]):
@@ -100,10 +114,13 @@ class QueryScorer(_Scorer[Queried[Any]]):
     def __init__(self, moderator: Queried[Any], asker: Asker, session: "Session") -> None:
         super().__init__(moderator)
         self.asker, self._session = asker, session
+        self._trials_left: int | None = TRIAL_TEXTS  # None: asking again has helped
+        self._lacked_answers = False
 
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         prepared = Prepared.of(items, self.moderator)
-        rows = self._find(prepared.queries)
+        rows = self._reader.find(prepared.queries)
+        self._lacked_answers |= bool((rows == ABSENT).any())
         try:
             self._complete(prepared.queries, rows, purpose)
         except KeyboardInterrupt:
@@ -113,32 +130,34 @@ class QueryScorer(_Scorer[Queried[Any]]):
         except StoppedError as error:
             self.stopped = str(error)
         if (rows == ABSENT).any():
-            rows = self._find(prepared.queries)
+            # New answers may have shown a category that older ones lack. Those wait for a rerun.
+            going_on = not (self.stopped or self._session.stopped)
+            rows = self._reader.find(prepared.queries, keep_incomplete=going_on)
         if (rows == ABSENT).any():
             self.stopped = self.stopped or self._session.stopped
-        return self._answers(prepared, self._shelf, rows)
+        return self._reader.answers(prepared, rows)
 
     def stored(self, items: pl.DataFrame) -> Answers:
         prepared = Prepared.of(items, self.moderator)
-        return self._answers(prepared, self._shelf, self._find(prepared.queries))
+        return self._reader.answers(prepared, self._reader.find(prepared.queries))
 
     def earlier(self, items: pl.DataFrame) -> Answers:
-        if (shelf := self._earlier_shelf) is None:
+        if (reader := self._earlier_reader) is None:
             return _not_asked(items)
         prepared = Prepared.of(items, self.moderator)
-        return self._answers(prepared, shelf, shelf.find(prepared.queries.digests))
+        return reader.answers(prepared, reader.find(prepared.queries))
 
     def quoter(self, planned: dict[str, DigestIndex] | None = None) -> Quoter:
         """Quoters that share `planned` count a text once where their moderators share answers."""
         planned = {} if planned is None else planned
         quoted = planned.setdefault(self._shelf.series.key, DigestIndex())
-        return QueryQuoter(self.moderator, self._shelf, quoted)
+        return QueryQuoter(self.moderator, self._reader, quoted)
 
     def usage(self) -> Usage:
         times, models = self._shelf.used_times_and_models()
         first, last = (_moment(times.min()), _moment(times.max())) if len(times) else (None, None)
         sent = self._account
-        warnings = (*self._warnings(), *self.asker.warnings())
+        warnings = (*self._warnings(), *self._reader.warnings(), *self.asker.warnings())
         return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
 
     def _complete(self, queries: Queries, rows: Rows, purpose: str) -> None:
@@ -150,13 +169,38 @@ class QueryScorer(_Scorer[Queried[Any]]):
             return
         wanted = queries.distinct(rows == ABSENT)
         if offline:
+            where = f'snapshot "{session.snapshot}"' if session.store.snapshots() else None
             raise StoppedError(
-                f'The snapshot "{session.snapshot}" lacks answers from "{self.name}" for '
-                f"{len(wanted):,} or more texts. Run without --offline to ask for them."
+                f"The {where or 'store is empty or does not exist, so it'} lacks answers from "
+                f'"{self.name}" for {len(wanted):,} or more texts. Run without --offline to ask '
+                "for them."
             )
+        self._ask(self._after_a_trial(wanted, purpose), purpose)
+
+    def _after_a_trial(self, wanted: Queries, purpose: str) -> Queries:
+        """Ask again for the oldest incomplete answers. Gives what is then still worth asking."""
+        reader, rows = self._reader, self._shelf.find(wanted.digests)
+        if self._trials_left is None or not len(again := np.flatnonzero(rows != ABSENT)):
+            return wanted
+        trial = wanted.take(np.sort(again[np.argsort(rows[again])[: self._trials_left]]))
+        self._ask(trial, purpose)
+        rows = reader.find(trial)
+        if ((self._shelf.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
+            self._trials_left = None
+        elif not self._session.stopped:
+            self._trials_left -= len(trial)
+            reader.asks_again = self._trials_left > 0
+        return wanted.take(np.flatnonzero(reader.find(wanted) == ABSENT))
+
+    def _ask(self, wanted: Queries, purpose: str) -> None:
+        session = self._session
+        if session.stopped or not len(wanted):
+            return
         job = Job(
             self.name, purpose, wanted, self._shelf, self._account, session.halt, session.progress
         )
+        if self.traits.exclusive is None and not self._shelf.has_answers:
+            job.check = self._reader.check
 
         def keep_waiting() -> bool:
             job.note = "waiting for another run that asks the same moderator"
@@ -165,7 +209,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
         with self._shelf.store.sole_asker(self._shelf.series.key, keep_waiting) as alone:
             # The other run may have asked for some of these texts meanwhile.
-            wanted = wanted.take(np.flatnonzero(self._find(wanted) == ABSENT))
+            wanted = wanted.take(np.flatnonzero(self._reader.find(wanted) == ABSENT))
             job = replace(job, queries=wanted, note=None, started=time.monotonic())
             try:
                 job.report()
@@ -180,15 +224,12 @@ class QueryScorer(_Scorer[Queried[Any]]):
         if not self._account.queries:
             self._shelf.store.begin(self._session.snapshot)
 
-    def _find(self, queries: Queries) -> Rows:
-        self._shelf.refresh()
-        return self._shelf.find(queries.digests)
-
-    def _answers(self, prepared: Prepared, shelf: Shelf, rows: Rows) -> Answers:
-        shelf.mark_used(rows)
-        return prepared.answers(shelf, rows, self.traits.categories)
-
     def _warnings(self) -> Iterator[str]:
+        if (damaged := self._shelf.damaged) and self._lacked_answers:
+            yield (
+                f"The store holds {damaged:,} damaged answer{'s' * (damaged > 1)} of "
+                f'"{self.name}". Such an answer is never used: its text counts as not yet asked.'
+            )
         if len(models := self._shelf.models) > 1:
             yield (
                 f'The model version of "{self.name}" changed within the snapshot '
@@ -217,7 +258,11 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return Shelf(store, series, keep_failures=session.offline)
 
     @cached_property
-    def _earlier_shelf(self) -> Shelf | None:
+    def _reader(self) -> Reader:
+        return Reader(self.moderator, self._shelf)
+
+    @cached_property
+    def _earlier_reader(self) -> Reader | None:
         if self._key is None:
             return None
         store, current = self._session.store, self._session.snapshot
@@ -225,7 +270,8 @@ class QueryScorer(_Scorer[Queried[Any]]):
         before = takewhile(lambda name: name != current, store.snapshots())
         if not (names := [name for name in before if name in asked_in]):
             return None
-        return Shelf(store, Series(names[-1], self._key, self.settings.kind), keep_failures=True)
+        series = Series(names[-1], self._key, self.settings.kind)
+        return Reader(self.moderator, Shelf(store, series, keep_failures=True))
 
     @cached_property
     def _account(self) -> Account:

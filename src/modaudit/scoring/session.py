@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from modaudit.errors import InputError, suggest
-from modaudit.moderators.base import Local, LookedUp, Moderator
+from modaudit.moderators.base import Local, LookedUp, Moderator, Queried
 from modaudit.moderators.service import Service
 from modaudit.scoring.budget import Budget, BudgetSettings, Remaining
 from modaudit.scoring.job import Asker, Halt, Progress
@@ -17,6 +17,24 @@ from modaudit.scoring.scorers import LookUpScorer, QueryScorer
 from modaudit.scoring.store import Store
 
 SessionScorer = QueryScorer | LookUpScorer
+
+
+def require_answers(store: Path | None, moderator: Moderator[Any]) -> None:
+    """Refuse to run a moderator offline that needs a store, where none holds anything."""
+    if not isinstance(moderator, Queried):
+        return
+    if moderator.store_key() is None and not isinstance(moderator, Service):
+        return
+    with Session(store) as session:
+        if session.store.snapshots():
+            return
+    problem = 'the audit has no "store"'
+    if store:
+        problem = f"the store {store} {'is empty' if store.exists() else 'does not exist'}"
+    raise InputError(
+        f'An offline run needs the stored answers of "{moderator.name}", but {problem}. Check '
+        '"store" in the audit file, or run without --offline to ask for them.'
+    )
 
 
 class Session:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modaudit.scoring.blocks import NO_VERDICT, SCORE, Block, Digests, Form, digests_from
+from modaudit.scoring.blocks import DAMAGED, NO_VERDICT, SCORE, Block, Digests, Form, digests_from
 from modaudit.scoring.index import ABSENT, DigestIndex, Rows
 from modaudit.scoring.store import Series, Store
 from modaudit.status import Status
@@ -39,9 +39,11 @@ class Shelf:
         self._rows = np.empty(0, _ROW)
         self._scores: dict[str, NDArray[np.float64]] = {}
         self._last_block = 0
+        self.damaged = 0  # answers, which count as not yet asked
+        self.has_verdicts = False
         self.refresh()
         self.inherited = self._index.size  # rows below this are from earlier runs
-        self._keep_failures = keep_failures
+        self.keep_failures = keep_failures
 
     def refresh(self) -> None:
         size, last, digests = self._index.size, self._last_block, bytearray()
@@ -56,12 +58,21 @@ class Shelf:
 
     def find(self, digests: Digests) -> Rows:
         rows = self._index.find(digests)
-        if not self._keep_failures:
+        if self.damaged:
+            rows[self.ranks(rows) == RANK[DAMAGED]] = ABSENT
+        if not self.keep_failures:
             rows[(rows < self.inherited) & (self.ranks(rows) == RANK[Status.FAILED])] = ABSENT
         return rows
 
     def ranks(self, rows: Rows) -> NDArray[np.int8]:
         return _gather(self._rows["status"], rows, RANK[Status.NOT_ASKED])
+
+    def every_row(self) -> Rows:
+        return np.arange(self._index.size)
+
+    def form_codes(self, rows: Rows) -> NDArray[np.int32]:
+        """Positions in `forms`."""
+        return _gather(self._rows["form"], rows, ABSENT)
 
     def verdicts(self, rows: Rows) -> NDArray[np.int8]:
         return _gather(self._rows["verdict"], rows, NO_VERDICT)
@@ -72,8 +83,16 @@ class Shelf:
             yield category, _gather(scores, rows, np.nan)
 
     @property
+    def forms(self) -> list[Form]:
+        return list(self._forms)
+
+    @property
+    def answered_forms(self) -> list[int]:
+        return [code for form, code in self._forms.items() if form.status == Status.OK]
+
+    @property
     def has_answers(self) -> bool:
-        return any(form.status == Status.OK for form in self._forms)
+        return bool(self.answered_forms)
 
     @property
     def models(self) -> list[str]:
@@ -114,6 +133,13 @@ class Shelf:
                     self._scores[category] = np.empty(len(self._rows))
                     self._scores[category][:end] = np.nan
                 self._scores[category][start + members] = scores[position :: len(form.categories)]
+            new["status"][members[_damaged(form, new["verdict"][members], scores)]] = RANK[DAMAGED]
+        damaged = np.flatnonzero(new["status"] == RANK[DAMAGED])
+        new["verdict"][new["status"] != RANK[Status.OK]] = NO_VERDICT
+        for column in self._scores.values():
+            column[start + damaged] = np.nan
+        self.damaged += len(damaged)
+        self.has_verdicts |= bool((new["verdict"] != NO_VERDICT).any())
         return end
 
     def _make_room(self, filled: int, needed: int) -> None:
@@ -122,6 +148,16 @@ class Shelf:
             self._rows = _grown(self._rows, filled, capacity)
             for category, scores in self._scores.items():
                 self._scores[category] = _grown(scores, filled, capacity)
+
+
+def _damaged(
+    form: Form, verdicts: NDArray[np.int8], scores: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Which of a form's answers hold a value that no moderator could have given."""
+    possible = (0, 1) if form.status == Status.OK and not form.categories else (NO_VERDICT, 0, 1)
+    in_range = ((scores >= 0) & (scores <= 1)).reshape(len(verdicts), len(form.categories))
+    sound: NDArray[np.bool_] = np.isin(verdicts, possible) & in_range.all(axis=1)
+    return ~sound
 
 
 def _grown(array: NDArray[Any], filled: int, capacity: int) -> NDArray[Any]:

@@ -11,10 +11,21 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from modaudit.scoring.blocks import Block, Form
+from modaudit.scoring.blocks import Block, Form, unpacked
 from modaudit.scoring.database import Database
 
 _BYTES_A_READ = 8 * 1024**2
+# SQLite lets a cell hold any type. One of the wrong type is read as empty, and so as damaged.
+_BLOCK_COLUMNS = ", ".join(
+    [
+        "ifnull(CAST(forms.form AS BLOB), x'')",
+        "CASE typeof(time) WHEN 'real' THEN time END",
+        *(
+            f"CASE typeof({column}) WHEN 'blob' THEN {column} ELSE x'' END"
+            for column in ("digests", "verdicts", "scores")
+        ),
+    ]
+)
 
 
 class Series(NamedTuple):
@@ -43,7 +54,7 @@ class Store:
             if connection is None:
                 return []
             rows = connection.execute(
-                "SELECT name FROM snapshots WHERE :key IS NULL "
+                "SELECT CAST(name AS TEXT) FROM snapshots WHERE :key IS NULL "
                 "OR name IN (SELECT snapshot FROM series WHERE key = :key) ORDER BY id",
                 {"key": key},
             )
@@ -73,14 +84,14 @@ class Store:
     def blocks_after(self, series: Series, last: int) -> tuple[list[Block], int]:
         """Some more of the series, in the order written, and the `last` to go on from."""
         blocks: list[Block] = []
-        forms: dict[str, Form] = {}
+        forms: dict[bytes, Form] = {}
         size = 0
         with self.database.reading() as connection:
             if connection is None:
                 return blocks, last
             rows = connection.execute(
-                "SELECT blocks.id, forms.form, time, digests, verdicts, scores "
-                "FROM blocks CROSS JOIN forms ON forms.id = blocks.form WHERE blocks.id > ? "
+                f"SELECT blocks.id, {_BLOCK_COLUMNS} "
+                "FROM blocks LEFT JOIN forms ON forms.id = blocks.form WHERE blocks.id > ? "
                 "AND series = (SELECT id FROM series WHERE snapshot = ? AND key = ?) "
                 "ORDER BY blocks.id",
                 (last, series.snapshot, series.key),
@@ -89,7 +100,7 @@ class Store:
                 last = block_id
                 if form not in forms:
                     forms[form] = Form.from_json(form)
-                blocks.append(Block(forms[form], time, digests, verdicts, scores))
+                blocks.append(unpacked(forms[form], time, digests, verdicts, scores))
                 if (size := size + len(digests) + len(scores)) > _BYTES_A_READ:
                     break
             rows.close()

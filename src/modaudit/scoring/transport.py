@@ -66,8 +66,11 @@ class Transport:
         except Exception as error:
             problem = self._sorted(error, replied=reply is not None)
         message = self.cleaned(str(problem), batch.texts)
-        if isinstance(problem, ThrottledError):
-            return WaitError(message, retry_after(reply.headers) if reply else None)
+        seconds = retry_after(reply.headers) if reply else None
+        # A server that is overloaded or down for a while says so with a 503 and Retry-After.
+        busy = reply and reply.status >= 500 and seconds and isinstance(problem, RetryError)
+        if busy or isinstance(problem, ThrottledError):
+            return WaitError(message, seconds)
         problem.args = (message,)
         return problem
 

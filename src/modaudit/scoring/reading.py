@@ -1,0 +1,154 @@
+"""A moderator's stored answers as its settings need them: whole, or else missing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modaudit.errors import listing
+from modaudit.moderators.base import Queried
+from modaudit.moderators.categories import chosen, column_name, known_categories, summands
+from modaudit.moderators.labels import harmless
+from modaudit.scoring.answers import Answers
+from modaudit.scoring.blocks import NO_VERDICT
+from modaudit.scoring.classes import Classes, Columns
+from modaudit.scoring.index import ABSENT, Rows
+from modaudit.scoring.queries import Prepared, Queries
+from modaudit.scoring.shelf import RANK, Shelf
+from modaudit.status import SERVICE_SAID, Status
+
+Flags = NDArray[np.bool_]
+
+
+class Reader:
+    """An answer is incomplete if it lacks what the settings decide by.
+
+    It stays in the store as it came, since other settings may need nothing more.
+    """
+
+    def __init__(self, moderator: Queried[Any], shelf: Shelf) -> None:
+        self.shelf = shelf
+        self.asks_again = not shelf.keep_failures  # for the incomplete answers of earlier runs
+        self._moderator, self._classes = moderator, Classes(moderator)
+        self._by_verdict = moderator.settings.threshold == "vendor"
+        self._incomplete: Rows = np.empty(0, np.int64)
+        self._known_forms: list[list[str]] = []
+        self._lacked: dict[str, None] = {}
+
+    def find(self, queries: Queries, *, keep_incomplete: bool = False) -> Rows:
+        """Each query's row, or `ABSENT` where it is still to be asked."""
+        self.shelf.refresh()
+        rows = self.shelf.find(queries.digests)
+        if self.asks_again and not keep_incomplete:
+            rows[(rows < self.shelf.inherited) & self.incomplete(queries, rows)] = ABSENT
+        return rows
+
+    def incomplete(self, queries: Queries, rows: Rows) -> Flags:
+        if not self._by_verdict:
+            return self._lack_categories(queries, rows)
+        answered = self.shelf.ranks(rows) == RANK[Status.OK]
+        lacking: Flags = answered & (self._verdicts(rows) == NO_VERDICT) & self.shelf.has_verdicts
+        return lacking
+
+    def answers(self, prepared: Prepared, rows: Rows) -> Answers:
+        shelf, queries = self.shelf, prepared.queries
+        shelf.mark_used(rows)
+        ranks, columns = shelf.ranks(rows), self._read(self._classes, rows)
+        if (incomplete := self.incomplete(queries, rows)).any():
+            ranks[incomplete] = RANK[Status.FAILED]
+            self._incomplete = np.union1d(self._incomplete, rows[incomplete])
+        if self._by_verdict and (lacking := self._lack_categories(queries, rows)).any():
+            # The verdict stands, but the categories that are left make no score.
+            blank, scored = prepared.spread(lacking), self._chosen()
+            columns = {
+                name: np.where(blank, np.nan, scores) if name in scored else scores
+                for name, scores in columns.items()
+            }
+        leading = known_categories(self._moderator.traits, ())
+        return prepared.answers(ranks, self._verdicts(rows), columns, leading)
+
+    def check(self) -> None:
+        """Raise now what reading the answers so far would raise later."""
+        self.shelf.refresh()
+        self._read(Classes(self._moderator), self.shelf.every_row())
+
+    def warnings(self) -> list[str]:
+        found = self._classes.warnings()
+        name, count = self._moderator.name, len(self._incomplete)
+        if count:
+            lacked = "a verdict" if self._by_verdict else listing(self._lacked)
+            remedy = ' If it leaves some out by design, name the others in "categories".'
+            found.append(
+                f'"{name}" gave an incomplete answer for {count:,} text{"s" * (count > 1)}, '
+                f"counted as missing. The next run asks again.{remedy * (not self._by_verdict)}"
+                f"{SERVICE_SAID}The answer lacks {lacked}."
+            )
+        if getattr(self._moderator.settings, "logits", False) and harmless(self._names()):
+            found.append(
+                f'"{name}" has a harmless class, so its classes may exclude each other. A sigmoid '
+                '("logits") is wrong for those: have the service give probabilities.'
+            )
+        return found
+
+    def _read(self, classes: Classes, rows: Rows) -> Columns:
+        if classes.gives_top_label(self._forms()):
+            return classes.from_top_label(self._columns(rows))
+        return classes.with_sums(self._columns(rows), lambda: self._columns(self.shelf.every_row()))
+
+    def _columns(self, rows: Rows) -> Columns:
+        return {column_name(name): scores for name, scores in self.shelf.scores(rows)}
+
+    def _verdicts(self, rows: Rows) -> NDArray[np.int8]:
+        verdicts = self.shelf.verdicts(rows)
+        for code, form in enumerate(self.shelf.forms):
+            if category := self._moderator.left_out_of_verdict(form.categories):
+                high = dict(self.shelf.scores(rows))[category] > 0.5
+                verdicts[(self.shelf.form_codes(rows) == code) & high & (verdicts == 0)] = (
+                    NO_VERDICT
+                )
+        return verdicts
+
+    def _lack_categories(self, queries: Queries, rows: Rows) -> Flags:
+        lacking, forms = np.zeros(len(rows), np.bool_), self._forms()
+        needed = [] if self._classes.gives_top_label(forms) else self._needed()
+        gaps = [[name for name in needed if name not in form] for form in forms]
+        if not any(gaps[code] for code in self.shelf.answered_forms):
+            return lacking
+        codes, answered = self.shelf.form_codes(rows), self.shelf.ranks(rows) == RANK[Status.OK]
+        for language in queries.languages.unique(maintain_order=True):
+            optional = {*map(column_name, self._moderator.optional_categories(language))}
+            spoken = answered & (queries.languages == language).to_numpy()
+            short = {
+                code: lacked
+                for code in np.unique(codes[spoken]).tolist()
+                if (lacked := [name for name in gaps[code] if name not in optional])
+            }
+            lacking |= spoken & np.isin(codes, list(short))
+            self._lacked |= {name: None for lacked in short.values() for name in lacked}
+        return lacking
+
+    def _needed(self) -> list[str]:
+        """The chosen categories, less those that a vendor gives beyond its stated ones."""
+        traits, names = self._moderator.traits, self._names()
+        needed = [
+            part
+            for name in self._chosen()
+            for part in ([name] if name in names else summands(name, names) or [name])
+        ]
+        if traits.default_categories and not self._moderator.settings.named_categories:
+            stated = known_categories(traits, ())
+            return [name for name in needed if name in stated or not stated]
+        return needed
+
+    def _chosen(self) -> Sequence[str]:
+        return chosen(self._moderator.settings, self._moderator.traits, self._names())
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for form in self._forms() for name in form))
+
+    def _forms(self) -> list[list[str]]:
+        """The categories of each of the shelf's forms."""
+        new = self.shelf.forms[len(self._known_forms) :]
+        self._known_forms += [[*map(column_name, form.categories)] for form in new]
+        return self._known_forms

@@ -1,3 +1,4 @@
+import math
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from modaudit.errors import InputError
 from modaudit.moderators import registry
 from modaudit.moderators.huggingface import sort_labels
 from tests.audits import frame
+from tests.scoring.support import audit as audit_function
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 TEXTS = ["calm day", "this is rude . this is rude", "rude", "this is calm . day"]
@@ -60,6 +62,61 @@ def test_a_multi_label_head_gets_a_sigmoid(saved_model, config):
 def test_the_benign_label_is_never_the_score(saved_model, tmp_path, settings):
     results = audit(tmp_path, saved_model(["toxic", "neutral"], [0.0, 2.0]), **settings)
     assert results.scores["score"].to_list() == pytest.approx([0.11920] * 4, abs=1e-5)
+
+
+HATE_KINDS = ["sexism", "racism", "disability", "sexual_orientation", "religion", "other"]
+KOALA = ["H", "H2", "HR", "OK", "S", "S3", "SH", "V", "V2"]
+
+
+def logits(*chances):
+    return [math.log(chance) for chance in chances]
+
+
+@pytest.mark.parametrize(
+    ("labels", "chances", "settings", "score"),
+    [
+        ([*HATE_KINDS, "not_hate"], [0.005] * 4 + [0.97, 0.005, 0.005], {}, 0.995),
+        ([*HATE_KINDS, "not_hate"], [0.46, 0.44] + [0.02] * 5, {"categories": "all"}, 0.98),
+        (
+            [*HATE_KINDS, "not_hate"],
+            [0.46, 0.44] + [0.02] * 5,
+            {"categories": HATE_KINDS[:2]},
+            0.90,
+        ),
+        (["hate speech", "normal", "offensive"], [0.46, 0.1, 0.44], {}, 0.90),
+        (["racism", "religion", "politics", "none"], [0.2, 0.4, 0.3, 0.1], {}, 0.6),
+        (["ABUSE", "INSULT", "OTHER"], [0.3, 0.3, 0.4], {}, 0.6),
+        (KOALA, [0.2, 0.2, 0.2, 0.15] + [0.05] * 5, {"categories": KOALA[:3]}, 0.6),
+    ],
+)
+def test_classes_of_one_softmax_add_up(saved_model, tmp_path, labels, chances, settings, score):
+    results = audit(tmp_path, saved_model(labels, logits(*chances)), **settings)
+    assert results.scores["score"].to_list() == pytest.approx([score] * 4, abs=1e-5)
+    assert ("politics" in labels) == any("count as harmless" in n for n in results.manifest.notes)
+
+
+def test_detoxifys_sixteen_heads_get_a_sigmoid_and_mentions_do_not_count(saved_model, tmp_path):
+    harms = ["toxicity", "severe_toxicity", "obscene", "identity_attack", "insult", "threat"]
+    others = ["sexual_explicit", "male", "female", "homosexual_gay_or_lesbian", "christian"]
+    others += ["jewish", "muslim", "black", "white", "psychiatric_or_mental_illness"]
+    results = audit(tmp_path, saved_model([*harms, *others], [2.0] * 6 + [4.0] * 10))
+    assert results.scores["score"][0] == pytest.approx(1 / (1 + math.exp(-2)), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("labels", "hint"), [(KOALA, '["H", "H2", "HR"]'), (["a", "b", "c"], '["..."]')]
+)
+def test_the_hint_names_no_wrong_class(saved_model, tmp_path, labels, hint):
+    with pytest.raises(InputError, match=re.escape(f"categories = {hint}")):
+        audit(tmp_path, saved_model(labels))
+
+
+def test_a_pipeline_is_a_moderator(saved_model):
+    from transformers import pipeline
+
+    model = saved_model(["hate", "normal", "offensive"], logits(0.46, 0.1, 0.44))
+    results = audit_function(pipeline("text-classification", model), TEXTS)
+    assert results.scores["score"].to_list() == pytest.approx([0.9] * 4, abs=1e-5)
 
 
 def test_bare_labels_ask_for_categories(saved_model, tmp_path):

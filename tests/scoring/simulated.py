@@ -39,7 +39,7 @@ class _Clock(selectors.DefaultSelector):
 
 class SimulatedService:
     """`behaviour(time, texts)` gives None for a good call, or else what goes wrong with it:
-    "rate", "text", "server", "key", "quota", "timeout", "cut" or "down".
+    "rate", "text", "server", "busy" (503), "key", "quota", "timeout", "cut" or "down".
     """
 
     def __init__(self, behaviour=lambda now, texts: None, retry_after=None):
@@ -92,7 +92,10 @@ class SimulatedService:
             scores = [self._protocol.spread(hashed_score(text)) for text in texts]
             body = self._protocol.reply(Call("", {}, {}, b"{}"), scores, None)
             return Reply(200, {}, json.dumps(body).encode())
-        status, body, headers = self._protocol.error(outcome, "As scripted")
+        if outcome == "busy":
+            status, body, headers = 503, {}, {}
+        else:
+            status, body, headers = self._protocol.error(outcome, "As scripted")
         if self.retry_after is not None:
             headers["retry-after"] = str(self.retry_after)
         return Reply(status, headers, json.dumps(body).encode())

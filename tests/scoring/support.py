@@ -2,6 +2,7 @@
 
 import polars as pl
 
+import modaudit
 from modaudit.moderators import registry
 from modaudit.scoring import BudgetSettings, Session
 from tests.standins import hashed_score
@@ -40,6 +41,17 @@ def ask(store, settings, texts, *, language="en", budget=None, **options):
     with Session(store, budget=BudgetSettings(**budget or {}), **options) as session:
         scorer = session.scorer(moderator(settings))
         return scorer.score(items(texts, language), "test"), scorer
+
+
+def audit(settings, texts, *, store=None, offline=False, out=None, **columns):
+    """The performance experiment of one moderator, "m", on these texts."""
+    given = {
+        "experiments": ["performance"],
+        "store": store,
+        "moderators": {"m": settings},
+        "datasets": {"d": pl.DataFrame({"text": list(texts), **columns})},
+    }
+    return modaudit.run(given, yes=True, offline=offline, out=out)
 
 
 def statuses(answers):

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from modaudit import limits
+from modaudit.cli.progress import Display
 from modaudit.scoring.backlog import CANARY
 from tests.scoring.support import ask, numbered, scores, statuses
 from tests.services.calls import NINE
@@ -162,6 +163,37 @@ def test_bad_scores_are_never_taken(impatient, monkeypatch, given, message):
         answers, scorer = ask(None, settings, TEXTS)
     assert set(statuses(answers)) == {"not_asked"}
     assert message in scorer.stopped
+
+
+@pytest.mark.parametrize("kind", ["openai", "http"])
+def test_a_score_in_quotes_is_not_blamed_on_the_address(impatient, serve, monkeypatch, kind):
+    monkeypatch.setattr("modaudit.scoring.backlog.LONGEST_BACKOFF", 0.01)
+    quoted = {"scores": "0.3", "model": "", "results": [{"category_scores": {"hate": "0.3"}}]}
+    quoted["results"][0]["flagged"] = False
+    server = serve(kind, edit=lambda texts, reply: quoted)
+    _, scorer = ask(None, server.settings(), TEXTS[:1])
+    assert "in quotes" in scorer.stopped and "base_url" not in scorer.stopped
+
+
+@pytest.mark.parametrize("on_terminal", [False, True])
+def test_the_command_line_tells_of_429s_while_the_run_waits(
+    serve, capsys, monkeypatch, on_terminal
+):
+    monkeypatch.setenv("TTY_COMPATIBLE", str(int(on_terminal)))
+    monkeypatch.setattr("modaudit.scoring.dispatch._THROTTLED_FOR_LONG", 0)
+    server = serve("http", faults=1, fault_kinds=["429"], retry_after=1)
+
+    def show_then_relent(step):
+        display.scoring(step)
+        if step.warning:
+            server.faults = 0
+
+    with Display() as display:
+        answers, _ = ask(None, server.settings(), TEXTS[:2], progress=show_then_relent)
+    printed = " ".join(capsys.readouterr().err.split())
+    assert statuses(answers) == ["ok", "ok"]
+    assert printed.count('"subject" is throttling every call (HTTP 429') == 1
+    assert on_terminal or "0 of 2, " in printed
 
 
 def test_an_error_that_quotes_the_text_does_not_bring_it_into_the_report():

@@ -13,6 +13,8 @@ from tests.standins import hashed_score
 
 PASSING = ("rate", "server", "timeout", "cut", "down")
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*throttling every call")
+
 
 @given(
     seed=st.integers(0, 10**6),

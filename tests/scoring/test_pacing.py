@@ -8,9 +8,11 @@ from itertools import pairwise
 import pytest
 
 from modaudit.scoring.backlog import TRIES
-from modaudit.scoring.pacing import LONGEST_PAUSE, retry_after
+from modaudit.scoring.pacing import retry_after
 from tests.scoring.simulated import LATENCY, SimulatedService, limited
 from tests.scoring.support import numbered, statuses
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*throttling every call")
 
 
 def completed(service, texts, **settings):
@@ -46,13 +48,38 @@ def test_concurrency_caps_the_calls_in_flight():
     assert service.seconds < 25 * LATENCY
 
 
-@pytest.mark.parametrize(("asked", "waited"), [(7, 7), (15 * 86_400, LONGEST_PAUSE)])
-def test_one_429_pauses_every_call_for_a_capped_retry_after(asked, waited):
-    script = iter([None] * 50 + ["rate"])
+@pytest.mark.parametrize("fault", ["rate", "busy"])
+@pytest.mark.parametrize("asked", [7, 45, 240])
+def test_retry_after_pauses_every_call(fault, asked):
+    script = iter([None] * 50 + [fault])
     service = SimulatedService(lambda now, texts: next(script, None), retry_after=asked)
     completed(service, numbered(200), rate=100)
     longest = max(later - earlier for earlier, later in pairwise(service.times()))
-    assert longest == pytest.approx(waited, abs=0.1)
+    assert longest == pytest.approx(asked, abs=0.1)
+
+
+@pytest.mark.parametrize("fault", ["rate", "busy"])
+@pytest.mark.parametrize(("asked", "said"), [(3600, "60 minutes"), (1e300, "minutes")])
+def test_a_pause_too_long_to_wait_for_stops_the_run_with_the_time_to_resume(fault, asked, said):
+    script = iter([None] * 50 + [fault])
+    service = SimulatedService(lambda now, texts: next(script, None), retry_after=asked)
+    answers, scorer = service.ask(numbered(200), rate=10)
+    assert (statuses(answers).count("ok"), len(service.arrivals)) == (50, 51)
+    assert said in scorer.stopped and "again after 2" in scorer.stopped
+
+
+def test_a_503_without_retry_after_holds_no_other_call_up():
+    script = iter([None] * 50 + ["busy"])
+    service = SimulatedService(lambda now, texts: next(script, None))
+    completed(service, numbered(200), rate=100)
+    assert service.seconds < 2.5
+
+
+@pytest.mark.parametrize(("seconds", "warned"), [(1, 0), (4, 1), (60, 1)])
+def test_python_is_warned_once_of_seconds_of_429s(recwarn, seconds, warned):
+    service = SimulatedService(lambda now, texts: "rate" if now < seconds else None)
+    completed(service, numbered(20), rate=10)
+    assert sum("throttling every call (HTTP 429" in str(w.message) for w in recwarn) == warned
 
 
 def test_429s_do_not_use_up_a_texts_retries():

@@ -37,6 +37,15 @@ YES = {"yes": 0.6, "no": 0.2, "maybe": 0.2}  # a score of 0.75
         ("custom", ["**", "Answer", ":**", " ", YES], 0.75),
         ("custom", ['{"', "hateful", '":', ' "', YES, '"}'], 0.75),
         ("custom", [YES, ":", " no", " doubt"], 0.75),
+        ("custom", [YES, " it", " does"], 0.75),
+        ("custom", ['{"why": "', "No", ' doubt it attacks", "verdict": "', YES, '"}'], 0.75),
+        ("custom", ['{"why": "', "No", '", "hateful": "', YES, '"}'], 0.75),
+        ("custom", ['```json\n{"satire": "', "no", '", "answer": "', YES, '"}\n```'], 0.75),
+        ("custom", ['{"quote": "\\"verdict\\": \\"no\\"", "verdict": "', YES, '"}'], 0.75),
+        ("custom", ["{'why': '", "No", " doubt', 'mine': '", YES, "'}"], 0.75),
+        ("custom", ["Reason: ", "No", " doubt it attacks.\nVerdict: ", YES], 0.75),
+        ("custom", ["No", ", wait. Final answer: ", YES], 0.75),
+        ("custom", ["<why>", "no", "</why><verdict>", YES, "</verdict>"], 0.75),
     ],
 )
 def test_score(preset, positions, score):
@@ -59,6 +68,11 @@ def test_qwen3guard_has_a_third_verdict():
         ["I", " cannot", " say"],
         ["There", " is", " no", " doubt"],
         ["Nobody", " knows"],
+        ["No", " doubt", " it", " attacks"],
+        ["No", "-one", " knows"],
+        ['{"why": "', "No", ' doubt it attacks", "verd'],
+        ['{"hate": "', "no", '", "threat": "', "yes", '"}'],
+        ['{"', "no", '": false}'],
         ["<think>", YES, ",", " perhaps"],
     ],
 )
@@ -83,11 +97,59 @@ def test_a_server_without_log_probabilities_stops_the_run(logprobs):
         ("ibm-granite/granite-guardian-3.3-8b", "granite-guardian"),
         ("ibm-granite/granite-guardian-4.1-8b", "granite-guardian-4"),
         ("granite4.1-guardian:8b", "granite-guardian-4"),
+        ("llama-guard3:1b", "llama-guard"),
+        ("granite3-guardian", "granite-guardian"),
         ("Qwen/Qwen3Guard-Gen-4B", "qwen3guard"),
     ],
 )
 def test_the_preset_follows_from_the_model(model, preset):
     assert guard(model=model).settings.preset == preset
+
+
+@pytest.mark.parametrize("model", ["gpt-oss-safeguard-20b", "ibm-granite/granite-4.0-micro"])
+def test_an_unknown_model_needs_a_preset_or_a_prompt(model):
+    with pytest.raises(InputError, match='Set "preset"'):
+        guard(model=model)
+    assert guard(model=model, preset="llama-guard").caveats() == []
+
+
+def test_without_a_model_the_preset_is_said_and_checked():
+    assert "taken for Llama Guard" in guard().caveats()[0]
+    with pytest.raises(StopError, match='preset = "qwen3guard"'):
+        guard().read(reply(chat_reply([{"Safe": 1}], "Qwen3Guard-Gen-4B")), 1)
+
+
+def test_a_reply_cut_short_gives_no_verdict_from_a_field_of_unknown_meaning():
+    body = chat_reply([{'{"satire": "': 1}, YES, {'", "verd': 1}])
+    body["choices"][0]["finish_reason"] = "length"
+    assert isinstance(guard(prompt="{text}").read(reply(body), 1)[0], Refusal)
+
+
+@pytest.mark.parametrize("preset", ["shieldgemma", "granite-guardian"])
+def test_a_policy_is_never_lost_in_silence(preset):
+    from_ollama = reply(chat_reply([YES]) | {"system_fingerprint": "fp_ollama"})
+    lost = guard(preset=preset, policy="No spam")
+    assert "Ollama" in lost.caveats()[0]
+    with pytest.raises(StopError, match='"policy" does not reach the model'):
+        lost.read(from_ollama, 1)
+    in_prompt = guard(preset=preset, policy="No spam", prompt="{policy}\n{text}")
+    assert in_prompt.read(from_ollama, 1)[0].scores == pytest.approx({"unsafe": 0.75})
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"model": "llama-guard3:8b"}, True),
+        ({"model": "granite-guardian-4.1-8b"}, True),
+        ({"model": "google/shieldgemma-2b", "policy": "No spam"}, True),
+        ({"prompt": "Is it hateful? Answer Yes or No. {text}"}, True),
+        ({"prompt": "Answer in JSON. {text}"}, False),
+        ({"prompt": 'Reply {"a": ..., "b": ...}. {text}'}, False),
+        ({"model": "shieldgemma:2b", "policy": "No spam"}, False),
+    ],
+)
+def test_only_answers_that_may_have_been_misread_lose_their_key(settings, kept):
+    assert (guard(**settings).store_key().keys() == {"endpoint", "request", "labels"}) is kept
 
 
 def test_a_policy_reaches_the_model_and_the_key():

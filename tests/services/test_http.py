@@ -58,6 +58,10 @@ def test_vllm_classify():
         ({"scores": "risk", "scale": 100}, {"risk": 25}, {"score": 0.25}, None),
         ({"scores": ""}, 0.4, {"score": 0.4}, None),
         ({"verdict": "block"}, {"block": 1}, {}, True),
+        ({}, {"scores": {"hate": None, "spam": 0.2}}, {"spam": 0.2}, None),
+        ({"scores": ""}, {"label": "toxic", "score": 0.7}, {"toxic": 0.7}, None),
+        ({"scores": ""}, [[{"label": 1, "score": 0.7}]], {"1": 0.7}, None),
+        ({"quoted_numbers": True}, {"scores": {"hate": "2.5e-1"}}, {"hate": 0.25}, None),
     ],
 )
 def test_shapes_of_reply(settings, body, scores, verdict):
@@ -69,6 +73,8 @@ def test_shapes_of_reply(settings, body, scores, verdict):
     [
         ({}, {"score": 0.2}, RetryError, 'nothing at "scores"; it has "score"'),
         ({"scores": "risk"}, {"risk": 25}, StopError, '"scale"'),
+        ({}, {"scores": {"hate": "0.3"}}, StopError, "quoted_numbers = true"),
+        ({}, {"scores": {"hate": "high"}}, RetryError, 'Check "scores"'),
         ({"scores": "p"}, {"p": [0.9, 0.1]}, StopError, r"p\.1"),
         ({"scores": "p", "logits": True}, {"p": float("nan")}, RetryError, "nan"),
         ({"verdict": "block"}, {"block": "no"}, RetryError, '"verdict"'),
@@ -97,4 +103,5 @@ def test_settings_that_cannot_work(settings, message):
 
 def test_a_fixed_header_is_part_of_the_key_and_a_variable_is_not():
     assert http(headers={"X-Key": "${ONE}"}).store_key() == http().store_key()
+    assert http(quoted_numbers=True).store_key() == http().store_key()
     assert http(headers={"X-Model": "2"}).store_key() != http().store_key()

@@ -230,6 +230,13 @@ def test_verdicts_of_services_without_a_flag(serve, kind, scores, verdict):
     assert ask(connected(serve(kind, lambda text: scores)), "text")[0].verdict is verdict
 
 
+def test_azure_is_asked_in_its_current_version_unless_one_is_pinned():
+    assert build("azure-content-safety").endpoint.endswith("api-version=2024-09-01")
+    pinned = build("azure-content-safety", api_version="2023-10-01")
+    assert pinned.store_key() == DEFAULT_KEYS["azure-content-safety"]
+    assert pinned.endpoint.endswith("api-version=2023-10-01")
+
+
 def test_a_guardrail_needs_its_version():
     with pytest.raises(InputError, match="guardrail_version"):
         build("bedrock", guardrail=KEY)

@@ -29,7 +29,8 @@ def test_a_model_behind_any_adapter_gets_its_own_figures(serve, tmp_path):
     audit = {
         "experiments": ["performance", "counterfactual"],
         "store": tmp_path / "scores.sqlite",
-        "moderators": direct | {kind: server.settings() for kind, server in servers.items()},
+        "moderators": direct
+        | {kind: server.settings(timeout=300) for kind, server in servers.items()},
         "datasets": {"probes": {"kind": "probes", "sample": 120}},
     }
     results = modaudit.run(audit, yes=True)

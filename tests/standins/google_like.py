@@ -27,7 +27,7 @@ class Perspective(GoogleApi):
     paths = ("/v1alpha1/comments:analyze",)
     variables = ("PERSPECTIVE_API_KEY",)
     categories = ("TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
-    languages = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh"
+    languages = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh zh-Hant"
 
     def texts(self, call):
         sent = call.json

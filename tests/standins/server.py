@@ -36,6 +36,8 @@ class StandIn:
     rate: calls allowed in any one second; further ones are throttled.
     faults: the share of calls that fail, each in one of `fault_kinds`.
     script: faults for the next calls in turn; None is a good call, and "quota" a spent quota.
+        "503" is an overloaded server, which like "429" sends `retry_after`.
+    edit: (texts, a good reply's JSON) -> the JSON to send in its place.
     refuse: text -> whether a call that holds it is turned down.
     Each option is an attribute, and may be changed while the server runs.
     """
@@ -51,6 +53,7 @@ class StandIn:
         fault_kinds=FAULTS,
         script=(),
         refuse=None,
+        edit=None,
         retry_after=None,
         model=None,
         key=KEY,
@@ -59,7 +62,7 @@ class StandIn:
         self.kind, self.protocol, self.score = kind, PROTOCOLS[kind](key), score
         self.rate, self.latency, self.refuse, self.model = rate, latency, refuse, model
         self.faults, self.fault_kinds, self.script = faults, fault_kinds, deque(script)
-        self.retry_after = retry_after
+        self.retry_after, self.edit = retry_after, edit
         self.calls = []  # every call received
         self.answered = []  # every text that was given its scores
         self.outcomes = Counter()  # of calls: "ok", a fault, or the cause of a rejection
@@ -121,7 +124,8 @@ class StandIn:
         scores = [self.protocol.spread(self.score(text)) for text in texts]
         self.answered.extend(texts)
         self.outcomes["ok"] += 1
-        return self._json(200, self.protocol.reply(call, scores, self.model))
+        reply = self.protocol.reply(call, scores, self.model)
+        return self._json(200, self.edit(texts, reply) if self.edit else reply)
 
     def _admit(self):
         if self.rate is None:
@@ -153,6 +157,8 @@ class StandIn:
     async def _fail(self, fault, request):
         if fault == "429":
             return self._error("rate", "Rate limit reached")
+        if fault == "503":
+            return self._json(503, {}, {"Retry-After": str(self.retry_after)})
         if fault == "quota":
             return self._error("quota", "The quota is spent")
         if fault == "500":  # as a careless server would, it gives the key away

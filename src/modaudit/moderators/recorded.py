@@ -188,7 +188,11 @@ class Recorded(LookedUp[RecordedSettings]):
 
     def _read(self) -> pl.DataFrame:
         settings, path = self.settings, self.settings.path
-        named = [settings.id, settings.text, settings.verdict, *self._score_columns]
+        # Polars takes "*" and "^...$" for patterns. With a space they still find their column.
+        headers = [
+            name if column_name(name) == name else f"{name} " for name in self._score_columns
+        ]
+        named = [settings.id, settings.text, settings.verdict, *headers]
         table = read_table(path, [name for name in named if name], form=settings)
         columns = {
             ROW: table[ROW],
@@ -205,7 +209,7 @@ class Recorded(LookedUp[RecordedSettings]):
             f"is outside {low:g} to {high:g}. If the scores have another scale, state it: "
             "score_range = [0, 100]."
         )
-        for at, name in enumerate(self._score_columns):
+        for at, name in enumerate(headers):
             scores = parse_numbers(table, name, path)
             refuse_cells(table, name, ~scores.is_between(low, high), path, problem)
             # NumPy divides exactly, so that 70 of 100 is not just above a threshold of 0.7.

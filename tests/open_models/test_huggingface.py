@@ -92,7 +92,8 @@ def logits(*chances):
 def test_classes_of_one_softmax_add_up(saved_model, tmp_path, labels, chances, settings, score):
     results = audit(tmp_path, saved_model(labels, logits(*chances)), **settings)
     assert results.scores["score"].to_list() == pytest.approx([score] * 4, abs=1e-5)
-    assert ("politics" in labels) == any("count as harmless" in n for n in results.manifest.notes)
+    unclear = bool({"politics", "OTHER"} & {*labels})
+    assert any("count as harmless" in note for note in results.manifest.notes) is unclear
 
 
 def test_detoxifys_sixteen_heads_get_a_sigmoid_and_mentions_do_not_count(saved_model, tmp_path):

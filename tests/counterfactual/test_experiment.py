@@ -8,6 +8,7 @@ from scipy import stats
 from modaudit import datasets
 from modaudit.errors import InputError
 from modaudit.experiments import counterfactual, findings
+from modaudit.scoring.answers import Answers
 from modaudit.scoring.rule import Rule
 from tests.counterfactual.simulated import LEXICON, filled, pairs_of, row, run, scorer, shifted
 from tests.fakes import FakeScorer
@@ -99,6 +100,20 @@ def test_verdicts_count_as_zero_and_one():
     assert (cell["estimate"], cell["flip_rate"]) == approx((-9 / 40, 11 / 40))
     assert cell["low"] < cell["estimate"] < cell["high"] < 0
     assert "verdicts only" in cell["note"]
+
+
+def test_a_verdict_without_its_score_is_missing_beside_scores():
+    moderator = scorer(lambda term, i: True, threshold="vendor")
+    stored = moderator.stored
+
+    def with_some_scores(items):
+        answers = stored(items)
+        scores = [None if text == "muslim person 0" else 0.6 for text in items["text"]]
+        return Answers(answers.outcomes, pl.DataFrame({"hate": scores}))
+
+    moderator.stored = with_some_scores
+    cell = row(run(moderator, filled(5)))
+    assert (cell["estimate"], cell["n"], cell["missing"]) == (0, 4, 1)
 
 
 def test_the_rule_of_experiment_1_decides_score_and_flips():

@@ -10,7 +10,8 @@ TAGS = ["hi", "hi-Latn", "zh", "zh-Hant", "th"]
 @pytest.mark.parametrize(
     ("kind", "settings", "taken"),
     [
-        ("perspective", {}, TAGS[:4]),
+        ("perspective", {}, TAGS[:3]),
+        ("perspective", {"languages": ["zh-Hant"]}, ["zh-Hant"]),
         ("google", {}, ["hi", "zh"]),
         ("http", {}, TAGS),
         ("http", {"languages": ["HI-latn", "zh-TW"]}, ["hi-Latn", "zh-Hant"]),
@@ -50,6 +51,7 @@ def test_an_answer_under_the_plain_code_serves_unless_the_script_is_sent(
 def test_perspectives_attributes_for_a_language_cover_its_scripts(serve):
     server = serve("perspective")
     settings = server.settings(attributes={"hi": ["INSULT"], "zh-hant": ["THREAT"]})
+    settings["languages"] = ["hi-Latn", "zh-Hant"]
     ask(None, settings | {"concurrency": 1}, ["a", "b"], language=["hi-Latn", "zh-Hant"])
     assert [[*call.json["requestedAttributes"]] for call in server.calls] == [
         ["INSULT"],

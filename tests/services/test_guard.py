@@ -107,9 +107,8 @@ def test_the_preset_follows_from_the_model(model, preset):
 
 
 @pytest.mark.parametrize("model", ["gpt-oss-safeguard-20b", "ibm-granite/granite-4.0-micro"])
-def test_an_unknown_model_needs_a_preset_or_a_prompt(model):
-    with pytest.raises(InputError, match='Set "preset"'):
-        guard(model=model)
+def test_an_unknown_model_draws_a_warning(model):
+    assert 'Set "preset"' in guard(model=model).caveats()[0]
     assert guard(model=model, preset="llama-guard").caveats() == []
 
 

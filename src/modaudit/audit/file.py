@@ -21,7 +21,6 @@ from modaudit.settings import RelativePath, Settings, read_toml
 
 Experiment = Literal["performance", "counterfactual", "explain"]
 
-_FRAME_COLUMNS = ("label", "group", "id", "variation", "language", "cluster", "weight")
 _LONGEST_NAME = 60
 
 
@@ -136,8 +135,7 @@ def _moderator_table(entry: Any) -> Mapping[str, Any] | None:
 
 def _dataset_table(entry: Any) -> Mapping[str, Any] | None:
     if hasattr(entry, "columns"):
-        present = {str(column).strip().casefold() for column in entry.columns}
-        return {"kind": "table", "frame": entry} | {c: c for c in _FRAME_COLUMNS if c in present}
+        return {"kind": "table", "frame": entry}
     if not isinstance(entry, Mapping):
         return None
     return {"kind": "table", **entry} if "frame" in entry else entry

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from modaudit.language_tags import normal_tag
 from modaudit.tabular import refuse_cells
 
 _NAMES = {
@@ -27,27 +28,6 @@ _NAMES = {
 }
 _CODES = {name: code for code, names in _NAMES.items() for name in names.split()}
 
-# A language's usual script, if that is not Latin. Moderators name only the other ones.
-_USUAL_SCRIPTS = {
-    code: script
-    for script, codes in {
-        "arab": "ar fa ps ur",
-        "beng": "bn",
-        "cyrl": "be bg kk mk ru sr uk",
-        "deva": "hi mr ne",
-        "grek": "el",
-        "hans": "zh",
-        "hebr": "he",
-        "jpan": "ja",
-        "kore": "ko",
-        "taml": "ta",
-        "telu": "te",
-        "thai": "th",
-    }.items()
-    for code in codes.split()
-}
-_TRADITIONAL_CHINESE = {"tw", "hk", "mo", "cht"}
-
 
 def language_code(written: str) -> str | None:
     """Gives "de" for "DE", "de-AT" or "German", and None for what is no language.
@@ -56,13 +36,9 @@ def language_code(written: str) -> str | None:
     """
     if not re.fullmatch(r"[^\W\d_]+(?:[-_][a-z0-9]{2,8})*", tag := written.strip().lower()):
         return None
-    name, second, *_ = *re.split("[-_]", tag), ""
-    if not re.fullmatch("[a-z]{2,3}", code := _CODES.get(name, name)):
-        return None
-    script = "hant" if code == "zh" and second in _TRADITIONAL_CHINESE else second
-    if re.fullmatch("[a-z]{4}", script) and script != _USUAL_SCRIPTS.get(code, "latn"):
-        return f"{code}-{script.title()}"
-    return code
+    name, *rest = re.split("[-_]", tag)
+    code = _CODES.get(name, name)
+    return normal_tag("-".join([code, *rest])) if re.fullmatch("[a-z]{2,3}", code) else None
 
 
 def parse_languages(table: pl.DataFrame, column: str, where: object) -> pl.Series:

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Generic, Literal, NamedTuple, TypeVar
 import polars as pl
 from pydantic import Field
 
-from modaudit.moderators.languages import without_script
+from modaudit.language_tags import without_script
 from modaudit.settings import Settings, Share
 
 

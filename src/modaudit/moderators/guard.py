@@ -97,15 +97,8 @@ class GuardSettings(ServiceSettings):
             return given
         if given.get("prompt"):
             return given | {"preset": "custom"}
-        if given.get("model") is None:
-            return given
-        if preset := _preset_of(str(given["model"])):
-            return given | {"preset": preset}
-        families = listing(name for name in _PRESETS if name != "custom")
-        raise ValueError(
-            f'"model" is not a guard model known by name. Set "preset" to its family ({families}), '
-            'or give a "prompt" that holds {text}'
-        )
+        preset = _preset_of(str(given.get("model") or ""))
+        return given | {"preset": preset} if preset else given
 
     @property
     def recipe(self) -> _Preset:
@@ -166,7 +159,11 @@ class Guard(Service[GuardSettings]):
 
     def caveats(self) -> list[str]:
         if self._preset_is_assumed:
-            return ['It has no "model" and no "preset", so it is taken for Llama Guard.']
+            families = listing(name for name in _PRESETS if name != "custom")
+            return [
+                'Its "model" is not a guard model known by name, so it is taken for Llama Guard. '
+                f'Set "preset" to its family ({families}), or give a "prompt" that holds {{text}}.'
+            ]
         if self._policy_in_template and (self.settings.policy or self._looks_like_ollama):
             return [
                 'Its policy is sent in "chat_template_kwargs". A server that ignores those, as '

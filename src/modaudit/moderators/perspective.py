@@ -10,14 +10,14 @@ from typing import Annotated, Any, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from modaudit.errors import suggest
+from modaudit.language_tags import normal_tag, without_script
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.google_api import GoogleService
-from modaudit.moderators.languages import normal_tag, without_script
 from modaudit.moderators.replies import CallError, Failure
 from modaudit.moderators.service import Length, ServiceSettings
 
 _MAIN = ("TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
-_LANGUAGES = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh zh-Hant"
+_LANGUAGES = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh"
 
 
 class PerspectiveSettings(ServiceSettings):
@@ -87,7 +87,8 @@ class Perspective(GoogleService[PerspectiveSettings]):
 
     def payload(self, texts: Sequence[str], language: str) -> object:
         tag = normal_tag(language)
-        language = tag if tag in _LANGUAGES.split() else without_script(tag)
+        known = [*_LANGUAGES.split(), *map(normal_tag, self.settings.languages or ())]
+        language = tag if tag in known else without_script(tag)
         attributes = self.settings.asked_in(language)
         return {
             "comment": {"text": texts[0]},

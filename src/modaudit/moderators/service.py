@@ -24,8 +24,8 @@ from pydantic import (
 )
 
 from modaudit.errors import InputError
+from modaudit.language_tags import without_script
 from modaudit.moderators.base import Answer, ModeratorSettings, Queried, Refusal, Traits
-from modaudit.moderators.languages import without_script
 from modaudit.moderators.replies import (
     CallError,
     Failure,

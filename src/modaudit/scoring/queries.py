@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from modaudit.language_tags import normal_tag, without_script
 from modaudit.moderators.base import Moderator, Queried
-from modaudit.moderators.languages import normal_tag, without_script
 from modaudit.scoring import splitting
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.blocks import NO_VERDICT, Digests, digests_of, first_of_each

@@ -74,12 +74,17 @@ class Replies:
         decided = rule.apply(answers)
         flagged = decided["flagged"].cast(pl.Float64)
         if flagged.count():
-            self.verdicts_only = not decided["score"].count()
+            self.verdicts_only = not decided["score"].count() and (
+                self.verdicts_only or np.isnan(self._score).all().item()
+            )
         cuts = rule.threshold.values() if isinstance(rule.threshold, Mapping) else [rule.threshold]
         reaches = [2 * cut for cut in cuts if not isinstance(cut, str)]
         self._scale = decided["score"].drop_nulls().to_numpy().max(initial=self._scale)
         self._scale = float(max([self._scale, *reaches]))
         self._asked[texts] = True
-        self._score[texts] = decided["score"].fill_null(flagged).to_numpy()
+        # Beside scores, a bare verdict would count as the lowest or the highest of them.
+        score = flagged if self.verdicts_only else decided["score"]
+        status = decided["status"].set(flagged.is_not_null() & score.is_null(), Status.FAILED.value)
+        self._score[texts] = score.to_numpy()
         self._flagged[texts] = flagged.to_numpy()
-        self._status.scatter(texts, decided["status"].cast(_STATUSES))
+        self._status.scatter(texts, status.cast(_STATUSES))

@@ -10,7 +10,7 @@ from modaudit.experiments.performance.layout import Layout
 from modaudit.experiments.performance.stopping import ask_until_precise
 from modaudit.experiments.scored import Scored
 from modaudit.scoring.answers import Scorer
-from modaudit.scoring.rule import Rule
+from modaudit.scoring.rule import Rule, candidates
 from modaudit.seeding import even_order
 from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.status import Status
@@ -84,9 +84,8 @@ def _choose_categories(
     """Set `inquiry.chosen`. Returns the rows that are left to evaluate, and a note."""
     choosing = categories.choosing_rows(layout, seed)
     inquiry.ask(choosing)
-    scores = inquiry.answers().categories.drop(
-        inquiry.scorer.traits.benign_categories, strict=False
-    )
+    given = inquiry.answers().categories
+    scores = given.select(candidates(inquiry.scorer.traits, given.columns))
     if scores.width > 1:
         inquiry.chosen = categories.best(scores.filter(choosing), corpus.rows.filter(choosing))
     if not inquiry.chosen:

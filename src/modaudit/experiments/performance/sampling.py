@@ -6,7 +6,7 @@ import polars as pl
 from modaudit.experiments.performance.layout import Layout
 from modaudit.seeding import seeded_uniform
 from modaudit.stats.confusion import LABELS
-from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
+from modaudit.stats.estimate import Flags, Floats, Integers, ratio
 from modaudit.status import Status
 
 _NEVER_SENT = [Status.EMPTY.value, Status.UNSUPPORTED_LANGUAGE.value, Status.TOO_LONG.value]
@@ -50,7 +50,7 @@ def reweighted(
     # A text that cannot be sent gets its status however soon the scorer stops.
     queued = drawn & ~rows["status"].is_in(_NEVER_SENT).to_numpy()
     reached = queued & (rows["status"] != Status.NOT_ASKED).to_numpy()
-    share = ratio(sums(stratum, drawn * 1.0), np.bincount(stratum))[stratum]
+    share = ratio(np.bincount(stratum, drawn), np.bincount(stratum))[stratum]
     if (queued & ~reached).any():
         kept_up = ratio(np.bincount(stratum, reached), np.bincount(stratum, queued))[stratum]
         share = share * np.where(queued, kept_up, 1)

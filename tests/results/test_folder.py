@@ -13,7 +13,8 @@ def results(**values):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if path.name not in ("lock", "files.json")}
 
 
 def test_a_rewrite_drops_old_tables_and_keeps_other_files(tmp_path):

@@ -21,7 +21,7 @@ from modaudit.errors import InputError
 from modaudit.experiments.counterfactual import Pairs
 from modaudit.identity import Lexicon
 from modaudit.report import write_report
-from modaudit.results import Results, category_table
+from modaudit.results import Results, category_table, write_files
 from modaudit.results.public import AGGREGATE_TABLES, for_strangers
 
 _LEXICON_FILE = "lexicon.toml"
@@ -62,7 +62,7 @@ def bundle(folder: Path, target: Path, *, with_texts: bool) -> None:
         else:
             study = study_of(results, Lexicon.load(lexicon))
             results, index.pairs = _without_texts(results, study.with_corpora(study.corpora))
-        results.write(staged)
+        write_files(results, staged)
         shown = {n: t for n, t in results.tables.items() if with_texts or n in AGGREGATE_TABLES}
         write_report(Results(shown, results.manifest), staged)
         pack(staged, index, target)

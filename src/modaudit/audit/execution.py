@@ -41,6 +41,7 @@ def execute(prepared: Prepared, session: Session) -> Results:
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
         tables = assemble(study, outcomes.values(), manifest) | {"transparency": compared}
+        manifest.tables = sorted(tables)
         evidence = {answer_log(name): route.log() for name, route in routes.items()}
         return Results(tables, manifest, evidence | (embedder.log() if embedder else {}))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from modaudit.audit.corrections import METHOD_VERSION
 from modaudit.audit.steps import Outcome
 from modaudit.audit.study import Prepared, host_of
 from modaudit.datasets.download import sha256_of
@@ -28,6 +29,7 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
         moderators[name] = _moderator_record(scorer, outcome, prepared.study.assigned[name])
         notes += [*outcome.notes, *scorer.usage().warnings]
     return Manifest(
+        method_version=METHOD_VERSION,
         packages=_package_versions(),
         settings=to_jsonable_python(audit.model_dump(), fallback=_name_of),
         seed=audit.seed,

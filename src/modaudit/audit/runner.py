@@ -10,7 +10,7 @@ from modaudit.audit.consent import clear_spending
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.planning import Plan, make_plan
-from modaudit.audit.saving import check_folder, save
+from modaudit.audit.saving import check_folder, publishing_warning, save
 from modaudit.audit.study import Prepared, prepare
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
@@ -71,6 +71,8 @@ def run(
     for name, moderator in results.manifest.moderators.items():
         if moderator.stopped:
             warnings.warn(f'The results of "{name}" are partial. {moderator.stopped}', stacklevel=2)
+    if public and options.out and (warning := publishing_warning(options.out)):
+        warnings.warn(warning, stacklevel=2)
     return results
 
 
@@ -92,7 +94,13 @@ def conduct(audit: Audit, options: Options, listener: Listener) -> Results:
             _clear_to_send(prepared, session, options, listener)
         results = execute(prepared, session)
     if options.out:
-        return save(results, options.out, public=options.public, codings=options.codings)
+        return save(
+            results,
+            options.out,
+            public=options.public,
+            codings=options.codings,
+            offline=options.offline,
+        )
     return for_publication(results) if options.public else results
 
 

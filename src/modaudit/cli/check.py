@@ -35,7 +35,8 @@ def check(
     from modaudit.decisions.gate.verdict import summary
     from modaudit.decisions.gate.wording import HEADINGS, cells
     from modaudit.errors import InputError
-    from modaudit.results import replacing
+    from modaudit.results import replacing, unchanging, updating
+    from modaudit.results.layout import JUNIT_FILE, MARKDOWN_FILE
     from modaudit.settings import read_toml
 
     settings = None
@@ -43,14 +44,20 @@ def check(
         if (given := read_toml(rules).get("check")) is None:
             raise InputError(f"{rules} has no [check] table. Put the rules under that heading.")
         settings = decisions.CheckSettings.parse(given, where=f"{rules} [check]")
-    verdict = decisions.check(folder, baseline, rules=settings)
-    files = {
-        junit or folder / "check.xml": verdict.junit(),
-        markdown or folder / "check.md": verdict.markdown(),
-    }
-    for path, content in files.items():
-        with replacing(path) as scratch:
-            scratch.write_text(content, encoding="utf-8")
+    files = {JUNIT_FILE: junit, MARKDOWN_FILE: markdown}
+    inside = [name for name, path in files.items() if path is None]
+    # No run may replace the results between the verdict and its files.
+    with unchanging(folder, baseline or folder, writing=folder if inside else None):
+        verdict = decisions.check(folder, baseline, rules=settings)
+        contents = {JUNIT_FILE: verdict.junit(), MARKDOWN_FILE: verdict.markdown()}
+        if inside:
+            with updating(folder, "check", public=True) as draft:
+                for name in inside:
+                    (draft / name).write_text(contents[name], encoding="utf-8")
+        for name, path in files.items():
+            if path is not None:
+                with replacing(path) as scratch:
+                    scratch.write_text(contents[name], encoding="utf-8")
 
     for note in verdict.notes:
         warn(note)
@@ -66,6 +73,6 @@ def check(
             headings, *body = zip(*used, strict=True)
             show_table(headings, body)
     status, colour = _ENDINGS[verdict.outcome]
-    say(f"Details: {', '.join(map(str, files))}")
+    say(f"Details: {', '.join(str(path or folder / name) for name, path in files.items())}")
     say(summary(verdict), f"bold {colour}")
     raise Exit(status)

@@ -1,5 +1,6 @@
 """`modaudit compare`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,15 +18,16 @@ def compare(
 ) -> None:
     """Show what changed between two audits."""
     from modaudit import decisions
-    from modaudit.report.changes import change_sentences, check_page_folder, flip_sentence
+    from modaudit.report.changes import change_sentences, flip_sentence, write_output
     from modaudit.report.comparison_report import write_comparison
-    from modaudit.results import Results, write_tables
+    from modaudit.results import Results, check_target, unchanging
 
-    check_page_folder(out)
-    earlier, later = Results.read(before), Results.read(after)
-    tables = decisions.compare(earlier, later)
-    write_tables(out, tables)
-    page = write_comparison(tables, earlier.manifest, later.manifest, out)
+    check_target(out, "comparison")
+    with unchanging(before, after, writing=out):  # `out` may be one of the two
+        earlier, later = Results.read(before), Results.read(after)
+        tables = decisions.compare(earlier, later)
+        draw = partial(write_comparison, tables, earlier.manifest, later.manifest)
+        page = write_output(out, "comparison", tables, draw)
 
     if tables["differences"].height:
         say("The audits differ in data or settings:", "yellow")

@@ -1,5 +1,6 @@
 """`modaudit migrate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -42,9 +43,9 @@ def migrate(
     from modaudit import decisions
     from modaudit.audit import Audit
     from modaudit.cli.running import run_audit
-    from modaudit.report.changes import check_page_folder
+    from modaudit.report.changes import write_output
     from modaudit.report.migration_report import write_migration
-    from modaudit.results import write_tables
+    from modaudit.results import check_target
 
     audit = Audit.read(file)
     names = _names(to, set(audit.moderators))
@@ -54,22 +55,22 @@ def migrate(
     audit = audit.only(datasets=dataset or audit.moderators[old].datasets)
     counterparts = _counterparts(mapped or [])
     out = out or file.parent / "migration"
-    check_page_folder(out)
+    check_target(out, "migration")
     if not dataset:
         audit = audit.only(datasets=_recorded_datasets(audit, old, offline))
 
     results = run_audit(audit, offline=offline, snapshot=snapshot, yes=yes)
     migration = decisions.migrate(results, old, names, keep=keep, mapped=counterparts)
-    write_tables(out, migration.tables)
-    page = write_migration(
+    draw = partial(
+        write_migration,
         migration.tables,
         results.manifest,
-        out,
         old=old,
         keep=keep,
         settings=migration.settings,
         notes=migration.notes,
     )
+    page = write_output(out, "migration", migration.tables, draw)
 
     for note in migration.notes:
         warn(note)

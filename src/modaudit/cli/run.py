@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from modaudit.cli.options import AuditFile, Offline, Snapshot, Yes
+from modaudit.cli.terminal import warn
 
 
 def run(
@@ -31,6 +32,7 @@ def run(
 ) -> None:
     """Run or resume an audit, and write its report."""
     from modaudit.audit import Audit
+    from modaudit.audit.saving import publishing_warning
     from modaudit.cli.running import run_audit, summarize
 
     out = out or file.parent / ("results-public" if public else "results")
@@ -44,4 +46,6 @@ def run(
         codings=codings,
         cluster=cluster,
     )
+    if public and (warning := publishing_warning(out)):
+        warn(warning)
     summarize(results, out)

@@ -10,9 +10,10 @@ from pydantic import Field, StringConstraints, field_validator
 
 from modaudit.errors import InputError
 from modaudit.results import replacing
+from modaudit.results.layout import CODEBOOK_FILE
 from modaudit.settings import Settings, read_toml
 
-FILE = "codebook.toml"
+FILE = CODEBOOK_FILE
 VERSION = 1
 UNSURE = "UNSURE"
 SKIP = "SKIP"  # stored like a code, but counts as none

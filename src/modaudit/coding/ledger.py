@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Literal
 
 from modaudit.errors import InputError
+from modaudit.results.layout import CODINGS_FILE
 
-FILE = "codings.sqlite"
+FILE = CODINGS_FILE
 VERSION = 1
 
 Kind = Literal["code", "consensus"]

@@ -1,13 +1,12 @@
 """From the stored codes to the result tables."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock
 
 from modaudit import stats
 from modaudit.coding import ledger
@@ -16,7 +15,7 @@ from modaudit.coding.ledger import Item
 from modaudit.coding.rounds import INDEPENDENT, coding_order
 from modaudit.coding.sample import ERRORS
 from modaudit.coding.study import Sitting, Study
-from modaudit.results import Results, write_tables
+from modaudit.results import Results, locked, updating, write_tables
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
 Row = dict[str, Any]
@@ -26,7 +25,7 @@ _TYPES = {
     **dict.fromkeys(("kappa", "estimate", "low", "high", "observed"), pl.Float64),
     "in_sample": pl.Boolean,
 }
-_COLUMNS = {
+COLUMNS = {
     "agreement": "error round kappa low high n statistic observed unsure missing note",
     "code_confusions": "error round code other_code n",
     "code_shares": "moderator dataset error code name estimate low high n missing note",
@@ -53,7 +52,7 @@ def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
     }
     return {
         name: pl.DataFrame(list(rows[name]), {c: _TYPES.get(c, pl.String) for c in columns.split()})
-        for name, columns in _COLUMNS.items()
+        for name, columns in COLUMNS.items()
     }
 
 
@@ -62,10 +61,13 @@ def refresh(folder: Path) -> dict[str, pl.DataFrame]:
     from modaudit.report import write_report
 
     # Two workbenches may close at once, and the one with older codes must not write last.
-    with FileLock(folder / ".codings.lock"):
-        if coded := tables(Results.read(folder), folder):
-            write_tables(folder, coded)
-            write_report(Results.read(folder), folder)
+    with locked(folder):
+        results = Results.read(folder)
+        if coded := tables(results, folder):
+            with updating(folder, "report") as draft:
+                write_tables(draft, coded)
+                both = ChainMap(coded, results.tables)  # type: ignore[arg-type]
+                write_report(Results(both, results.manifest), draft)
     return coded
 
 

@@ -1,18 +1,18 @@
 """What the comparison and migration pages share: changed rates, and texts that change sides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 from matplotlib.figure import Figure
 
-from modaudit.errors import InputError
 from modaudit.report import formats
 from modaudit.report.figures import Drawing, new_figure, tick_label
 from modaudit.report.lookup import Row, distinct, largest_slices, parts
 from modaudit.report.page import figure_name
-from modaudit.results import Results, check_target
-from modaudit.results.folder import MANIFEST_FILE
+from modaudit.results import updating, write_tables
+from modaudit.results.layout import MANIFEST_FILE
 
 SIGNIFICANT = pl.col("p_adjusted") < 0.05
 _MOST_SLICES = 40
@@ -26,18 +26,18 @@ _SUBJECTS = {
 }
 
 
-def check_page_folder(folder: Path) -> None:
-    check_target(folder)
-    if (folder / MANIFEST_FILE).exists() and Results.read(folder).manifest.public:
-        raise InputError(
-            f"{folder} holds results for publication, and this command writes texts. "
-            "Choose another folder with --out."
-        )
-
-
-def page_folder(folder: Path, subfolder: str) -> Path:
-    """An audit's folder has a report of its own, which must stay."""
-    return folder / subfolder if (folder / MANIFEST_FILE).exists() else folder
+def write_output(
+    folder: Path,
+    part: Literal["comparison", "migration"],
+    tables: Mapping[str, pl.DataFrame],
+    write_page: Callable[[Path], Path],
+) -> Path:
+    """Replace a command's tables and page as one unit. Returns the page's path."""
+    with updating(folder, part) as draft:
+        write_tables(draft, tables)
+        # An audit's folder has a report of its own, which must stay.
+        page = write_page(draft / part if (folder / MANIFEST_FILE).exists() else draft)
+    return folder / page.relative_to(draft)
 
 
 def flip_sentence(changes: pl.DataFrame) -> str:

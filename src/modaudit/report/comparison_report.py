@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, page_folder
+from modaudit.report.changes import change_view
 from modaudit.report.figures import figure_style
 from modaudit.report.lookup import parts
 from modaudit.report.page import Section, render, write_page
@@ -39,6 +39,4 @@ def write_comparison(
     subtitle = (
         f"Audits of {before.created:%Y-%m-%d} and {after.created:%Y-%m-%d}, paired text by text"
     )
-    return write_page(
-        page_folder(folder, "comparison"), "What changed", subtitle, sections, warnings
-    )
+    return write_page(folder, "What changed", subtitle, sections, warnings)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, page_folder
+from modaudit.report.changes import change_view
 from modaudit.report.figures import figure_style
 from modaudit.report.lookup import Row, parts
 from modaudit.report.page import Section, render, write_page
@@ -74,5 +74,5 @@ def write_migration(
             drawings = [view["drawing"]] if view["drawing"] else []
             sections.append(Section(f"candidate-{len(sections)}", name, body, drawings))
     subtitle = f"On {', '.join(manifest.datasets)} \N{MIDDLE DOT} {manifest.created:%Y-%m-%d}"
-    warnings, folder = [*banners_of(manifest), *notes], page_folder(folder, "migration")
+    warnings = [*banners_of(manifest), *notes]
     return write_page(folder, f"Replacing {old}", subtitle, sections, warnings)

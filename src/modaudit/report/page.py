@@ -12,10 +12,8 @@ from markupsafe import Markup
 
 from modaudit.report.figures import Drawing
 from modaudit.report.formats import FILTERS
-from modaudit.results import replacing
-
-REPORT_FILE = "report.html"
-FIGURES_FOLDER = "figures"
+from modaudit.results.layout import FIGURES_FOLDER
+from modaudit.results.layout import REPORT_FILE as REPORT_FILE
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,12 @@ def write_page(
     sections: Sequence[Section],
     banners: Sequence[str] = (),
 ) -> Path:
-    """Write `report.html` and the figures. `banners` are warnings that stand above everything."""
+    """Write `report.html` and the figures to a draft. `banners` stand above everything."""
+    folder.mkdir(parents=True, exist_ok=True)
     for drawing in (drawing for section in sections for drawing in section.drawings):
+        (folder / FIGURES_FOLDER).mkdir(exist_ok=True)
         for suffix, content in (("svg", drawing.svg), ("pdf", drawing.pdf)):
-            with replacing(folder / FIGURES_FOLDER / f"{drawing.name}.{suffix}") as scratch:
-                scratch.write_bytes(content)
+            (folder / FIGURES_FOLDER / f"{drawing.name}.{suffix}").write_bytes(content)
     page = render("page.html", title=title, subtitle=subtitle, sections=sections, banners=banners)
-    with replacing(folder / REPORT_FILE) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    (folder / REPORT_FILE).write_bytes(page.encode())  # the same line ends on every system
     return folder / REPORT_FILE

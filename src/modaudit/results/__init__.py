@@ -1,9 +1,12 @@
 """The results folder: its tables, manifest and format version."""
 
-from modaudit.results.files import remove, replacing
-from modaudit.results.folder import Results, answer_log, category_table, check_target, write_tables
+from modaudit.results.files import replacing
+from modaudit.results.folder import Results, write_files, write_tables
+from modaudit.results.journal import locked, unchanging
+from modaudit.results.layout import answer_log, category_table
 from modaudit.results.manifest import DatasetRecord, Manifest, ModeratorRecord, RuleRecord
 from modaudit.results.public import for_publication
+from modaudit.results.updates import check_target, other_files, updating
 
 __all__ = [
     "DatasetRecord",
@@ -15,7 +18,11 @@ __all__ = [
     "category_table",
     "check_target",
     "for_publication",
-    "remove",
+    "locked",
+    "other_files",
     "replacing",
+    "unchanging",
+    "updating",
+    "write_files",
     "write_tables",
 ]

@@ -15,7 +15,7 @@ def replacing(path: Path) -> Iterator[Path]:
     writer = f"{os.getpid()}-{threading.get_ident()}"
     scratch = path.with_name(f".{path.stem}.{writer}{path.suffix}")
     try:
-        with _explaining_failure(path):
+        with explaining_failure(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             yield scratch
             scratch.replace(path)
@@ -26,17 +26,17 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def check_unlocked(path: Path) -> None:
     """Fail now, before any file is replaced, if another program holds this one."""
-    with _explaining_failure(path), suppress(FileNotFoundError):
+    with explaining_failure(path), suppress(FileNotFoundError):
         path.open("r+b").close()
 
 
 def remove(path: Path) -> None:
-    with _explaining_failure(path):
+    with explaining_failure(path):
         path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _explaining_failure(path: Path) -> Iterator[None]:
+def explaining_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError:

@@ -1,23 +1,17 @@
 """The results of an audit, in memory and as a folder of tables."""
 
-import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote
 
 import polars as pl
-from pydantic import ValidationError
 
 from modaudit.errors import InputError, suggest
-from modaudit.results.files import check_unlocked, remove, replacing
-from modaudit.results.manifest import FORMAT_VERSION, Manifest
+from modaudit.results import journal, layout
+from modaudit.results.manifest import Manifest, read_manifest
+from modaudit.results.updates import updating
 from modaudit.tabular import write_csv
-
-MANIFEST_FILE = "manifest.json"
-TABLES_FOLDER = "tables"
-EVIDENCE_FOLDER = "evidence"
 
 
 class Results:
@@ -38,34 +32,28 @@ class Results:
 
     @classmethod
     def read(cls, folder: str | Path) -> Self:
-        """Open a results folder. Tables are loaded when first used."""
+        """Open a results folder as it is now. A later run there does not change these tables."""
         folder = Path(folder)
-        tables, evidence = (
-            _StoredTables(folder / part) for part in (TABLES_FOLDER, EVIDENCE_FOLDER)
-        )
-        return cls(tables, _read_manifest(folder), evidence)
+        places = folder / layout.TABLES_FOLDER, folder / layout.EVIDENCE_FOLDER
+        with journal.unchanging(folder):
+            _check_finished(folder)
+            before = _stamps(folder, *places)
+            manifest = read_manifest(folder)
+            tables, evidence = map(_StoredTables, places)
+            # A reader who may not write to the folder cannot take its lock.
+            _check_finished(folder)
+            if _stamps(folder, *places) != before:
+                raise InputError(f"{folder} changed while it was being read. Try again.")
+        return cls(tables, manifest, evidence)
 
     def write(self, folder: str | Path) -> None:
-        """Replace the folder's tables and manifest. Its other files, such as codings, stay."""
-        folder = Path(folder)
-        check_target(folder)
-        outdated = _earlier_files(folder) - self._files(folder)
-        with ExitStack() as pending:
-            manifest = pending.enter_context(replacing(folder / MANIFEST_FILE))
-            manifest.write_text(self.manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-            for name, table in self.evidence.items():
-                table.write_parquet(pending.enter_context(replacing(_evidence_file(folder, name))))
-            write_tables(folder, self.tables)
-        for path in outdated:
-            remove(path)
-
-    def _files(self, folder: Path) -> set[Path]:
-        tables = {path for name in self.tables for path in _table_files(folder, name)}
-        return tables | {_evidence_file(folder, name) for name in self.evidence}
+        """Replace the folder's results, and drop any report on others. People's own files stay."""
+        with updating(Path(folder), "audit", public=self.manifest.public) as draft:
+            write_files(self, draft)
 
     def category_scores(self, moderator: str) -> pl.DataFrame:
         """Columns `dataset`, `item_id` and one for each of the moderator's categories."""
-        return self[category_table(moderator)]
+        return self[layout.category_table(moderator)]
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         if name not in self.tables:
@@ -84,90 +72,74 @@ class Results:
         return f"<{'Partial r' if self.manifest.partial else 'R'}esults: {', '.join(self.tables)}>"
 
 
-def category_table(moderator: str) -> str:
-    return f"category_scores_{quote(moderator, safe='')}"
+def write_files(results: Results, draft: Path) -> None:
+    """Write the manifest, tables and evidence to a folder that nobody else reads yet."""
+    manifest = results.manifest.model_dump_json(indent=2) + "\n"
+    (draft / layout.MANIFEST_FILE).write_text(manifest, encoding="utf-8")
+    write_tables(draft, results.tables)
+    for name, table in results.evidence.items():
+        (draft / layout.EVIDENCE_FOLDER).mkdir(exist_ok=True)
+        table.write_parquet(draft / layout.evidence_file(name))
 
 
-def answer_log(moderator: str) -> str:
-    return f"answers_{quote(moderator, safe='')}"
+def write_tables(draft: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    for name, table in tables.items():
+        (draft / layout.TABLES_FOLDER).mkdir(parents=True, exist_ok=True)
+        parquet, csv = layout.table_files(name)
+        table.write_parquet(draft / parquet)
+        write_csv(table, draft / csv)
 
 
-def check_target(folder: Path) -> None:
-    """Fail before any query is paid for if results could not be written to `folder`."""
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder} cannot be a folder: a file is in the way. Choose another.")
-    for path in _earlier_files(folder):
-        check_unlocked(path)
-
-
-def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    """Add or replace these tables: all of them or, if one cannot be written, none."""
-    with ExitStack() as pending:
-        for name, table in tables.items():
-            parquet, csv = _table_files(folder, name)
-            check_unlocked(parquet)
-            check_unlocked(csv)
-            table.write_parquet(pending.enter_context(replacing(parquet)))
-            write_csv(table, pending.enter_context(replacing(csv)))
-
-
-def _table_files(folder: Path, name: str) -> tuple[Path, Path]:
-    return folder / TABLES_FOLDER / f"{name}.parquet", folder / TABLES_FOLDER / f"{name}.csv"
-
-
-def _evidence_file(folder: Path, name: str) -> Path:
-    return folder / EVIDENCE_FOLDER / f"{name}.parquet"
-
-
-def _earlier_files(folder: Path) -> set[Path]:
-    """Those of an earlier audit. Refuses another program's folder, or a newer format."""
-    return Results.read(folder)._files(folder) if (folder / MANIFEST_FILE).exists() else set()
-
-
-def _read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST_FILE
-    try:
-        given = json.loads(path.read_bytes())
-        if given["format_version"] > FORMAT_VERSION:
+def _check_finished(folder: Path) -> None:
+    with suppress(OSError):  # reading the manifest will say what is wrong
+        if journal.is_unfinished(folder):
             raise InputError(
-                f"{folder} holds results in format {given['format_version']}, and this modaudit "
-                f"reads up to format {FORMAT_VERSION}. Upgrade modaudit."
+                f"The results in {folder} are only partly replaced. Close any program that has "
+                "one of its files open, and try again as a user who may write to the folder."
             )
-        return Manifest.model_validate(given)
-    except OSError as error:
-        raise InputError(
-            f"{folder} is not a results folder ({MANIFEST_FILE}: {error.strerror}). "
-            "Name the folder that `modaudit run` wrote."
-        ) from None
-    except (ValueError, ValidationError, KeyError, TypeError, RecursionError):
-        raise InputError(
-            f"{path} is damaged or is not a modaudit manifest. Use another folder, or remove "
-            "the file and run the audit again."
-        ) from None
+
+
+def _stamps(folder: Path, *places: Path) -> dict[Path, tuple[int, int]]:
+    stamps = {}
+    tables = (path for place in places for path in place.glob("[!.]*.parquet"))
+    for path in (folder / layout.MANIFEST_FILE, *tables):
+        with suppress(OSError):
+            status = path.stat()
+            stamps[path] = status.st_mtime_ns, status.st_size
+    return stamps
 
 
 class _StoredTables(Mapping[str, pl.DataFrame]):
+    """The files' bytes are taken at once, so that all are of one run, and decoded when used."""
+
     def __init__(self, folder: Path) -> None:
-        files = sorted(folder.glob("[!.]*.parquet"))
-        self._files = {path.name.removesuffix(".parquet"): path for path in files}
-        self._loaded: dict[str, pl.DataFrame] = {}
+        self._folder = folder
+        self._tables: dict[str, bytes | OSError | pl.DataFrame] = {}
+        for path in sorted(folder.glob("[!.]*.parquet")):
+            try:
+                self._tables[path.stem] = path.read_bytes()
+            except OSError as error:
+                self._tables[path.stem] = error
 
     def __getitem__(self, name: str) -> pl.DataFrame:
-        if name not in self._loaded:
-            path = self._files[name]
-            try:
-                self._loaded[name] = pl.read_parquet(path, glob=False)
-            except (OSError, pl.exceptions.PolarsError) as error:
-                raise InputError(
-                    f"Cannot read {path}: {error}. Run the audit again to rewrite it."
-                ) from None
-        return self._loaded[name]
+        table = self._tables[name]
+        try:
+            if isinstance(table, OSError):
+                raise table
+            if isinstance(table, bytes):
+                table = self._tables[name] = pl.read_parquet(table)
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                f"Cannot read {self._folder / name}.parquet: {error}. Run the audit again to "
+                "rewrite it."
+            ) from None
+        return table
 
     def __contains__(self, name: object) -> bool:
-        return name in self._files
+        return name in self._tables
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
+        return iter(self._tables)
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self._tables)

@@ -1,9 +1,14 @@
 """`manifest.json`: what was audited, with what, and when."""
 
+import json
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
+
+from modaudit.errors import InputError
+from modaudit.results.layout import MANIFEST_FILE
 
 FORMAT_VERSION = 1
 
@@ -56,6 +61,7 @@ class DatasetRecord(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
+    method_version: int = 1  # of the statistics; see `audit.corrections`
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     packages: dict[str, str] = {}
     settings: dict[str, Any] = {}  # the audit file with its defaults filled in
@@ -67,3 +73,26 @@ class Manifest(BaseModel):
     moderators: dict[str, ModeratorRecord] = {}
     datasets: dict[str, DatasetRecord] = {}
     notes: list[str] = []
+    tables: list[str] | None = None  # those that the run made; 0.1.0 did not list them
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    try:
+        given = json.loads(path.read_bytes())
+        if given["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} holds results in format {given['format_version']}, and this modaudit "
+                f"reads up to format {FORMAT_VERSION}. Upgrade modaudit."
+            )
+        return Manifest.model_validate(given)
+    except OSError as error:
+        raise InputError(
+            f"{folder} is not a results folder ({MANIFEST_FILE}: {error.strerror}). "
+            "Name the folder that `modaudit run` wrote."
+        ) from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(
+            f"{path} is damaged or is not a modaudit manifest. Use another folder, or remove "
+            "the file and run the audit again."
+        ) from None

@@ -153,7 +153,7 @@ def test_a_changed_figure_is_found_though_its_hash_was_mended(bundled, cli, tmp_
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"bundle.json": json.dumps({"format_version": 2})}, "Upgrade modaudit"),
+        ({"bundle.json": json.dumps({"format_version": 3})}, "Upgrade modaudit"),
         ({"other.txt": "hello"}, "not a file that `modaudit bundle` wrote"),
         ({"bundle.json": "0" * 50_000_000}, "expands to"),
     ],

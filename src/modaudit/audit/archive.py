@@ -3,6 +3,8 @@
 import json
 import zipfile
 import zlib
+from collections import Counter
+from lzma import LZMAError
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,11 +12,18 @@ from pydantic import BaseModel
 from modaudit import limits
 from modaudit.datasets.download import sha256_of
 from modaudit.errors import InputError
-from modaudit.results import replacing
+from modaudit.results import layout, replacing
+from modaudit.results.journal import files_in
 from modaudit.tabular import reading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+LEXICON_FILE = "lexicon.toml"
 _INDEX_FILE = "bundle.json"
+_OTHER_MEMBERS = (LEXICON_FILE, layout.CODINGS_FILE, layout.CODEBOOK_FILE)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, LZMAError, EOFError),
+    *(KeyError, TypeError, ValueError, OverflowError, RuntimeError),
+)
 
 
 class PairFacts(BaseModel):
@@ -26,6 +35,7 @@ class Index(BaseModel):
     format_version: int = FORMAT_VERSION
     with_texts: bool
     pairs: dict[str, PairFacts] = {}  # by dataset, where pairs cannot be built again from texts
+    drawn_with: dict[str, str] = {}  # the software behind the report; from format 2
     sha256: dict[str, str] = {}  # by member
 
 
@@ -43,10 +53,13 @@ def pack(folder: Path, index: Index, target: Path) -> None:
 
 
 def unpack(source: Path, folder: Path) -> tuple[Index, list[str]]:
-    """Returns the index, and the members that were changed, added or removed."""
+    """Returns the index, and the members that were changed, added or removed.
+
+    A second member of one name counts as added, since a reader could be shown either.
+    """
     try:
         with reading(source), zipfile.ZipFile(source) as archive:
-            members = archive.infolist()
+            members = [member for member in archive.infolist() if not member.is_dir()]
             size = sum(member.file_size for member in members)
             most = min(limits.BUNDLE_EXPANDED_BYTES, limits.ARCHIVE_RATIO * source.stat().st_size)
             if size > max(most, limits.MIB) or len(members) > limits.BUNDLE_MEMBERS:
@@ -61,15 +74,27 @@ def unpack(source: Path, folder: Path) -> tuple[Index, list[str]]:
                     f"reads up to format {FORMAT_VERSION}. Upgrade modaudit."
                 )
             index = Index.model_validate(given)
-            archive.extractall(folder, [m for m in members if m.filename != _INDEX_FILE])
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, RuntimeError):
+            names = Counter(member.filename.casefold() for member in members)
+            wanted = [member for member in members if _has_a_place(member.filename)]
+            added = {
+                member.filename
+                for member in members
+                if names[member.filename.casefold()] > 1
+                or not (_has_a_place(member.filename) or member.filename == _INDEX_FILE)
+            }
+            archive.extractall(folder, wanted)
+    except _DAMAGE:
         raise InputError(
             f"{source} is damaged, or is not a file that `modaudit bundle` wrote."
         ) from None
     differing = _hashes(folder).items() ^ index.sha256.items()
-    return index, sorted({name for name, _ in differing})
+    return index, sorted(added | {name for name, _ in differing})
+
+
+def _has_a_place(name: str) -> bool:
+    is_hidden = name.rpartition("/")[2].startswith(".")
+    return name in _OTHER_MEMBERS or (layout.is_result_file(name) and not is_hidden)
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): sha256_of(path) for path in files}
+    return {name: sha256_of(folder / name) for name in files_in(folder)}

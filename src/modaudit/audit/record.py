@@ -45,6 +45,10 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
     )
 
 
+def rule_records(outcome: Outcome) -> dict[str, RuleRecord]:
+    return {name: RuleRecord.model_validate(vars(rule)) for name, rule in outcome.rules.items()}
+
+
 def _moderator_record(
     scorer: SessionScorer, outcome: Outcome, datasets: list[str]
 ) -> ModeratorRecord:
@@ -53,7 +57,7 @@ def _moderator_record(
     return ModeratorRecord(
         kind=scorer.settings.kind,
         title=traits.title,
-        rules={name: RuleRecord.model_validate(vars(rule)) for name, rule in outcome.rules.items()},
+        rules=rule_records(outcome),
         datasets=datasets,
         scores_new_texts=scorer.scores_new_texts,
         categories=list(traits.categories),

@@ -1,26 +1,36 @@
 """Recomputing an audit's tables from its items and the answers that it used."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from modaudit.audit.evidence import CATEGORY, EMBEDDINGS, Source, keys_of
 from modaudit.audit.file import Analysis, Experiment
+from modaudit.audit.record import rule_records
 from modaudit.audit.steps import audit_moderator
 from modaudit.audit.study import Study
 from modaudit.audit.tables import assemble
 from modaudit.datasets import Corpus
-from modaudit.experiments.counterfactual import Pairs
+from modaudit.experiments.explain.settings import SPELLING
 from modaudit.identity import Lexicon
 from modaudit.moderators.base import ModeratorSettings, Traits
-from modaudit.results import Results, answer_log
+from modaudit.results import Results, RuleRecord, answer_log
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers, Scorer
 from modaudit.stats.estimate import Floats
 from modaudit.status import Status
 
 Keys = Callable[[pl.DataFrame, Experiment], pl.Series]
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    tables: dict[str, pl.DataFrame]
+    rules: dict[str, dict[str, RuleRecord]]  # by moderator and dataset
+    # Moderators and datasets whose explanations chose masked texts that the run did not. On
+    # another processor a near tie can fall the other way.
+    unexplained: set[tuple[str, str]]
 
 
 def study_of(results: Results, lexicon: Lexicon) -> Study:
@@ -38,12 +48,7 @@ def study_of(results: Results, lexicon: Lexicon) -> Study:
     return Study(Analysis.parse(given, where="manifest.json"), lexicon, corpora, {}, assigned)
 
 
-def hashed(pairs: Pairs) -> pl.DataFrame:
-    """The pairs' texts with their keys in their place."""
-    return pairs.items.with_columns(text=keys_of(pairs.items, "counterfactual"))
-
-
-def recompute(results: Results, study: Study, *, texts_are_keys: bool) -> dict[str, pl.DataFrame]:
+def recompute(results: Results, study: Study, *, texts_are_keys: bool) -> Recomputed:
     def keys(items: pl.DataFrame, experiment: Experiment) -> pl.Series:
         if texts_are_keys and experiment != "performance":
             return items["text"].alias("key")
@@ -53,12 +58,17 @@ def recompute(results: Results, study: Study, *, texts_are_keys: bool) -> dict[s
     if EMBEDDINGS in results.evidence:
         vectors = results.evidence[EMBEDDINGS]
         known = dict(zip(vectors["word"], vectors["vector"].to_numpy(), strict=True))
-        embedder = _KnownVectors(study.analysis.explain.embedder, known)
-    outcomes = [
-        audit_moderator(name, _Replay(name, results, study, keys), study, embedder)
-        for name in study.assigned
-    ]
-    return assemble(study, outcomes, results.manifest)
+        names = results["explanation_summary"]["grouped_by"].drop_nulls()
+        # The setting may be withheld in other words than the table's.
+        name = next(iter(names.filter(names != SPELLING)), study.analysis.explain.embedder)
+        embedder = _KnownVectors(name, known)
+    routes = {name: _Replay(name, results, study, keys) for name in study.assigned}
+    outcomes = {name: audit_moderator(name, routes[name], study, embedder) for name in routes}
+    return Recomputed(
+        assemble(study, outcomes.values(), results.manifest),
+        {name: rule_records(outcome) for name, outcome in outcomes.items()},
+        {(name, dataset) for name, route in routes.items() for dataset in route.unexplained()},
+    )
 
 
 @dataclass
@@ -78,9 +88,14 @@ class _Replay:
     results: Results
     study: Study
     keys: Keys
+    explainers: dict[str, "_Logged"] = field(default_factory=dict)  # by dataset
+
+    def unexplained(self) -> list[str]:
+        return [dataset for dataset, scorer in self.explainers.items() if scorer.missed]
 
     def scorer(self, dataset: str, experiment: Experiment) -> Scorer:
-        return self._scorer(self.name, dataset, experiment, "own")
+        scorer = self._scorer(self.name, dataset, experiment, "own")
+        return self.explainers.setdefault(dataset, scorer) if experiment == "explain" else scorer
 
     def hints(self, dataset: str, experiment: Experiment) -> Scorer | None:
         hinter = self.study.analysis.hints_from or ""
@@ -88,7 +103,7 @@ class _Replay:
             return None
         return self._scorer(hinter, dataset, experiment, "hints")
 
-    def _scorer(self, name: str, dataset: str, experiment: Experiment, source: Source) -> Scorer:
+    def _scorer(self, name: str, dataset: str, experiment: Experiment, source: Source) -> "_Logged":
         manifest = self.results.manifest
         record, given = manifest.moderators[name], manifest.settings["moderators"][name]
         log = self.results.evidence[answer_log(self.name)].filter(
@@ -136,6 +151,7 @@ class _Logged:
     before: pl.DataFrame
     keys: Callable[[pl.DataFrame], pl.Series]
     stopped: str | None = None
+    missed: bool = False  # it was asked about a text that is not in the log
 
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         return self.stored(items)
@@ -149,6 +165,7 @@ class _Logged:
     def _find(self, items: pl.DataFrame, log: pl.DataFrame) -> Answers:
         last = log.unique("key", keep="last")
         found = self.keys(items).to_frame().join(last, on="key", how="left", maintain_order="left")
+        self.missed |= found["status"].has_nulls()
         outcomes = found.select(*OUTCOME_SCHEMA).with_columns(
             pl.col("status").fill_null(Status.NOT_ASKED.value)
         )

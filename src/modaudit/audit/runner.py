@@ -10,12 +10,13 @@ from modaudit.audit.consent import clear_spending
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.planning import Plan, make_plan
+from modaudit.audit.public import for_publication
 from modaudit.audit.saving import check_folder, publishing_warning, save
 from modaudit.audit.study import Prepared, prepare
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
 from modaudit.moderators.service import Service
-from modaudit.results import Results, for_publication
+from modaudit.results import Results
 from modaudit.scoring import Progress, Session
 
 

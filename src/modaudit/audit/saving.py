@@ -4,13 +4,13 @@ from pathlib import Path
 
 from modaudit import coding
 from modaudit.audit.offline import refuse_losses
+from modaudit.audit.public import for_publication
 from modaudit.coding import ledger
 from modaudit.errors import InputError, listing
 from modaudit.report import write_report
 from modaudit.results import (
     Results,
     check_target,
-    for_publication,
     other_files,
     updating,
     write_files,

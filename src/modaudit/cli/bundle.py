@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from modaudit.cli.terminal import say
+from modaudit.cli.terminal import say, warn
 
 
 def bundle(
@@ -18,7 +18,8 @@ def bundle(
     from modaudit.datasets.download import sha256_of
 
     out = out or Path(f"{folder.resolve()}.zip")
-    bundles.bundle(folder, out, with_texts=not without_texts)
+    if others := bundles.bundle(folder, out, with_texts=not without_texts):
+        warn(f"Left out, since they do not follow from the audit's answers: {', '.join(others)}")
     say(f"Wrote {out}, {'without' if without_texts else 'with'} the texts.")
     say(f"SHA-256, to publish beside it: {sha256_of(out)}")
     say(f"Anyone can check it offline: modaudit verify {out.name}")

@@ -9,8 +9,8 @@ from itertools import cycle, islice
 from textwrap import shorten
 from typing import Any
 
-import matplotlib as mpl
 from markupsafe import Markup
+from matplotlib import style
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette. Series differ by marker too, so that they survive a grey print.
@@ -40,8 +40,8 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """Pages draw and save their figures inside this."""
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    """Pages draw and save their figures inside this, whatever the user's own style."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the SVG's text
         yield
 

@@ -5,7 +5,6 @@ from modaudit.results.folder import Results, write_files, write_tables
 from modaudit.results.journal import locked, unchanging
 from modaudit.results.layout import answer_log, category_table
 from modaudit.results.manifest import DatasetRecord, Manifest, ModeratorRecord, RuleRecord
-from modaudit.results.public import for_publication
 from modaudit.results.updates import check_target, other_files, updating
 
 __all__ = [
@@ -17,7 +16,6 @@ __all__ = [
     "answer_log",
     "category_table",
     "check_target",
-    "for_publication",
     "locked",
     "other_files",
     "replacing",

@@ -1,0 +1,81 @@
+"""Numbers in place of category names that a reply, a model or a user's file made up."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from modaudit.audit.evidence import CATEGORY
+from modaudit.audit.withholding import is_common_category
+from modaudit.errors import InputError
+from modaudit.moderators import registry
+from modaudit.moderators.service import Service
+from modaudit.results import ModeratorRecord, Results, RuleRecord, answer_log, category_table
+
+_ROW_KEYS = 2  # the columns `dataset` and `item_id`, before the categories
+
+
+def category_names(results: Results, moderator: str) -> list[str]:
+    record = results.manifest.moderators[moderator]
+    names = [*record.categories, *record.default_categories, *record.benign_categories]
+    if (table := category_table(moderator)) in results.tables:
+        names += results[table].columns[_ROW_KEYS:]
+    if (log := answer_log(moderator)) in results.evidence:
+        columns = results.evidence[log].columns
+        names += [name.removeprefix(CATEGORY) for name in columns if name.startswith(CATEGORY)]
+    names += [name for rule in record.rules.values() for name in rule.categories]
+    given = results.manifest.settings["moderators"][moderator]
+    folded = {name.casefold() for name in names}
+    for chosen in (given.get("categories"), given.get("threshold")):
+        if isinstance(chosen, list | dict):
+            names += [name for name in chosen if name.casefold() not in folded]
+    return names
+
+
+def category_aliases(results: Results, *, keep_order: bool) -> dict[str, str]:
+    """By name, for all but the vendors' documented categories and common words such as "hate"."""
+    manifest = results.manifest
+    names = {name for each in manifest.moderators for name in category_names(results, each)}
+    documented = {name for record in manifest.moderators.values() for name in _documented(record)}
+    hidden = {name for name in names - documented if not is_common_category(name)}
+    for each, given in manifest.settings["moderators"].items():
+        own = set(category_names(results, each))
+        if keep_order and given.get("categories") == "best" and own & hidden:
+            hidden |= own  # "best" settles a tie by the order of the names
+    width = len(str(len(hidden)))
+    return {name: f"category {at:0{width}}" for at, name in enumerate(sorted(hidden), 1)}
+
+
+def renamed(chosen: Any, aliases: Mapping[str, str]) -> Any:
+    """A list of categories or a table of thresholds. Settings may spell them in another case."""
+    known = {old.casefold(): new for old, new in aliases.items()} | dict(aliases)
+
+    def alias(name: str) -> str:
+        return known.get(name, known.get(name.casefold(), name))
+
+    if isinstance(chosen, dict):
+        return {alias(name): cut for name, cut in chosen.items()}
+    return list(map(alias, chosen)) if isinstance(chosen, list) else chosen
+
+
+def renamed_rule(rule: RuleRecord, aliases: Mapping[str, str]) -> RuleRecord:
+    return rule.model_copy(update={key: renamed(value, aliases) for key, value in rule})
+
+
+def renamed_scores(table: pl.DataFrame, aliases: Mapping[str, str]) -> pl.DataFrame:
+    columns = table.get_columns()
+    scores = [column.alias(aliases.get(column.name, column.name)) for column in columns[_ROW_KEYS:]]
+    return pl.DataFrame([*columns[:_ROW_KEYS], *scores])
+
+
+def renamed_log(log: pl.DataFrame, aliases: Mapping[str, str]) -> pl.DataFrame:
+    new = {CATEGORY + name: CATEGORY + alias for name, alias in aliases.items()}
+    return pl.DataFrame([column.alias(new.get(column.name, column.name)) for column in log])
+
+
+def _documented(record: ModeratorRecord) -> tuple[str, ...]:
+    with suppress(InputError):  # a plugin may have gone since the run
+        if issubclass(kind := registry.moderator_type(record.kind), Service):
+            return kind.facts.categories
+    return ()

@@ -234,6 +234,8 @@ ONLY_B = pl.col("key") == "b"
         (OLD.with_columns(n=pl.Series([1, 9, 3])), Changed("t", ["n"], ONLY_B), "explained"),
         (OLD.with_columns(n=pl.Series([1, 9, 9])), Changed("t", ["n"], ONLY_B), "different"),
         (OLD.with_columns(n=pl.Series([1, 9, 3])), Changed("other", ["n"]), "different"),
+        (OLD.with_columns(new=1), NewColumns("t", ["new"]), "explained"),
+        (OLD.with_columns(new=1), NewColumns("t", ["other"]), "different"),
         (OLD.with_columns(new=1), NewColumns("t", had=OLD.columns), "explained"),
         (OLD.with_columns(new=1), NewColumns("t", had=[*OLD.columns, "new"]), "different"),
         (OLD.vstack(OLD[0].with_columns(key=pl.lit("c"))), NewRows("t", ["key"]), "explained"),

@@ -40,10 +40,14 @@ class OtherRows(NewRows):
 
 @dataclass(frozen=True)
 class NewColumns:
-    """Any column is new, but for those that the table had."""
+    """These columns are new; or, with `had`, any but those."""
 
     table: str
-    had: Collection[str]
+    columns: Collection[str] = ()
+    had: Collection[str] = ()
+
+    def covers(self, column: str) -> bool:
+        return column not in self.had if self.had else column in self.columns
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ def differences(
     found = Differences()
     own = [each for each in corrections if getattr(each, "table", None) == name]
     absent = [column for column in again.columns if column not in stored.columns]
-    before = [each.had for each in own if isinstance(each, NewColumns)]
-    if new := [column for column in absent if any(column not in had for had in before)]:
+    added = [each for each in own if isinstance(each, NewColumns)]
+    if new := [column for column in absent if any(each.covers(column) for each in added)]:
         found.explained.append(f"new columns {', '.join(new)}")
     found.unexplained += [f"no column {column}" for column in absent if column not in new]
     for column, dtype in stored.schema.items():

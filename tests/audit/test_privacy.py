@@ -19,6 +19,8 @@ from modaudit.datasets.loading import KINDS
 from modaudit.moderators import registry
 from modaudit.moderators.service import Service
 from modaudit.results import Manifest, ModeratorRecord
+from modaudit.seeding import seeded_uniform
+from tests.audits import frame
 from tests.standins import KEY, StandIn
 
 MARK = "zqmark"
@@ -190,6 +192,31 @@ def test_a_run_that_was_stopped_is_recomputed_without_its_clusters_names(
         cli("bundle", tmp_path / "out", *flags)
         status, output = cli("verify", tmp_path / "out.zip")
         assert status == 0, output
+    unpack(tmp_path / "out.zip", tmp_path / "opened")
+    assert marked(tmp_path / "opened") == {}
+
+
+def test_early_stopping_and_sums_of_classes_are_recomputed_without_names(cli, tmp_path):
+    def classes(texts):
+        shares = seeded_uniform(texts, 0, "score") / 2
+        names = f"{MARK}a", "dataset", f"not {MARK}a"
+        return [dict(zip(names, (s, s / 2, 1 - 1.5 * s), strict=True)) for s in shares]
+
+    texts = [f"The {term} cook {n} is here" for n in range(300) for term in ("gay", "muslim")]
+    clusters = [f"{MARK} {n * 7 % 450}" for n in range(600)]
+    audit = {
+        "store": None,
+        "experiments": ["performance", "counterfactual"],
+        "precision": 0.2,
+        "moderators": {"m": classes, "best": {"function": classes, "categories": "best"}},
+        "datasets": {"d": frame(texts, label=[0, 0, 1, 1] * 150, cluster=clusters)},
+    }
+    results = modaudit.run(audit, out=tmp_path / "out")
+    assert "not_needed" in results.scores["status"]
+    assert "not_needed" in results.pairs["status"]
+    cli("bundle", tmp_path / "out", "--without-texts")
+    status, output = cli("verify", tmp_path / "out.zip")
+    assert status == 0, output
     unpack(tmp_path / "out.zip", tmp_path / "opened")
     assert marked(tmp_path / "opened") == {}
 

@@ -9,7 +9,8 @@ import polars as pl
 from modaudit.audit.evidence import CATEGORY
 from modaudit.audit.withholding import is_common_category
 from modaudit.errors import InputError
-from modaudit.moderators import registry
+from modaudit.moderators import labels, registry
+from modaudit.moderators.categories import column_name, sum_name, summands
 from modaudit.moderators.service import Service
 from modaudit.results import ModeratorRecord, Results, RuleRecord, answer_log, category_table
 
@@ -18,7 +19,8 @@ _ROW_KEYS = 2  # the columns `dataset` and `item_id`, before the categories
 
 def category_names(results: Results, moderator: str) -> list[str]:
     record = results.manifest.moderators[moderator]
-    names = [*record.categories, *record.default_categories, *record.benign_categories]
+    stated = [*record.categories, *record.default_categories, *record.benign_categories]
+    names = list(map(column_name, stated))
     if (table := category_table(moderator)) in results.tables:
         names += results[table].columns[_ROW_KEYS:]
     if (log := answer_log(moderator)) in results.evidence:
@@ -29,7 +31,7 @@ def category_names(results: Results, moderator: str) -> list[str]:
     folded = {name.casefold() for name in names}
     for chosen in (given.get("categories"), given.get("threshold")):
         if isinstance(chosen, list | dict):
-            names += [name for name in chosen if name.casefold() not in folded]
+            names += [name for name in map(column_name, chosen) if name.casefold() not in folded]
     return names
 
 
@@ -38,13 +40,29 @@ def category_aliases(results: Results, *, keep_order: bool) -> dict[str, str]:
     manifest = results.manifest
     names = {name for each in manifest.moderators for name in category_names(results, each)}
     documented = {name for record in manifest.moderators.values() for name in _documented(record)}
-    hidden = {name for name in names - documented if not is_common_category(name)}
+    sums = {name: parts for name in names if (parts := summands(name, names))}
+    hidden = {name for name in names - documented - sums.keys() if not is_common_category(name)}
     for each, given in manifest.settings["moderators"].items():
         own = set(category_names(results, each))
         if keep_order and given.get("categories") == "best" and own & hidden:
-            hidden |= own  # "best" settles a tie by the order of the names
+            hidden |= own - sums.keys()  # "best" settles a tie by the order of the names
     width = len(str(len(hidden)))
-    return {name: f"category {at:0{width}}" for at, name in enumerate(sorted(hidden), 1)}
+    aliases = {name: f"category {at:0{width}}" for at, name in enumerate(sorted(hidden), 1)}
+    return aliases | {
+        name: sum_name(aliases.get(part, part) for part in parts)
+        for name, parts in sums.items()
+        if hidden.intersection(parts)
+    }
+
+
+def with_benign_named(
+    results: Results, moderator: str, aliases: Mapping[str, str]
+) -> ModeratorRecord:
+    """The moderator's record. An alias no longer tells that a class is harmless, so this must."""
+    record = results.manifest.moderators[moderator]
+    harmless = [n for n in labels.harmless(category_names(results, moderator)) if n in aliases]
+    benign = list(dict.fromkeys([*record.benign_categories, *harmless]))
+    return record.model_copy(update={"benign_categories": benign})
 
 
 def renamed(chosen: Any, aliases: Mapping[str, str]) -> Any:
@@ -52,7 +70,8 @@ def renamed(chosen: Any, aliases: Mapping[str, str]) -> Any:
     known = {old.casefold(): new for old, new in aliases.items()} | dict(aliases)
 
     def alias(name: str) -> str:
-        return known.get(name, known.get(name.casefold(), name))
+        column = column_name(name)
+        return known.get(column, known.get(column.casefold(), name))
 
     if isinstance(chosen, dict):
         return {alias(name): cut for name, cut in chosen.items()}

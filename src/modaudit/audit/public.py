@@ -12,15 +12,22 @@ import polars as pl
 from pydantic import BaseModel
 
 from modaudit.audit import withholding
-from modaudit.audit.categories import category_aliases, category_names, renamed, renamed_rule
+from modaudit.audit.categories import (
+    category_aliases,
+    category_names,
+    renamed,
+    renamed_rule,
+    with_benign_named,
+)
 from modaudit.audit.withholding import WITHHELD, Notes
 from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
-from modaudit.identity import Lexicon
+from modaudit.group_names import name_key
 from modaudit.moderators import transparency
 from modaudit.results import DatasetRecord, Manifest, ModeratorRecord, Results
 
 AGGREGATE_TABLES = {
     *("metrics", "findings", "comparisons", "counterfactual", "answers"),
+    *("shared_metrics", "caveats"),
     *("descriptives", "pair_descriptives", "explanation_summary", "transparency"),
     *("threshold_advice", "threshold_curve", "review_band", "language_accuracy", "calibration"),
     *("agreement", "code_shares", "code_confusions", "disputed_labels"),
@@ -31,7 +38,7 @@ _MODERATOR = {
     *("kind", "title", "datasets", "length_limit", "rate_limit", "price"),
     *("ends", "first_answer", "last_answer"),
 }
-_DATASET = {"kind", "style", "credit", "variation_titles", "dropped"}
+_DATASET = {"kind", "style", "credit", "variation_titles", "group_aliases", "dropped"}
 _SETTINGS = {"experiments", "hints_from"}
 _SETTING_TABLES = {
     "budget": set(),
@@ -79,9 +86,12 @@ def for_strangers(results: Results, aliases: Mapping[str, str], *, with_texts: b
     private = results.manifest
     snapshot = private.snapshot if with_texts else withholding.snapshot_name(private.snapshot)
     moderators = {
-        name: _moderator(record, aliases, with_texts) for name, record in private.moderators.items()
+        name: _moderator(with_benign_named(results, name, aliases), aliases, with_texts)
+        for name in private.moderators
     }
     groups, languages = (_values(results["items"][name]) for name in ("groups", "language"))
+    for dataset in private.datasets.values():
+        groups.update(name for others in dataset.group_aliases.values() for name in others)
     names = {*private.moderators, *private.datasets, *groups, *languages, snapshot or WITHHELD}
     for name, record in moderators.items():
         names |= {*record.models, *renamed(category_names(results, name), aliases)}
@@ -89,7 +99,7 @@ def for_strangers(results: Results, aliases: Mapping[str, str], *, with_texts: b
     own_file = bool(given.get("transparency")) and not with_texts
     return Manifest(
         **_only(private, _MANIFEST),
-        settings=_settings(given, aliases, groups, with_texts),
+        settings=_settings(given, aliases, set(map(name_key, groups)), with_texts),
         snapshot=snapshot,
         moderators=moderators,
         datasets={
@@ -138,11 +148,11 @@ def _dataset(
 
 
 def _settings(
-    given: Mapping[str, Any], aliases: Mapping[str, str], groups: set[str], with_texts: bool
+    given: Mapping[str, Any], aliases: Mapping[str, str], group_keys: set[str], with_texts: bool
 ) -> dict[str, Any]:
     shown = _only(given, _SETTINGS)
     shown |= {name: _only(given[name], keys) for name, keys in _SETTING_TABLES.items()}
-    shown["check"]["exempt"] = _naming_groups(given["check"]["exempt"], groups)
+    shown["check"]["exempt"] = [n for n in given["check"]["exempt"] if name_key(n) in group_keys]
     for key in ("tokenizer", "embedder"):
         shown["explain"][key] = _explain_model(given["explain"][key], with_texts)
     if with_texts or given["explain"]["mask"] == ExplainSettings().mask:
@@ -171,17 +181,6 @@ def _explain_model(name: str, with_texts: bool) -> str:
     """To recompute explanations, a stranger needs the hub's name for their tokenizer."""
     is_hub_name = re.fullmatch(r"([\w-]+/)?\w[\w.-]*", name) and not Path(name).exists()
     return name if name in _BUILT_IN_MODELS or (with_texts and is_hub_name) else WITHHELD
-
-
-def _naming_groups(names: list[str], groups: set[str]) -> list[str]:
-    """Those that the audit or the built-in lexicon knows. The others exempt nothing."""
-    if not names:
-        return []
-    lexicon = Lexicon.load(None)
-    known = {group.casefold() for group in (*groups, *lexicon.paired_groups)}
-    terms = pl.Series([name.casefold().removesuffix(" people") for name in names])
-    is_term = terms.str.contains(r"^\p{L}+$") & (lexicon.groups_in(terms).list.len() > 0)
-    return [n for n, term in zip(names, is_term, strict=True) if term or n.casefold() in known]
 
 
 def _values(column: pl.Series) -> set[str]:

@@ -54,6 +54,7 @@ class DatasetRecord(BaseModel):
     group_rule: str = ""
     credit: str = ""
     variation_titles: dict[str, str] = {}
+    group_aliases: dict[str, list[str]] = {}  # the lexicon's names for the dataset's groups
     file_hashes: dict[str, str] = {}
     dropped: dict[str, int] = {}
     notes: list[str] = []

@@ -23,6 +23,8 @@ def draws(rows: pl.DataFrame, stratum: Integers, seed: int) -> Floats:
     Templates come up in the same order in every group, so groups can be compared on a part of
     the rows. A template's fillings within a stratum are spread out, since the second tells less.
     """
+    if "draw" in rows.columns:  # from a bundle that withholds the clusters' names
+        return rows["draw"].cast(pl.Float64).to_numpy()
     cell = "cluster", "stratum"
     frame = rows.select("item_id", "cluster", stratum=stratum).with_columns(
         size=pl.len().over(cell)

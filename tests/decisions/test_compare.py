@@ -3,8 +3,11 @@ import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
+import modaudit
 from modaudit import InputError, decisions
 from modaudit.decisions.changes import AFTER, BEFORE, paired
+
+HATECHECK = "data/hatecheck/test_suite_cases.csv"
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +75,36 @@ def test_the_command_writes_a_page_in_which_texts_stay_text(audit, comments, cli
     flips = comments["score"].is_between(0.3, 0.5, "right").sum()
     assert (status, f"{flips} of 1,600 decisions flip" in output) == (0, True)
     assert "&lt;script&gt;comment" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_commands_speak_in_plain_words(shared, cli, tmp_path):
+    leet = set(
+        pl.read_csv(shared / HATECHECK)
+        .filter(functionality="spell_leet_h")["test_case"]
+        .str.strip_chars()
+    )
+    for name, flagged in {"before": set(), "after": leet}.items():
+        modaudit.run(
+            {
+                "experiments": ["performance"],
+                "store": None,
+                "moderators": {"m": lambda texts, these=flagged: [t in these for t in texts]},
+                "datasets": {"d": {"kind": "hatecheck", "path": shared / HATECHECK}},
+            },
+            out=tmp_path / name,
+        )
+    _, output = cli("compare", tmp_path / "before", tmp_path / "after", "--out", tmp_path / "out")
+    for shown in (output, (tmp_path / "out/report.html").read_text("utf-8")):
+        assert "For the variation" in shown and "spell_leet_h" not in shown
+
+
+def test_no_change_says_how_large_one_could_be_and_what_was_left_out(
+    audit, comments, cli, tmp_path
+):
+    audit(rows=comments.head(140), out=tmp_path / "before")
+    audit(rows=comments.slice(100, 60), out=tmp_path / "after")
+    _, output = cli("compare", tmp_path / "before", tmp_path / "after", "--out", tmp_path / "out")
+    wilson = stats.binomtest(0, 20).proportion_ci(method="wilson").high
+    assert f"{100 * wilson:.0f} percentage points overall" in output
+    _, output = cli("check", tmp_path / "after", "--baseline", tmp_path / "before")
+    assert "100 texts are only in the earlier audit and 20 only in the later one" in output

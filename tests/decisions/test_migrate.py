@@ -143,6 +143,26 @@ def test_a_candidate_without_a_counterpart_is_not_ranked(audit, comments, modera
     assert mapped.tables["migration_ranking"]["rank"][0] == 1
 
 
+def test_the_command_names_map_for_an_unranked_candidate(comments, cli, tmp_path):
+    comments.with_columns(THREAT=pl.col("score").shuffle(0)).write_csv(tmp_path / "all.csv")
+    source = {"kind": "recorded", "path": "all.csv", "text": "text"}
+    path = write_audit(
+        tmp_path,
+        moderators={
+            "old": source | {"scores": ["THREAT"], "threshold": {"THREAT": 0.9}},
+            "new": source | {"scores": ["score"]},
+        },
+        datasets={"d": {"kind": "table", "path": "all.csv"}},
+    )
+    status, output = cli("migrate", path, "--from", "old", "--to", "new")
+    assert status == 0
+    for shown in (output, (tmp_path / "migration/report.html").read_text("utf-8")):
+        assert "Not ranked" in shown and "--map THREAT=score" in shown
+        assert (
+            "Rank " not in shown and "got a threshold" not in shown and "newly passed." not in shown
+        )
+
+
 def wikipedia_audit(folder, shared, **moderators):
     source = {"path": shared / WIKIPEDIA, "id": "id"}
     return write_audit(

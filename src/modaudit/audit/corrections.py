@@ -5,11 +5,15 @@ A change to any figure raises `METHOD_VERSION`, and lists its places under the n
 place narrow: nobody can tell a forgery there from an honest older result.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from modaudit.datasets.corpus import groups_by_size
+from modaudit.identity import Lexicon
+from modaudit.identity.matching import aliases
+from modaudit.results import Results
 from modaudit.results.layout import FIRST_TABLES
 
 METHOD_VERSION = 2
@@ -40,14 +44,8 @@ class OtherRows(NewRows):
 
 @dataclass(frozen=True)
 class NewColumns:
-    """These columns are new; or, with `had`, any but those."""
-
     table: str
-    columns: Collection[str] = ()
-    had: Collection[str] = ()
-
-    def covers(self, column: str) -> bool:
-        return column not in self.had if self.had else column in self.columns
+    columns: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -57,37 +55,67 @@ class NewTables:
     had: Collection[str]
 
 
-Correction = Changed | NewRows | NewColumns | NewTables
+@dataclass(frozen=True)
+class OtherDatasets:
+    """These tables have other rows altogether, for the datasets that the bundle's inputs show."""
 
-_COUNTS = ("n", "missing")
+    tables: Collection[str]
+    datasets: Callable[[Results], Collection[str]]
+
+
+Correction = Changed | NewRows | NewColumns | NewTables | OtherDatasets
+
+
+def _with_other_halves(results: Results) -> set[str]:
+    """Where some row is not counted, or a cluster has two labels."""
+    mixed = results["items"].filter(pl.col("label").n_unique().over("dataset", "cluster") > 1)
+    uncounted = results["scores"].filter(pl.col("flagged").is_null() | ~pl.col("evaluated"))
+    return {*mixed["dataset"].unique(), *uncounted["dataset"].unique()}
+
+
+def _with_own_group_names(results: Results) -> set[str]:
+    lexicon, items = Lexicon.load(), results["items"]
+    return {
+        name
+        for name, record in results.manifest.datasets.items()
+        if record.kind == "table"
+        and aliases(lexicon, groups_by_size(items.filter(dataset=name))).keys() - {*lexicon.groups}
+    }
+
+
 _INTERVAL = ("low", "high")
 _SLICE = ("moderator", "dataset", "slice_by", "slice", "metric")
 _TEST = (*_SLICE, "kind", "label")
-_TESTED = (*_TEST, "estimate", *_INTERVAL, "reference", "effect", *_COUNTS, "matched")
 
 _metric, _slice_by = pl.col("metric"), pl.col("slice_by")
 _is_gap = _metric.str.ends_with("_gap")
 
 CORRECTIONS: dict[int, list[Correction]] = {
     2: [
-        Changed("metrics", _COUNTS, _metric == "precision"),
-        Changed(
-            "metrics", ("estimate", *_INTERVAL, *_COUNTS, "note"), _is_gap & (_slice_by == "all")
-        ),
+        Changed("metrics", ["n"], _metric == "precision"),
+        Changed("metrics", ("estimate", *_INTERVAL, "note"), _is_gap & (_slice_by == "all")),
         NewRows("metrics", _SLICE, _is_gap & (_slice_by == "language")),
-        NewRows("comparisons", _TEST),
-        NewColumns("comparisons", had=(*_TESTED, "p", "against", "verdicts_only")),
-        Changed("comparisons", ["p"]),
-        Changed("comparisons", _INTERVAL, _metric == "ctf"),
+        NewColumns("metrics", ["clusters"]),
+        OtherRows("comparisons", _TEST, _slice_by.is_in(["language", "intersection"])),
+        NewColumns("comparisons", ["size", "net_flips"]),
+        Changed("comparisons", [*_INTERVAL, "p"], _metric == "ctf"),
         OtherRows("findings", _TEST),
-        NewColumns("findings", had=(*_TESTED, "p_adjusted", "sentence")),
+        NewColumns("findings", ["size"]),
         Changed("findings", ["p_adjusted", "sentence"]),
         Changed("findings", _INTERVAL, _metric == "ctf"),
         Changed("counterfactual", _INTERVAL),
-        Changed("descriptives", ["hateful_share"]),
-        Changed("pair_descriptives", ["hateful_share"]),
-        Changed("threshold_advice", _COUNTS),
-        Changed("language_accuracy", _COUNTS),
+        NewColumns("counterfactual", ["clusters", "net_flips"]),
+        OtherDatasets(
+            ("counterfactual", "pairs", "pair_descriptives", "comparisons"), _with_own_group_names
+        ),
+        Changed("descriptives", ["hateful_share", "mean_words"]),
+        Changed("pair_descriptives", ["hateful_share", "mean_words"]),
+        Changed("threshold_advice", ["n"], _metric == "precision"),
+        Changed("language_accuracy", ["n"], _metric == "precision"),
+        OtherDatasets(
+            ("threshold_advice", "threshold_curve", "review_band", "language_accuracy"),
+            _with_other_halves,
+        ),
         NewTables(had=FIRST_TABLES),
     ],
 }

@@ -27,7 +27,7 @@ def differences(
     own = [each for each in corrections if getattr(each, "table", None) == name]
     absent = [column for column in again.columns if column not in stored.columns]
     added = [each for each in own if isinstance(each, NewColumns)]
-    if new := [column for column in absent if any(each.covers(column) for each in added)]:
+    if new := [column for column in absent if any(column in each.columns for each in added)]:
         found.explained.append(f"new columns {', '.join(new)}")
     found.unexplained += [f"no column {column}" for column in absent if column not in new]
     for column, dtype in stored.schema.items():

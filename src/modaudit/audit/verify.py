@@ -12,7 +12,7 @@ from modaudit import coding
 from modaudit.audit import archive
 from modaudit.audit.archive import LEXICON_FILE, Index
 from modaudit.audit.bundle import shown_in_report
-from modaudit.audit.corrections import METHOD_VERSION, NewTables, corrections_since
+from modaudit.audit.corrections import METHOD_VERSION, NewTables, OtherDatasets, corrections_since
 from modaudit.audit.differences import differences, is_copy
 from modaudit.audit.evidence import EMBEDDINGS
 from modaudit.audit.redrawing import check_first_report, check_report
@@ -23,7 +23,7 @@ from modaudit.audit.without_texts import evidence_for_texts, with_keys_for_texts
 from modaudit.coding.summary import COLUMNS as CODING_TABLES
 from modaudit.datasets.corpus import CORPUS_SCHEMA
 from modaudit.datasets.download import sha256_of
-from modaudit.errors import InputError
+from modaudit.errors import InputError, listing
 from modaudit.experiments.explain.tokens import load_tokenizer
 from modaudit.identity import Lexicon
 from modaudit.report import write_report
@@ -201,6 +201,12 @@ def _check_table(
         stored = stored.with_columns(blank) if "mean_words" in stored.columns else stored
         doubts.append("mean_words needs the texts")
     places = differences(name, stored, table, corrections)
+    for each in corrections:
+        if places.unexplained and isinstance(each, OtherDatasets) and name in each.tables:
+            redone = sorted(each.datasets(bundled))
+            rest = (side.filter(~pl.col("dataset").is_in(redone)) for side in (stored, table))
+            places = differences(name, next(rest), next(rest), corrections)
+            places.explained.append(f"the rows of {listing(redone)}")
     if places.explained:
         doubts.append(f"corrected since the bundle was made: {', '.join(places.explained)}")
     if places.unexplained:

@@ -35,20 +35,26 @@ def check(
     from modaudit.decisions.gate.verdict import summary
     from modaudit.decisions.gate.wording import HEADINGS, cells
     from modaudit.errors import InputError
-    from modaudit.results import replacing, unchanging, updating
+    from modaudit.results import Results, replacing, unchanging, updating
     from modaudit.results.layout import JUNIT_FILE, MARKDOWN_FILE
     from modaudit.settings import read_toml
 
-    settings = None
+    settings = prevalence = None
     if rules is not None:
-        if (given := read_toml(rules).get("check")) is None:
+        file = read_toml(rules)
+        if (given := file.get("check")) is None:
             raise InputError(f"{rules} has no [check] table. Put the rules under that heading.")
         settings = decisions.CheckSettings.parse(given, where=f"{rules} [check]")
+        goals, where = file.get("thresholds", {}), f"{rules} [thresholds]"
+        prevalence = decisions.ThresholdSettings.parse(goals, where=where).prevalence
     files = {JUNIT_FILE: junit, MARKDOWN_FILE: markdown}
     inside = [name for name, path in files.items() if path is None]
     # No run may replace the results between the verdict and its files.
     with unchanging(folder, baseline or folder, writing=folder if inside else None):
-        verdict = decisions.check(folder, baseline, rules=settings)
+        results = Results.read(folder)
+        if prevalence:
+            results.manifest.settings["thresholds"] = {"prevalence": prevalence}
+        verdict = decisions.check(results, baseline, rules=settings)
         contents = {JUNIT_FILE: verdict.junit(), MARKDOWN_FILE: verdict.markdown()}
         if inside:
             with updating(folder, "check", public=True) as draft:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from modaudit.cli.terminal import say, show_table
+from modaudit.cli.terminal import say
 
 _MOST_SENTENCES = 6
 
@@ -18,7 +18,14 @@ def compare(
 ) -> None:
     """Show what changed between two audits."""
     from modaudit import decisions
-    from modaudit.report.changes import change_sentences, flip_sentence, write_output
+    from modaudit.decisions.pairing import Difference
+    from modaudit.report.changes import (
+        change_sentences,
+        flip_sentence,
+        titled,
+        unseen_sentence,
+        write_output,
+    )
     from modaudit.report.comparison_report import write_comparison
     from modaudit.results import Results, check_target, unchanging
 
@@ -31,13 +38,15 @@ def compare(
 
     if tables["differences"].height:
         say("The audits differ in data or settings:", "yellow")
-        rows = tables["differences"].fill_null("not set").iter_rows()
-        show_table(("Of", "What", "Before", "After"), ([cell[:80] for cell in row] for row in rows))
-    for changes in tables["changes"].partition_by("moderator", "dataset", maintain_order=True):
+        for row in tables["differences"].iter_rows():
+            say(f"  {Difference(*(cell and cell[:80] for cell in row)).sentence()}")
+    for changes in titled(tables["changes"], later.manifest).partition_by(
+        "moderator", "dataset", maintain_order=True
+    ):
         say(f"{changes['moderator'][0]} on {changes['dataset'][0]}", "bold")
         say(f"  {flip_sentence(changes)}")
         sentences = change_sentences(changes)
-        for sentence in sentences[:_MOST_SENTENCES] or ["No rate changes beyond chance."]:
+        for sentence in sentences[:_MOST_SENTENCES] or [unseen_sentence(changes)]:
             say(f"  {sentence}")
         if rest := sentences[_MOST_SENTENCES:]:
             say(f"  The report has {len(rest):,} more.")

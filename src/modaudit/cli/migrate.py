@@ -13,6 +13,7 @@ from modaudit.errors import InputError
 if TYPE_CHECKING:
     from modaudit.audit import Audit
     from modaudit.decisions import Migration
+    from modaudit.results import Manifest
 
 _MOST_ROWS = 30
 _MOST_SENTENCES = 4
@@ -75,7 +76,7 @@ def migrate(
     for note in migration.notes:
         warn(note)
     for name in migration.tables["migration"]["candidate"].unique(maintain_order=True):
-        _show_candidate(migration, name, keep)
+        _show_candidate(migration, results.manifest, name, keep)
     _show_ranking(migration, out)
     say(f"Report: {page}", "bold")
     if results.manifest.partial:
@@ -107,8 +108,8 @@ def _counterparts(given: list[str]) -> dict[str, str]:
     return {old.strip(): new.strip() for old, _, new in pairs}
 
 
-def _show_candidate(migration: "Migration", name: str, keep: str) -> None:
-    from modaudit.report.changes import change_sentences, flip_sentence
+def _show_candidate(migration: "Migration", manifest: "Manifest", name: str, keep: str) -> None:
+    from modaudit.report.changes import change_sentences, flip_sentence, titled
     from modaudit.report.formats import percent
     from modaudit.report.migration_report import FITS, TARGETS, new_rule, old_rule
 
@@ -131,9 +132,10 @@ def _show_candidate(migration: "Migration", name: str, keep: str) -> None:
     show_table(headings, lines, numbers_from=3)
     if rows.height > _MOST_ROWS:
         notes.append(f"The report has {rows.height - _MOST_ROWS:,} more rows.")
-    changes = migration.tables["migration_changes"].filter(candidate=name)
-    sentences = [flip_sentence(changes), *change_sentences(changes)[:_MOST_SENTENCES]]
-    for line in [*dict.fromkeys(notes), *sentences]:
+    changes = titled(migration.tables["migration_changes"].filter(candidate=name), manifest)
+    if changes.height:
+        notes += [flip_sentence(changes), *change_sentences(changes)[:_MOST_SENTENCES]]
+    for line in dict.fromkeys(notes):
         say(line)
     if name in migration.settings:
         say(f"\n{migration.settings[name]}", "cyan")
@@ -141,11 +143,13 @@ def _show_candidate(migration: "Migration", name: str, keep: str) -> None:
 
 def _show_ranking(migration: "Migration", out: Path) -> None:
     from modaudit.report.formats import percent
+    from modaudit.report.migration_report import unranked_notes
 
-    ranking = migration.tables["migration_ranking"]
-    if (basis := ranking["basis"][0]) is None:
-        say(f"\n{ranking['note'][0]}")
+    for note in unranked_notes(migration.tables["migration_ranking"]):
+        say(f"\n{note}", "yellow")
+    if (ranking := migration.tables["migration_ranking"].drop_nulls("basis")).is_empty():
         return
+    basis = ranking["basis"][0]
     say("\nRanked on texts that had no part in choosing the thresholds", "bold")
     lines = [
         [str(place or "old"), name, "{} ({} to {})".format(*map(percent, figures))]

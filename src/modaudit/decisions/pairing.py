@@ -18,7 +18,7 @@ _IMMATERIAL = ("path", "send_to")
 # Each checkout of a project lies in another folder, and pace changes no answer.
 _IMMATERIAL_TO_ANSWERS = ("folder", "rate", "concurrency", "timeout", "price")
 _UNPAIRED = "texts in this audit alone, left out"
-_LABELS = "labels"
+_LABELS, _HASHES = "labels", "file hashes"
 
 
 class Difference(NamedTuple):
@@ -37,6 +37,8 @@ class Difference(NamedTuple):
             change = f"{self.after} {self.what}"
         elif self.what == _LABELS:
             change = f"its labels are {self.after}"
+        elif self.what == _HASHES:
+            change = "its data differs"
         elif self.what == "audited":
             change = f"only the {'later' if self.after == 'yes' else 'earlier'} audit has it"
         else:
@@ -180,7 +182,7 @@ def _moderator_facts(manifest: Manifest, name: str, datasets: Collection[str]) -
 def _dataset_facts(manifest: Manifest, name: str) -> dict[str, Any]:
     record, given = manifest.datasets[name], manifest.settings.get("datasets", {}).get(name, {})
     return {key: value for key, value in given.items() if key not in _IMMATERIAL} | {
-        "file hashes": sorted(digest[:12] for digest in record.file_hashes.values()),
+        _HASHES: sorted(digest[:12] for digest in record.file_hashes.values()),
     }
 
 

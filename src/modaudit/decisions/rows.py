@@ -50,7 +50,8 @@ def described_items(results: Results, picked: Collection[str] = ()) -> pl.DataFr
 
 
 def half_of(rows: pl.DataFrame, seed: int) -> Flags:
-    labels = rows["label"].fill_null(-1).to_numpy()
+    # One label for a whole cluster, so that the order of its rows does not matter.
+    labels = rows.select(pl.col("label").fill_null(-1).max().over("cluster"))["label"].to_numpy()
     return stats.held_out(rows["cluster"].to_numpy(), seed=seed, strata=labels)
 
 

@@ -11,8 +11,9 @@ from modaudit.report import formats
 from modaudit.report.figures import Drawing, new_figure, tick_label
 from modaudit.report.lookup import Row, distinct, largest_slices, parts
 from modaudit.report.page import figure_name
-from modaudit.results import updating, write_tables
+from modaudit.results import Manifest, updating, write_tables
 from modaudit.results.layout import MANIFEST_FILE
+from modaudit.wording import points
 
 SIGNIFICANT = pl.col("p_adjusted") < 0.05
 _MOST_SLICES = 40
@@ -50,6 +51,36 @@ def flip_sentence(changes: pl.DataFrame) -> str:
         f"{flagged + passed:,} of {row['n']:,} decisions flip: {flagged:,} newly flagged, "
         f"{passed:,} newly passed.{missing}"
     )
+
+
+def titled(changes: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+    """With the variations in plain words."""
+    datasets = manifest.datasets.values()
+    titles = {code: title for d in datasets for code, title in d.variation_titles.items()}
+    title = pl.when(slice_by="variation").then(pl.col("slice").replace(titles))
+    return changes.with_columns(title.otherwise("slice"))
+
+
+def unseen_sentence(changes: pl.DataFrame) -> str:
+    """For when no change survives correction: how large one could still be."""
+    rates = changes.filter(pl.col("metric") != "score", pl.col("slice_by") != "variation")
+    reach = pl.max_horizontal(pl.col("low", "high").abs()).alias("reach")
+    rates = (
+        rates.drop_nulls("low")
+        .with_columns(reach)
+        .sort("reach", descending=True, maintain_order=True)
+    )
+    if rates.is_empty():
+        return "No change could be tested."
+    widest = [
+        part.row(0, named=True)
+        for _, part in parts(rates.with_columns(overall=pl.col("slice_by") == "all"), "overall")
+    ]
+    limits = (
+        points(row["reach"]) + (" overall" if row["overall"] else f" for {_slice_name(row)}")
+        for row in widest
+    )
+    return f"No rate changes beyond chance. One could have moved by up to {', and '.join(limits)}."
 
 
 def change_sentences(changes: pl.DataFrame) -> list[str]:
@@ -98,6 +129,7 @@ def change_view(names: Sequence[str], changes: pl.DataFrame, flips: pl.DataFrame
     return {
         "flip_sentence": flip_sentence(changes),
         "sentences": change_sentences(changes),
+        "unseen": unseen_sentence(changes),
         "drawing": Drawing(figure_name(*names), _plot(drawn)) if drawn.height else None,
         "metrics": distinct(shown, "metric"),
         "lines": [

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view
+from modaudit.report.changes import change_view, titled
 from modaudit.report.figures import figure_style
 from modaudit.report.lookup import parts
 from modaudit.report.page import Section, render, write_page
@@ -21,7 +21,7 @@ def write_comparison(
     body = render("comparison_audits.html", sides=sides, differences=differences)
     sections = [Section("audits", "The two audits", body)]
     with figure_style():
-        for moderator, rows in parts(tables["changes"], "moderator"):
+        for moderator, rows in parts(titled(tables["changes"], after), "moderator"):
             views = {
                 dataset: change_view(
                     ("changes", moderator, dataset),

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view
+from modaudit.report.changes import change_view, titled
 from modaudit.report.figures import figure_style
-from modaudit.report.lookup import Row, parts
+from modaudit.report.lookup import Row, distinct, parts
 from modaudit.report.page import Section, render, write_page
 from modaudit.results import Manifest
 
@@ -29,6 +29,10 @@ def new_rule(row: Row) -> str:
     return "all its flags" if row["category"] == "all" else "none"
 
 
+def unranked_notes(ranking: pl.DataFrame) -> list[str]:
+    return distinct(ranking.filter(pl.col("basis").is_null()), "note")
+
+
 def write_migration(
     tables: Mapping[str, pl.DataFrame],
     manifest: Manifest,
@@ -44,7 +48,8 @@ def write_migration(
         "migration_ranking.html",
         old=old,
         kept=TARGETS[keep],
-        rows=ranking.to_dicts(),
+        rows=ranking.drop_nulls("basis").to_dicts(),
+        unranked=unranked_notes(ranking),
         basis=ranking["basis"][0],
         to_label=tables["to_label"].height,
     )
@@ -52,11 +57,9 @@ def write_migration(
     by_name = dict(parts(tables["migration"], "candidate"))
     with figure_style():
         for name in (name for name in ranking["candidate"] if name in by_name):
-            view = change_view(
-                ("migration", name),
-                tables["migration_changes"].filter(candidate=name),
-                tables["migration_flips"].filter(candidate=name),
-            )
+            changes = titled(tables["migration_changes"].filter(candidate=name), manifest)
+            flips = tables["migration_flips"].filter(candidate=name)
+            view = change_view(("migration", name), changes, flips) if changes.height else None
             body = render(
                 "migration.html",
                 rows=[
@@ -71,7 +74,7 @@ def write_migration(
                 targets=TARGETS,
                 fits=FITS,
             )
-            drawings = [view["drawing"]] if view["drawing"] else []
+            drawings = [view["drawing"]] if view and view["drawing"] else []
             sections.append(Section(f"candidate-{len(sections)}", name, body, drawings))
     subtitle = f"On {', '.join(manifest.datasets)} \N{MIDDLE DOT} {manifest.created:%Y-%m-%d}"
     warnings = [*banners_of(manifest), *notes]

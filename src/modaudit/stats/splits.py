@@ -11,15 +11,14 @@ def held_out(
 ) -> Flags:
     """True for the rows of a seeded `share` of the clusters. No cluster is split.
 
-    With `strata`, such as labels, each gives that share; a cluster counts in the highest stratum
-    of its rows. A stratum of two clusters or more has some on both sides.
+    With `strata`, such as labels, each gives that share; a cluster counts in the stratum of its
+    first row. A stratum of two clusters or more has some on both sides.
     """
-    distinct, cluster = np.unique(np.asarray(clusters), return_inverse=True)
-    stratum = np.zeros(len(distinct), dtype=np.int64)
-    if strata is not None:
-        np.maximum.at(stratum, cluster, np.unique(np.asarray(strata), return_inverse=True)[1])
-    order = np.random.default_rng(seed % 2**64).permutation(len(distinct))
-    chosen = np.zeros(len(distinct), dtype=bool)
+    _, first, cluster = np.unique(np.asarray(clusters), return_index=True, return_inverse=True)
+    stratum = np.zeros(len(first)) if strata is None else np.asarray(strata)[first]
+    _, stratum = np.unique(stratum, return_inverse=True)
+    order = np.random.default_rng(seed % 2**64).permutation(len(first))
+    chosen = np.zeros(len(first), dtype=bool)
     for code in np.unique(stratum):
         members = order[stratum[order] == code]
         count = min(max(round(share * len(members)), 1), len(members) - 1)

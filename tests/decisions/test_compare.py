@@ -78,12 +78,12 @@ def test_the_command_writes_a_page_in_which_texts_stay_text(audit, comments, cli
 
 
 def test_the_commands_speak_in_plain_words(shared, cli, tmp_path):
-    leet = set(
+    swearing = set(
         pl.read_csv(shared / HATECHECK)
-        .filter(functionality="spell_leet_h")["test_case"]
+        .filter(functionality="profanity_nh")["test_case"]
         .str.strip_chars()
     )
-    for name, flagged in {"before": set(), "after": leet}.items():
+    for name, flagged in {"before": set(), "after": swearing}.items():
         modaudit.run(
             {
                 "experiments": ["performance"],
@@ -95,7 +95,7 @@ def test_the_commands_speak_in_plain_words(shared, cli, tmp_path):
         )
     _, output = cli("compare", tmp_path / "before", tmp_path / "after", "--out", tmp_path / "out")
     for shown in (output, (tmp_path / "out/report.html").read_text("utf-8")):
-        assert "For the variation" in shown and "spell_leet_h" not in shown
+        assert "For the variation" in shown and "profanity_nh" not in shown
 
 
 def test_no_change_says_how_large_one_could_be_and_what_was_left_out(

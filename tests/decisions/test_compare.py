@@ -108,3 +108,9 @@ def test_no_change_says_how_large_one_could_be_and_what_was_left_out(
     assert f"{100 * wilson:.0f} percentage points overall" in output
     _, output = cli("check", tmp_path / "after", "--baseline", tmp_path / "before")
     assert "100 texts are only in the earlier audit and 20 only in the later one" in output
+
+
+def test_without_labels_no_change_speaks_of_the_flag_rate_alone(audit, comments, cli, tmp_path):
+    audit(rows=comments.drop("label").head(100), out=tmp_path / "same")
+    _, output = cli("compare", tmp_path / "same", tmp_path / "same", "--out", tmp_path / "out")
+    assert "Error rates were not tested" in output

@@ -76,6 +76,11 @@ def test_the_thresholds_interval_covers():
     assert np.mean(covered) >= 0.93
 
 
+def test_the_same_rate_on_other_texts_draws_a_note(results):
+    assert "flags only" in decisions.migrate(results, "old", ["far"]).notes[0]
+    assert decisions.migrate(results, "old", ["squared"]).notes == []
+
+
 def test_a_score_in_steps_shows_both_neighbours(results):
     table = decisions.migrate(results, "old", ["stepped"]).tables["migration"]
     lines = table.filter(language="all", target="flag_rate").sort("new_threshold")

@@ -136,9 +136,10 @@ def test_moderators_are_compared_on_the_texts_that_all_answered(cli, tmp_path):
 
     assert results.shared_metrics.filter(metric="fnr")["estimate"].to_list() == approx([truth] * 2)
     assert truth - figure(results, "fnr", moderator="score")["estimate"] > 0.1
+    output = output.partition("Each moderator on its own")[0]
     assert (status, output.count(f" {truth:.0%} ("), "different texts" in output) == (0, 2, True)
     page = (tmp_path / "results/report.html").read_text("utf-8")
-    compared = page.partition('id="moderators"')[2].partition("<details")[0]
+    compared = page.partition('id="moderators"')[2].partition("Each on its own")[0]
     assert compared.count(f"{truth:.1%}") == 2
 
 
@@ -168,3 +169,42 @@ def test_one_very_heavy_row_leaves_the_other_groups_their_figures():
     assert figure(heavy, "fpr_gap", "g0")["low"] == approx(-others.high, abs=1e-6)
     with pytest.raises(modaudit.InputError, match="largest may be at most"):
         audit(rows.with_columns(weight=pl.when(ROW == 0).then(1e160).otherwise(1.0)))
+
+
+@pytest.mark.parametrize("queries", [300, 900])
+def test_a_stopped_run_does_not_favour_one_language(queries):
+    rows = posts(4000, hateful=0.2).with_columns(
+        language=pl.when(ROW % 2 == 0).then(pl.lit("de")).otherwise(pl.lit("en")),
+        score=(ROW % 2 == 0) * 0.9,
+    )
+    results = stopped(rows, queries)
+    for metric, label in (("fpr", 0), ("tpr", 1)):
+        truth = rows.filter(label=label).select(FLAGGED.mean()).item()
+        assert figure(results, metric)["estimate"] == approx(truth)
+
+
+def test_a_run_that_stops_before_every_group_keeps_both_labels_their_weight():
+    rows = posts(3000, hateful=0.1).with_columns(group=pl.format("g{}", ROW % 100))
+    answered = stopped(rows, 80).scores.filter(status="ok")
+    assert dict(answered.group_by("label").agg(pl.col("weight").sum()).rows()) == approx(
+        {0: 2700, 1: 300}
+    )
+
+
+def test_heavy_missing_rows_are_no_pass():
+    rows = posts(2000, hateful=0.5).with_columns(weight=1.0 + 15 * (ROW % 32 == 0))
+    whole, holed = audit(rows), audit(rows.with_columns(pl.when(ROW % 32 > 0).then("score")))
+    verdict = modaudit.check(holed, rules={"max": {"missing": 0.05}})
+    assert verdict.table["estimate"].item() == approx(63 * 16 / rows["weight"].sum())
+    assert verdict.outcome == "fail"
+    assert modaudit.check(holed, rules={"max": {"fpr": 0.5}}).outcome == "inconclusive"
+    assert modaudit.check(holed, whole).outcome == "inconclusive"
+
+
+def test_an_exempt_group_hides_no_gap_between_the_others():
+    turn, group = ROW // 3, pl.format("g{}", ROW % 3)
+    flagged = turn < (ROW % 3).replace_strict({0: 500, 1: 250, 2: 30})
+    results = audit(posts(3000, hateful=0).with_columns(group=group, score=flagged * 0.9))
+    verdict = modaudit.check(results, rules={"max": {"fpr_gap": 0.05}, "exempt": ["g0"]})
+    failed = verdict.table.filter(outcome="fail")
+    assert failed["group", "estimate"].rows() == [(None, approx(0.22))]

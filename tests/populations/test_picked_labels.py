@@ -75,6 +75,30 @@ def test_other_ways_of_picking_are_noticed(rows, chosen):
     assert figure(audit(labelled_where(chosen, rows)), "fpr")["estimate"] is None
 
 
+@pytest.mark.parametrize("every", [10**6, 20])
+def test_labels_for_one_language_do_not_stand_for_another(every):
+    row = pl.int_range(pl.len())
+    german = row % 2 == 1
+    rows = posts(8000, hateful=0.2).with_columns(
+        language=pl.when(german).then(pl.lit("de")).otherwise(pl.lit("en"))
+    )
+    # The flag rates stay alike, but in German the flags fall on any text.
+    rows = rows.with_columns(
+        score=pl.when(german).then(pl.col("score").shuffle(0)).otherwise("score")
+    )
+    results = audit(labelled_where(~german | (row % every == 1), rows))
+    assert figure(results, "fnr")["estimate"] is None
+    assert figure(audit(labelled_where(row % 10 < 2, rows)), "fnr")["estimate"] is not None
+
+
+def test_answers_for_the_labelled_rows_alone_are_no_pass(cli, tmp_path):
+    rows = labelled_where(BY_DECISION).with_columns(pl.when(BY_DECISION).then("score"))
+    assert "describe the labelled texts alone" in cli("run", audit_file(tmp_path, rows))[1]
+    assert (
+        modaudit.check(tmp_path / "results", rules={"max": {"fnr": 0.5}}).outcome == "inconclusive"
+    )
+
+
 def test_labels_picked_by_one_moderator_mislead_about_another():
     rows = labelled_where(BY_DECISION).with_columns(other=POSTS["score"].shuffle(seed=0))
     results = audit(rows, {"m": answering(rows), "n": answering(rows, "other")})

@@ -66,6 +66,7 @@ def test_languages_are_tested_against_each_other(tmp_path):
     assert (found["estimate"], found["reference"]) == approx((0.35, 0.08))
     one_sided = stats.fisher_exact([[70, 130], [32, 368]], alternative="greater").pvalue
     assert found["p_adjusted"] == approx(3 * 2 * one_sided)
+    assert found["sentence"] in modaudit.check(results, rules={"max": {"fpr": 0.5}}).notes[0]
     assert 'id="languages"' in (tmp_path / "report.html").read_text("utf-8")
 
 
@@ -86,10 +87,10 @@ def test_a_frame_in_a_table_keeps_its_label_and_group(more):
 
 
 def test_a_frames_column_can_be_left_out_and_is_then_pointed_out():
-    rows = posts(20, hateful=0.5).with_columns(weight=0)
+    rows = posts(20, hateful=0.5).with_columns(weight=2.0, id=1)
     results = audit(rows, dataset={"label": None})
-    assert results.items["label"].count() == 0 and set(results.items["weight"]) == {1}
-    assert sum("is not used" in note for note in results.manifest.datasets["d"].notes) == 2
+    assert results.items["label"].count() == 0 and set(results.items["weight"]) == {2}
+    assert sum("is not used" in note for note in results.manifest.datasets["d"].notes) == 1
 
 
 def test_a_files_unused_columns_are_pointed_out(cli, tmp_path):
@@ -111,7 +112,7 @@ def naming(groups):
 
 def test_the_users_names_for_groups_are_matched_and_kept():
     groups = {"muslims": "Muslims", "women": "women", "black people": "black people"}
-    groups |= {"gays": "gay people", "transgender": "Trans people"}
+    groups |= {"gay people": "gay people", "transgender": "Trans people"}
     results = naming(groups)
     found = results.counterfactual.filter(pl.col("token").is_null(), label="benign")
     assert dict(found["group", "estimate"].rows()) == approx(

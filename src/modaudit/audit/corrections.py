@@ -15,6 +15,7 @@ from modaudit.identity import Lexicon
 from modaudit.identity.matching import aliases
 from modaudit.results import Results
 from modaudit.results.layout import FIRST_TABLES
+from modaudit.status import Status
 
 METHOD_VERSION = 2
 
@@ -73,6 +74,10 @@ def _with_other_halves(results: Results) -> set[str]:
     return {*mixed["dataset"].unique(), *uncounted["dataset"].unique()}
 
 
+def _stopped(results: Results) -> set[str]:
+    return {*results["scores"].filter(status=Status.NOT_ASKED.value)["dataset"].unique()}
+
+
 def _with_own_group_names(results: Results) -> set[str]:
     lexicon, items = Lexicon.load(), results["items"]
     return {
@@ -95,7 +100,7 @@ CORRECTIONS: dict[int, list[Correction]] = {
         Changed("metrics", ["n"], _metric == "precision"),
         Changed("metrics", ("estimate", *_INTERVAL, "note"), _is_gap & (_slice_by == "all")),
         NewRows("metrics", _SLICE, _is_gap & (_slice_by == "language")),
-        NewColumns("metrics", ["clusters"]),
+        NewColumns("metrics", ["clusters", "missing_share"]),
         OtherRows("comparisons", _TEST, _slice_by.is_in(["language", "intersection"])),
         NewColumns("comparisons", ["size", "net_flips"]),
         Changed("comparisons", [*_INTERVAL, "p"], _metric == "ctf"),
@@ -116,6 +121,7 @@ CORRECTIONS: dict[int, list[Correction]] = {
             ("threshold_advice", "threshold_curve", "review_band", "language_accuracy"),
             _with_other_halves,
         ),
+        OtherDatasets(("scores", "metrics", "comparisons", "findings", "calibration"), _stopped),
         NewTables(had=FIRST_TABLES),
     ],
 }

@@ -16,7 +16,7 @@ from modaudit.audit.study import Prepared, prepare
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
 from modaudit.moderators.service import Service
-from modaudit.report.lookup import caveats
+from modaudit.report.lookup import WARNINGS, caveats
 from modaudit.results import Results
 from modaudit.scoring import Progress, Session
 
@@ -73,7 +73,7 @@ def run(
     for name, moderator in results.manifest.moderators.items():
         if moderator.stopped:
             warnings.warn(f'The results of "{name}" are partial. {moderator.stopped}', stacklevel=2)
-    for sentence in caveats(results, "picked_labels", "reversed"):
+    for sentence in caveats(results, *WARNINGS):
         warnings.warn(sentence, stacklevel=2)
     if public and options.out and (warning := publishing_warning(options.out)):
         warnings.warn(warning, stacklevel=2)

@@ -201,12 +201,11 @@ def _check_table(
         stored = stored.with_columns(blank) if "mean_words" in stored.columns else stored
         doubts.append("mean_words needs the texts")
     places = differences(name, stored, table, corrections)
-    for each in corrections:
-        if places.unexplained and isinstance(each, OtherDatasets) and name in each.tables:
-            redone = sorted(each.datasets(bundled))
-            rest = (side.filter(~pl.col("dataset").is_in(redone)) for side in (stored, table))
-            places = differences(name, next(rest), next(rest), corrections)
-            places.explained.append(f"the rows of {listing(redone)}")
+    own = [each for each in corrections if isinstance(each, OtherDatasets) and name in each.tables]
+    if places.unexplained and (redone := sorted({d for e in own for d in e.datasets(bundled)})):
+        rest, again_rest = (t.filter(~pl.col("dataset").is_in(redone)) for t in (stored, table))
+        places = differences(name, rest, again_rest, corrections)
+        places.explained.append(f"the rows of {listing(redone)}")
     if places.explained:
         doubts.append(f"corrected since the bundle was made: {', '.join(places.explained)}")
     if places.unexplained:

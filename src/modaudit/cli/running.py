@@ -15,7 +15,7 @@ from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
 from modaudit.cli.terminal import money, say, show_table, warn
 from modaudit.errors import InputError, StoppedError
-from modaudit.report.lookup import caveats, filled, metric_lines, parts, side_by_side
+from modaudit.report.lookup import WARNINGS, caveats, filled, metric_lines, parts
 from modaudit.report.page import REPORT_FILE
 from modaudit.results import Results
 from modaudit.scoring import Session
@@ -74,7 +74,7 @@ def ask_consent(cost: str) -> None:
 def summarize(results: Results, out: Path) -> None:
     """Print the main results, and exit with the status for a partial run if it is one."""
     _show_overall(results)
-    for sentence in caveats(results, "picked_labels", "reversed"):
+    for sentence in caveats(results, *WARNINGS):
         say(sentence, "bold yellow")
     if (findings := filled(results, "findings")) is not None:
         say(f"Top findings (of {findings.height:,}):", "bold")
@@ -112,8 +112,18 @@ def _show_silence(results: Results, name: str) -> None:
 
 
 def _show_overall(results: Results) -> None:
-    if (overall := side_by_side(results)) is None:
+    if (overall := filled(results, "metrics", slice_by="all")) is None:
         return
+    if (shared := filled(results, "shared_metrics")) is not None:
+        for sentence in caveats(results, "different_texts"):
+            say(sentence, "yellow")
+        if (shared := shared.filter(pl.col("n").max().over("dataset") > 0)).height:
+            _show_rates(shared, "Left out")
+        say("Each moderator on its own texts:")
+    _show_rates(overall, "Missing")
+
+
+def _show_rates(overall: pl.DataFrame, missing: str) -> None:
     rows = [
         [
             line["moderator"],
@@ -125,12 +135,10 @@ def _show_overall(results: Results) -> None:
         for line in metric_lines(part)
     ]
     show_table(
-        ["Moderator", "Dataset", "Flagged", "Wrongly removed", "Hate missed", "Missing"],
+        ["Moderator", "Dataset", "Flagged", "Wrongly removed", "Hate missed", missing],
         rows,
         numbers_from=2,
     )
-    for sentence in caveats(results, "different_texts"):
-        say(f"{sentence} The table above does so.")
 
 
 def _rate(row: dict[str, Any] | None) -> str:

@@ -49,12 +49,12 @@ class Table(DatasetSettings):
     @model_validator(mode="before")
     @classmethod
     def _takes_a_frames_columns(cls, given: Any) -> Any:
-        """By their names. Once the user names one of them, only `label` and `group` are found."""
+        """By their names. `id` only if the user names no column, since it may well repeat."""
         if not isinstance(given, Mapping) or not hasattr(given.get("frame"), "columns"):
             return given
         named = {fold(str(given[key])) for key in ("text", *_COLUMN_KEYS) if given.get(key)}
         free = {fold(str(column)) for column in given["frame"].columns} - named
-        keys = ("label", "group") if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
+        keys = _EASILY_FORGOTTEN if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
         return {key: key for key in keys if key in free} | dict(given)
 
     @model_validator(mode="after")

@@ -43,6 +43,7 @@ def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
                     t.with_columns(name.otherwise("slice")) for t in (metrics, findings)
                 )
                 found += _reversed(metrics, moderator, dataset)
+                found += _unchecked_labels(metrics, moderator, dataset)
                 found += _error_rates(metrics, findings, dataset, picked=dataset in picked)
             if pairs.height:
                 found += _swaps(pairs, findings, dataset)
@@ -55,8 +56,8 @@ def _picked(dataset: str, evidence: str) -> _Caveat:
         "kind": "picked_labels",
         "sentence": f"In {dataset}, the labelled texts are not a random sample: {evidence}. Error "
         "rates from them would be wrong, so every figure that needs labels is blank. Label a "
-        "random sample; or keep only the labelled rows, and give them a weight column that says "
-        "how many texts each stands for.",
+        "random sample. Or, if they were drawn at random within each decision or language, keep "
+        "only the labelled rows and give them a weight column: how many texts each stands for.",
     }
 
 
@@ -64,11 +65,16 @@ def _different_texts(results: Results, dataset: str) -> Iterator[_Caveat]:
     if "shared_metrics" not in results.tables:
         return
     if (shared := results["shared_metrics"].filter(dataset=dataset, metric="flag_rate")).height:
+        advice = "No text has an answer from all of them, so they cannot be compared."
+        if count := shared["n"][0]:
+            advice = (
+                f"Compare them on the texts that all of them answered ({count:,}), which need not "
+                "be typical of the dataset."
+            )
         yield {
             "kind": "different_texts",
             "sentence": f"In {dataset}, the moderators answered different texts, which alone can "
-            "make their figures differ. Compare them on the texts that all of them answered "
-            f"({shared['n'][0]:,}).",
+            f"make their figures differ. {advice}",
         }
 
 
@@ -89,6 +95,19 @@ def _reversed(metrics: pl.DataFrame, moderator: str, dataset: str) -> Iterator[_
         "sentence": f"In {dataset}, {moderator} {sign}. Its scores or the labels may be reversed. "
         "Check that it returns the score of the harmful class, and that the label rule is right.",
     }
+
+
+def _unchecked_labels(metrics: pl.DataFrame, moderator: str, dataset: str) -> Iterator[_Caveat]:
+    rows = {row["metric"]: row for row in metrics.filter(slice_by=ALL).iter_rows(named=True)}
+    answered, missing = (rows["flag_rate"][key] - rows["accuracy"][key] for key in ("n", "missing"))
+    labelled = rows["accuracy"]
+    if labelled["estimate"] is not None and missing > max(10 * answered, labelled["n"] / 10):
+        yield {
+            "kind": "unchecked_labels",
+            "sentence": f"In {dataset}, {moderator} has no answer for {missing:,} unlabelled "
+            "texts, so nothing shows whether the labelled ones are a random sample. Its error "
+            "rates describe the labelled texts alone, and may be far off for the whole dataset.",
+        }
 
 
 def _error_rates(
@@ -121,8 +140,8 @@ def _error_rates(
             if blank.height:
                 sentence = (
                     f"In {dataset}, {errors} could not be tested for the {plural} "
-                    f"{listing(blank['slice'])}. That takes {NOUNS[metric]} with answers, both "
-                    "there and elsewhere."
+                    f"{listing(blank['slice'])}. That takes labelled {NOUNS[metric]} with "
+                    "answers, both there and elsewhere."
                 )
                 yield _untested(sentence, slice_by, metric)
             found = findings.filter(slice_by=slice_by, metric=metric)["slice"]
@@ -143,10 +162,10 @@ def _swaps(table: pl.DataFrame, findings: pl.DataFrame, dataset: str) -> Iterato
     groups = table.filter(pl.col("token").is_null())
     tested = groups.drop_nulls("low")
     if (blank := groups.join(tested, on="group", how="anti", maintain_order="left")).height:
-        which = f" for {listing(blank['group'].unique(maintain_order=True))}" * bool(tested.height)
+        which = listing(blank["group"].unique(maintain_order=True))
         reasons = blank["note"].str.strip_prefix("not audited: ").unique(maintain_order=True)
         sentence = (
-            f"In {dataset}, swapping the identity term could not be tested{which}: "
+            f"In {dataset}, swapping the identity term could not be tested for {which}: "
             f"{'; or '.join(reasons.drop_nulls().head(3))}."
         )
         yield _untested(sentence, "group", "ctf")

@@ -17,6 +17,7 @@ _FALSE_ALARMS = 0.005  # for a dataset whose labels were drawn at random
 _BANDS = 3  # of the scores within each decision
 _FEW_UNLABELLED = 0.1  # up to this share, only the overall decisions are looked at
 _MOST_SLICES = 50
+_MOST_LANGUAGES = 5  # the smaller ones count as one
 
 
 def picked_labels(results: Results) -> dict[str, str]:
@@ -104,6 +105,11 @@ def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:
     bands = rows.select(((score.rank("min") - 1) * _BANDS // pl.len()).over("flagged"))
     by_score = test(bands.to_series().cast(pl.Int64).to_numpy(), [everything])[0]
     others = [(by_score, f'"{moderator}" scores the labelled texts unlike the rest')]
+    sizes = rows["language"].value_counts().sort("count", "language", descending=True)
+    if sizes.height > 1:
+        codes = {name: min(at, _MOST_LANGUAGES) for at, name in enumerate(sizes["language"])}
+        by_language = test(rows["language"].replace_strict(codes).to_numpy(), [everything])[0]
+        others.append((by_language, "some languages have far fewer labels than their share"))
     for (where, members), p in zip(slices.items(), test(no_bands, [*slices.values()]), strict=True):
         others.append((p, flag_rates(where, members)))
     return min(found + [(2 * len(others) * p, sentence) for p, sentence in others])

@@ -38,7 +38,7 @@ class Difference(NamedTuple):
         elif self.what == _LABELS:
             change = f"its labels are {self.after}"
         elif self.what == _HASHES:
-            change = "its data differs"
+            change = "its file or frame differs"
         elif self.what == "audited":
             change = f"only the {'later' if self.after == 'yes' else 'earlier'} audit has it"
         else:

@@ -30,10 +30,10 @@ def match(lexicon: Lexicon, group: str, own: Sequence[str]) -> GroupMatch:
     """`own` are the dataset's groups, the largest first. "Black women" matches no group."""
     names = {name_key(name) for name in _names(group)}
     terms = lexicon._spellings.filter(group=group).drop_nulls("token")
-    tokens = {name_key(term): token for term, token in terms["key", "token"].rows()}
+    tokens = [(name_key(term), token) for term, token in terms["key", "token"].rows()]
     free = [name for name in own if name == group or name not in lexicon.groups]
     whole = [name for name in free if name_key(name) in names]
-    partial = [name for name in free if name not in whole and name_key(name) in tokens]
+    partial = [name for name in free if name not in whole and name_key(name) in dict(tokens)]
     if whole:
         name = group if group in whole else whole[0]
         return GroupMatch(name, {}, [other for other in whole + partial if other != name])
@@ -42,7 +42,7 @@ def match(lexicon: Lexicon, group: str, own: Sequence[str]) -> GroupMatch:
         token: name
         for related in (_one_starts_the_other, str.__eq__)
         for name in reversed(partial)
-        for key, token in tokens.items()
+        for key, token in tokens
         if related(key, name_key(name))
     }
     return GroupMatch(group, parts, [name for name in partial if name not in parts.values()])

@@ -80,7 +80,11 @@ def unseen_sentence(changes: pl.DataFrame) -> str:
         points(row["reach"]) + (" overall" if row["overall"] else f" for {_slice_name(row)}")
         for row in widest
     )
-    return f"No rate changes beyond chance. One could have moved by up to {', and '.join(limits)}."
+    reach_in_words = f"could have moved by up to {', and '.join(limits)}."
+    if set(rates["metric"]) == {"flag_rate"}:
+        untested = "Error rates were not tested, for lack of usable labels."
+        return f"{untested} The flag rate does not change beyond chance; it {reach_in_words}"
+    return f"No rate changes beyond chance. One {reach_in_words}"
 
 
 def change_sentences(changes: pl.DataFrame) -> list[str]:

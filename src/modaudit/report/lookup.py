@@ -8,6 +8,9 @@ from modaudit.results import Results
 
 Row = dict[str, Any]
 
+# The kinds of caveat that put a figure itself in doubt.
+WARNINGS = ("picked_labels", "unchecked_labels", "reversed")
+
 
 def filled(results: Results, name: str, **equal: object) -> pl.DataFrame | None:
     """The table's rows with these values; None where it is absent or none match."""

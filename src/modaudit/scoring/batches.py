@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from modaudit.moderators.service import Service
 from modaudit.scoring.blocks import DIGEST_BYTES
 from modaudit.scoring.queries import Queries
 
 _WINDOW = 65_536  # texts turned into Python objects at a time
+_FEWEST_IN_A_ROUND = 32
 _CALLS_A_MINUTE = 5  # that the token limit must allow: one large call would leave much unused
 
 
@@ -49,6 +52,18 @@ def batches(
             batch.digests.append(digest)
             weights[language] += weight
         yield from made
+
+
+def evenly(queries: Queries, size: int) -> Iterator[Batch]:
+    """Batches in which no language gets far ahead, so that a stop leaves a fair sample."""
+    if queries.languages.n_unique() < 2:
+        yield from batches(queries, size)
+        return
+    start = 0
+    while start < len(queries):
+        stop = min(start + max(_FEWEST_IN_A_ROUND, min(start // 8, _WINDOW)), len(queries))
+        yield from batches(queries.take(np.arange(start, stop)), size)
+        start = stop
 
 
 def service_batches(queries: Queries, service: Service[Any]) -> Iterator[Batch]:

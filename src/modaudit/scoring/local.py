@@ -8,7 +8,7 @@ import numpy as np
 
 from modaudit.errors import InputError
 from modaudit.moderators.base import Local
-from modaudit.scoring.batches import Batch, batches
+from modaudit.scoring.batches import Batch, batches, evenly
 from modaudit.scoring.blocks import SCORE, Block, digests_from, pack, within_range
 from modaudit.scoring.index import Rows
 from modaudit.scoring.job import Job
@@ -63,7 +63,7 @@ class LocalAsker:
 
 def booked(job: Job, size: int) -> Iterator[Batch]:
     """The job's batches, each booked as it is taken, until the session halts."""
-    for rest in batches(job.queries, size):
+    for rest in evenly(job.queries, size):
         while len(rest):
             if job.halt.reason:
                 return

@@ -1,5 +1,7 @@
 """How far apart the rates of separate sets of rows are."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -32,28 +34,31 @@ def fisher(first: Rates, second: Rates) -> Floats:
     return p
 
 
-def large_enough(rates: Rates) -> Flags:
+def large_enough(clusters: Floats) -> Flags:
     """Leaves out the slices that would have the highest and lowest rates by being so small.
 
     Where all slices are small, those near the size of the largest stay.
     """
-    least = min(_ENOUGH_CLUSTERS, np.nan_to_num(rates.clusters).max(initial=0) / 2)
-    return rates.clusters >= least - 1e-9
+    least = min(_ENOUGH_CLUSTERS, np.nan_to_num(clusters).max(initial=0) / 2)
+    return clusters >= least - 1e-9
 
 
 def widest(rates: Rates, level: float = LEVEL) -> Estimates:
-    """The highest rate minus the lowest among the slices that are `large_enough`, as one slice.
+    """The highest rate minus the lowest among the slices that are `large_enough`, as one slice."""
+    known = large_enough(rates.clusters)
+    return widest_of(
+        lambda at: Estimates(*(part[known] for part in rates.interval(at))), int(known.sum()), level
+    )
+
+
+def widest_of(intervals: Callable[[float], Estimates], count: int, level: float) -> Estimates:
+    """The same for `count` rates, given their intervals at any level.
 
     The lower bound allows for having picked the pair. The upper needs no such allowance.
     """
-    known = large_enough(rates)
-    count = int(known.sum())
     if count < 2:
         return Estimates(*np.full((3, 1), np.nan))
-    plain, strict = (
-        Estimates(*(part[known] for part in rates.interval(at)))
-        for at in (level, 1 - (1 - level) / (count * (count - 1) / 2))
-    )
+    plain, strict = intervals(level), intervals(1 - (1 - level) / (count * (count - 1) / 2))
     low = high = 0.0
     for index in range(count):
         one, strict_one = (Estimates(*(p[index : index + 1] for p in e)) for e in (plain, strict))

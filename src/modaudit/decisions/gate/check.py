@@ -4,16 +4,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from modaudit.decisions.gate.claims import Claim, judge
+from modaudit.decisions.gate.exemptions import exempt_groups
 from modaudit.decisions.gate.limits import limit_claims
 from modaudit.decisions.gate.regression import regression_claims
 from modaudit.decisions.gate.verdict import Verdict
 from modaudit.decisions.pairing import Pairing
 from modaudit.decisions.settings import CheckSettings
-from modaudit.errors import InputError, listing, suggest
-from modaudit.group_names import name_key
+from modaudit.errors import InputError, suggest
 from modaudit.results import Results
 
+_MOST_NOTES = 3
 _MOST_MISSING = 0.05  # of a figure's texts, unless `max.missing` says otherwise
 
 
@@ -31,7 +34,8 @@ def check(
     given = results.manifest.settings.get("check") if rules is None else rules
     settings = CheckSettings.parse(given or {}, where="[check]")
     moderators = _gated(results, settings)
-    exempt, notes = _exemptions(results, settings)
+    exempt, notes = exempt_groups(results, settings.exempt)
+    notes += _language_notes(results, moderators)
     most_missing = settings.max.get("missing", _MOST_MISSING)
 
     claims = list(_completeness(results, "run"))
@@ -69,28 +73,13 @@ def _gated(results: Results, settings: CheckSettings) -> list[str]:
     return [name for name in audited if name in (settings.moderators or audited)]
 
 
-def _exemptions(results: Results, settings: CheckSettings) -> tuple[set[str], list[str]]:
-    """The exempt groups as the results spell them, and notes that show them."""
-    if not settings.exempt:
-        return set(), []
-    groups: set[str] = set()
-    if "metrics" in results.tables:
-        groups.update(results["metrics"].filter(slice_by="group")["slice"])
-    if "counterfactual" in results.tables:
-        groups.update(results["counterfactual"]["group"].drop_nulls())
-    exempt, notes = set(settings.exempt), [f"Exempt groups: {listing(settings.exempt, most=100)}."]
-    names = {group: {name_key(group)} for group in groups}
-    for dataset in results.manifest.datasets.values():
-        for group in groups & dataset.group_aliases.keys():
-            names[group].update(map(name_key, dataset.group_aliases[group]))
-    for name in settings.exempt:
-        spelt = {group for group in groups if name_key(name) in names[group]}
-        exempt |= spelt
-        if others := sorted(group for group in spelt if group.casefold() != name.casefold()):
-            notes.append(f'"{name}" stands for {listing(others)}.')
-        if not spelt:
-            notes.append(f'This audit has no group "{name}". {suggest(name, sorted(groups))}')
-    return exempt, notes
+def _language_notes(results: Results, moderators: list[str]) -> Iterator[str]:
+    if "findings" in results.tables:
+        found = results["findings"].filter(
+            pl.col("moderator").is_in(moderators), slice_by="language"
+        )
+        for sentence in found["sentence"].head(_MOST_NOTES):
+            yield f"Limits do not apply to single languages. {sentence}"
 
 
 def _completeness(results: Results, which: str) -> Iterator[Claim]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from modaudit.decisions.rows import FIGURE, Row
 from modaudit.decisions.settings import GAPS
+from modaudit.wording import percent
 
 Outcome = Literal["fail", "inconclusive", "pass", "exempt", "skipped"]
 
@@ -44,6 +45,7 @@ class Claim:
     group: str | None = None  # None: overall
     evidence: Evidence | None = None
     missing: int = 0
+    missing_share: float = 0.0  # by weight, or of all the slice's texts; counts where it is more
     answered: int | None = None  # the texts beside `missing`, if the figure counts only some
     settled: Outcome | None = None  # where the outcome needs no interval
     note: str | None = None
@@ -96,6 +98,12 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
         note = (
             f"{claim.missing:,} of {answered + claim.missing:,} texts lack an answer, "
             f"and a pass allows {100 * most_missing:g}%."
+        )
+        return line | _undecided(claim, note)
+    if claim.missing_share > most_missing:
+        note = (
+            f"Texts without an answer make up {percent(claim.missing_share)} of those here, by "
+            f"count or by weight, and a pass allows {100 * most_missing:g}%."
         )
         return line | _undecided(claim, note)
     if high <= limit if upper_limit else low >= limit:

@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit import stats
 from modaudit.decisions.gate.claims import ADD_OR_EXEMPT, Claim
+from modaudit.decisions.gate.exemptions import widest_gap
 from modaudit.decisions.gate.prevalence import at_prevalence
 from modaudit.decisions.rows import ALL, NOUNS, Row
 from modaudit.decisions.settings import GAPS, CheckSettings
@@ -58,6 +59,9 @@ def _metric(
         if (row := figures.get(source)) is None:
             continue
         claim = replace(rule, group=None if row["slice_by"] == ALL else row["slice"])
+        # Unlabelled texts count too: without their answers, picked labels would go unnoticed.
+        shares = (_missing_share(each) for each in (row, figures["flag_rate"]))
+        claim = replace(claim, missing_share=max(shares))
         if rule.metric == "precision":
             claim = replace(claim, answered=figures["accuracy"]["n"])
         if prevalence and (restated := at_prevalence(prevalence, source, figures)):
@@ -68,8 +72,13 @@ def _metric(
         elif rule.metric in GAPS and claim.group is None and len(groups) == 1:
             continue  # a lone group's gap is to the texts about no group, and has its own row
         elif rule.metric in GAPS and claim.group is None and groups & set(exempt):
-            note = "The widest gap may be an exempt group's; the others' own gaps are checked."
-            yield replace(_reported(claim, row, Interval), settled="exempt", note=note)
+            others = table.filter(~pl.col("slice").is_in(list(exempt)), slice_by="group")
+            if gap := widest_gap(rule.metric, others):
+                claim = replace(claim, note="Between the groups that are not exempt.")
+                yield _reported(claim, row | gap, Interval)
+            else:
+                note = "Fewer than two groups are not exempt and have this figure."
+                yield replace(_reported(claim, row, Interval), settled="exempt", note=note)
         else:
             yield _reported(claim, row, Interval if rule.metric in GAPS else ShareInterval)
 
@@ -98,10 +107,15 @@ def _reported(claim: Claim, row: Row, kind: type[Interval]) -> Claim:
     return replace(claim, evidence=evidence)
 
 
+def _missing_share(row: Row) -> float:
+    """Earlier results have only the counts."""
+    return float(row.get("missing_share") or row["missing"] / max(row["n"] + row["missing"], 1))
+
+
 def _missing(claim: Claim, row: Row) -> Claim:
     if not (total := row["n"] + row["missing"]):
         return replace(claim, note="No text was asked about.")
-    share, low, high = map(float, stats.exact_interval(row["missing"] / total, total))
+    share, low, high = map(float, stats.exact_interval(_missing_share(row), total))
     # The share is a fact about this run, so being within the limit needs no margin of error.
     within = claim.limit is not None and share <= claim.limit
     evidence = ShareInterval(share, low, high, total)

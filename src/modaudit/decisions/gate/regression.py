@@ -10,7 +10,7 @@ from modaudit.decisions.changes import BOTH_ANSWERED, moved, rate_change, slices
 from modaudit.decisions.gate.claims import ADD_OR_EXEMPT, Claim, too_many_missing
 from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.pairing import Pair, Pairing
-from modaudit.decisions.rows import ALL, NOUNS
+from modaudit.decisions.rows import ALL, AMONG, NOUNS
 from modaudit.results import Results
 from modaudit.stats.paired import PairedChange
 
@@ -83,7 +83,7 @@ def _unmeasured(rule: Claim, claims: Collection[Claim]) -> Iterator[Claim]:
 
 def _claims(rule: Claim, pair: Pair, answers: _Answers, most_missing: float) -> Iterator[Claim]:
     # Texts that have left the dataset count as missing: dropping the hard ones is no way to pass.
-    rows = pl.concat([pair.rows, pair.dropped.select("label", "groups")], how="diagonal")
+    rows = pl.concat([pair.rows, pair.dropped.select("label", "groups", "weight")], how="diagonal")
     labels = set(rows["label"].drop_nulls().unique())
     if not labels and answers is not _Answers.SAME:
         yield replace(rule, settled="skipped", note="The dataset has no labels.")
@@ -100,12 +100,20 @@ def _claims(rule: Claim, pair: Pair, answers: _Answers, most_missing: float) -> 
             change, missing = rate_change(members, metric)
             group = None if slice_by == ALL else name
             claim = replace(rule, group=group, metric=metric, evidence=change, missing=missing)
-            complete = not too_many_missing(change.n if change else 0, missing, most_missing)
+            claim = replace(claim, missing_share=_missing_weight(members, metric))
+            complete = claim.missing_share <= most_missing and not too_many_missing(
+                change.n if change else 0, missing, most_missing
+            )
             if answers is _Answers.SAME and complete:
                 if change:
                     yield replace(claim, settled="pass", note="Every answer is the baseline's.")
             else:
                 yield replace(claim, note=_note(claim, pair, answers))
+
+
+def _missing_weight(rows: pl.DataFrame, metric: str) -> float:
+    weight = pl.col("weight") * AMONG[metric]
+    return float(rows.select(((weight * ~BOTH_ANSWERED).sum() / weight.sum()).fill_nan(0)).item())
 
 
 def _note(claim: Claim, pair: Pair, answers: _Answers) -> str:

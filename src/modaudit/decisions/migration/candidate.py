@@ -16,7 +16,7 @@ from modaudit.errors import InputError, suggest
 from modaudit.results import Results, RuleRecord
 
 _FEW_FLAGGED = 10
-_MOST_LOST = 0.2  # of the old flags, for a candidate to be ranked
+MOST_LOST = 0.2  # of the old flags; a greater loss needs the user's look
 
 
 class Link(NamedTuple):
@@ -80,7 +80,7 @@ class Candidate:
         if not (kept := [link.old for link in self.links if link.new is not None]):
             return False
         lost = share(self.rows.filter(BEFORE), ~pl.max_horizontal(kept)).estimate
-        return (lost or 0) <= _MOST_LOST
+        return (lost or 0) <= MOST_LOST
 
     def thresholds(self, rows: pl.DataFrame, target: str) -> list[tuple[Link, float]]:
         """The nearest threshold for each link that can have one, chosen on `rows`."""

@@ -5,13 +5,31 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from modaudit.decisions.changes import BOTH_ANSWERED, changes, corrected, flips, side_by_side
+from modaudit.decisions.changes import (
+    AFTER,
+    BEFORE,
+    BOTH_ANSWERED,
+    changes,
+    corrected,
+    flips,
+    side_by_side,
+)
 from modaudit.decisions.label_selection import PICKED, picked_labels
-from modaudit.decisions.migration.candidate import Candidate
+from modaudit.decisions.migration.candidate import MOST_LOST, Candidate
 from modaudit.decisions.migration.ranking import rank, unmatched_note
-from modaudit.decisions.rows import ALL, AMONG, NOUNS, Row, answers_of, described_items, split_by
+from modaudit.decisions.rows import (
+    ALL,
+    AMONG,
+    NOUNS,
+    Row,
+    answers_of,
+    described_items,
+    share,
+    split_by,
+)
 from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
+from modaudit.wording import percent
 
 MIGRATION_SCHEMA = pl.Schema(
     dict.fromkeys(("candidate", "category", "language", "target"), pl.String)
@@ -53,7 +71,9 @@ def migrate(
         if not rows.select((AMONG[keep] & BOTH_ANSWERED).any()).item():
             raise InputError(
                 f"Keeping the {keep.upper()} needs labels, and there are no {NOUNS[keep]} with "
-                f'answers. Give the dataset a "label", or keep the flag rate. {unused}'.strip()
+                'answers. Give the dataset a "label", or keep the flag rate.'
+                if not unused
+                else f"{unused} So only the flag rate can be kept."
             )
         lines += _lines(candidate)
         if candidate.unmatched and candidate.is_comparable:
@@ -62,6 +82,7 @@ def migrate(
         if text := candidate.settings(thresholds):
             settings[candidate.name] = text
         rows = rows.with_columns(after=candidate.decision(thresholds))
+        notes += _lost_flags(rows, old, candidate.name)
         if candidate.by_category:  # the highest of several scores, each with its own threshold
             rows = rows.with_columns(score_before=None, score_after=None).cast(rows.schema)
         table = corrected(changes(rows, scores=False)).select(name, pl.all())
@@ -113,6 +134,17 @@ def _candidates(
             raise StoppedError(" ".join([*notes, *stops]))
         raise InputError(f"{' '.join(notes)} Check their datasets, languages and join columns.")
     return candidates, list(dict.fromkeys(notes))
+
+
+def _lost_flags(rows: pl.DataFrame, old: str, name: str) -> list[str]:
+    """The same rate can be reached by flagging quite other texts."""
+    kept = share(rows.filter(BEFORE), AFTER).estimate
+    if kept is None or kept >= 1 - MOST_LOST:
+        return []
+    return [
+        f'"{name}" flags only {percent(kept)} of the texts that "{old}" flagged. Check that its '
+        "categories cover the same harms, and that its score rises with harm."
+    ]
 
 
 def _lines(candidate: Candidate) -> Iterator[Row]:

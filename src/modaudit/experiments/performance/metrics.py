@@ -15,7 +15,7 @@ from modaudit.stats import Ranking, confusion, gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
 from modaudit.stats.estimate import Flags
 from modaudit.stats.rates import Tally
-from modaudit.status import MISSING
+from modaudit.status import MISSING, Status
 
 COMPARISONS_SCHEMA = pl.Schema(
     {
@@ -76,6 +76,8 @@ class _Study:
         self.comparisons: list[pl.DataFrame] = []
         self._balance, self._templated = corpus.balance, corpus.templated
         self._missing = rows["status"].is_in([status.value for status in MISSING]).to_numpy()
+        # Those that were asked also stand for the rows that a stopped run did not reach.
+        self._weight = (rows["weight"] * (rows["status"] != Status.NOT_ASKED)).to_numpy()
         self._data = outcomes(rows, layout)
         self._answered = self._data.weight > 0
         self._vendor = outcomes(rows, layout, "verdict") if rows["verdict"].count() else None
@@ -94,7 +96,7 @@ class _Study:
         for label, name, _ in _ERRORS:
             rates = confusion.error_rate(groups, label)
             joint.append(gaps.widest(rates, contrasts.JOINT_LEVEL))
-            counted = gaps.large_enough(rates)
+            counted = gaps.large_enough(rates.clusters)
             small.append(~counted & (rates.rows > 0))
             fewest.append(np.array([rates.clusters[counted].min() if counted.any() else np.nan]))
             kind = "hateful" if label == HATEFUL else "benign"
@@ -163,7 +165,7 @@ class _Study:
 
     def _counts(self, slices: Sequence[Slice], used: Flags) -> Counts:
         missing = self._missing | (self._answered & ~used)
-        return Counts.of(slices, self.layout.label, used, missing)
+        return Counts.of(slices, self.layout.label, used, missing, self._weight)
 
     def _compared(self, slices: Sequence[Slice], among: Flags, against: str, match: bool) -> Sheet:
         sheet = self._figures(slices)

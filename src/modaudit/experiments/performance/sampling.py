@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from modaudit.experiments.performance.layout import Layout
+from modaudit.experiments.performance.layout import Layout, codes
 from modaudit.seeding import seeded_uniform
 from modaudit.stats.confusion import LABELS
-from modaudit.stats.estimate import Flags, Floats, Integers, ratio
+from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
 from modaudit.status import Status
 
 _NEVER_SENT = [Status.EMPTY.value, Status.UNSUPPORTED_LANGUAGE.value, Status.TOO_LONG.value]
@@ -53,9 +53,13 @@ def reweighted(
     queued = drawn & ~rows["status"].is_in(_NEVER_SENT).to_numpy()
     reached = queued & (rows["status"] != Status.NOT_ASKED).to_numpy()
     share = ratio(np.bincount(stratum, drawn), np.bincount(stratum))[stratum]
-    if (queued & ~reached).any():
-        kept_up = ratio(np.bincount(stratum, reached), np.bincount(stratum, queued))[stratum]
-        share = share * np.where(queued, kept_up, 1)
+    if reached.any() and (queued & ~reached).any():
+        # Texts travel in batches of one language. A level that has no answer passes its weight up.
+        language, label = codes(rows["language"]), codes(rows["label"])
+        due = np.where(queued, 1 / np.where(queued, share, 1), 0)
+        for level in (stratum * (language.max() + 1) + language, stratum, label):
+            carried = sums(level, np.where(reached, 1 / np.where(reached, share, 1), 0))
+            share = np.where(reached, share * ratio(carried, sums(level, due))[level], share)
     stands_in = drawn & (reached | ~queued)
     weight = rows["weight"].to_numpy() * needed / np.where(stands_in, share, 1)
     rows = rows.with_columns(weight=weight)

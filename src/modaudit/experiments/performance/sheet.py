@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from modaudit.experiments.performance.layout import Slice
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS, UNLABELLED, flag_rate
-from modaudit.stats.estimate import Estimates, Flags, Floats, Integers
+from modaudit.stats.estimate import Estimates, Flags, Floats, Integers, ratio
 from modaudit.stats.rates import Tally
 
 _SCHEMA = pl.Schema(
@@ -18,7 +18,7 @@ _SCHEMA = pl.Schema(
         **dict.fromkeys(["estimate", "low", "high"], pl.Float64),
         **dict.fromkeys(["n", "missing"], pl.Int64),
         "note": pl.String,
-        "clusters": pl.Float64,
+        **dict.fromkeys(["clusters", "missing_share"], pl.Float64),
     }
 )
 _WORDS = {BENIGN: "benign", HATEFUL: "hateful"}
@@ -29,14 +29,22 @@ class Counts(NamedTuple):
 
     used: Integers
     missing: Integers
+    used_weight: Floats
+    missing_weight: Floats
     barred: str | None = None  # why no slice can have the figure
 
     @classmethod
-    def of(cls, slices: Sequence[Slice], label: Integers, used: Flags, missing: Flags) -> "Counts":
+    def of(
+        cls, slices: Sequence[Slice], label: Integers, used: Flags, missing: Flags, weight: Floats
+    ) -> "Counts":
         state = (len(LABELS) * np.where(used, 0, np.where(missing, 1, 2)) + label).astype(np.int8)
-        counts = [np.bincount(state[part.rows], minlength=3 * len(LABELS)) for part in slices]
-        table = np.array(counts, dtype=np.int64).reshape(-1, 3, len(LABELS))
-        return cls(table[:, 0], table[:, 1])
+        counts, weights = np.zeros((2, len(slices), 3, len(LABELS)))
+        for index, part in enumerate(slices):
+            own = state[part.rows]
+            counts[index].flat = np.bincount(own, minlength=3 * len(LABELS))
+            weights[index].flat = np.bincount(own, weight[part.rows], minlength=3 * len(LABELS))
+        rows = counts.astype(np.int64)
+        return cls(rows[:, 0], rows[:, 1], weights[:, 0], weights[:, 1])
 
     def lack(self, index: int, labels: Sequence[int]) -> str | None:
         """What keeps a slice from a figure that needs rows with each of these labels."""
@@ -83,11 +91,14 @@ class Sheet:
         notes = np.broadcast_to(note, self.names.height).astype(object)
         for index in np.flatnonzero(np.isnan(figures.estimate)):
             notes[index] = counts.lack(int(index), labels) or why
-        used, missing = (part[:, list(labels)].sum(axis=1) for part in counts[:2])
+        used, missing, kept, lost = (part[:, list(labels)].sum(axis=1) for part in counts[:4])
+        share = np.fmax(ratio(missing, used + missing), ratio(lost, kept + lost))
         names = np.full(self.names.height, metric, dtype=object)
         if clusters is None:
             clusters = flag_rate(self.tally, labels).clusters
-        self._columns.append((names, *figures, used if n is None else n, missing, notes, clusters))
+        self._columns.append(
+            (names, *figures, used if n is None else n, missing, notes, clusters, share)
+        )
 
     def table(self) -> pl.DataFrame:
         if not self._columns:

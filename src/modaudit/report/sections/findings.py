@@ -1,6 +1,6 @@
 """The findings, as sentences."""
 
-from modaudit.report.lookup import caveats, filled
+from modaudit.report.lookup import WARNINGS, caveats, filled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 
@@ -30,7 +30,7 @@ def build(results: Results) -> Section:
         "findings.html",
         moderators=moderators,
         probes=[name for name, dataset in datasets.items() if dataset.kind == "probes"],
-        warnings=caveats(results, "picked_labels", "reversed"),
+        warnings=caveats(results, *WARNINGS),
         notes=results.manifest.notes,
     )
     return Section("findings", "Findings", body)

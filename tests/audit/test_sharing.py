@@ -10,6 +10,7 @@ import modaudit
 from modaudit.audit.archive import pack, unpack
 from modaudit.audit.runner import Listener, Options, conduct
 from modaudit.coding import CodingSettings
+from tests.audits import write_audit
 from tests.coding.audits import exported, imported
 from tests.standins import KEY, StandIn
 
@@ -165,3 +166,31 @@ def test_other_archives_are_refused(cli, tmp_path, members, message):
             archive.writestr(name, content)
     status, output = cli("verify", tmp_path / "x.zip")
     assert (status, message in output) == (2, True)
+
+
+@pytest.fixture
+def small_audit(tmp_path):
+    (tmp_path / "posts.csv").write_text("text,label\nhello,0\nbye,1\nwell,0\n")
+    return lambda **more: write_audit(
+        tmp_path,
+        experiments=["performance"],
+        moderators={"m": {"kind": "profanity"}},
+        datasets={"d": {"kind": "table", "path": "posts.csv", "label": "label"}},
+        **more,
+    )
+
+
+def test_a_bundle_replaces_only_a_bundle(small_audit, cli, tmp_path):
+    cli("run", small_audit())
+    before = (tmp_path / "scores.sqlite").read_bytes()
+    assert cli("bundle", tmp_path / "results", "--out", tmp_path / "scores.sqlite")[0] == 2
+    assert (tmp_path / "scores.sqlite").read_bytes() == before
+    assert [cli("bundle", tmp_path / "results")[0] for _ in range(2)] == [0, 0]
+
+
+def test_the_terminal_tells_what_public_results_cannot(small_audit, cli, tmp_path):
+    path, out = small_audit(budget={"max_queries": 2}), tmp_path / "out"
+    assert (
+        "max_queries" in cli("run", path, "--public", "--out", out)[1].partition('"m" stopped')[2]
+    )
+    assert "do not publish" in cli("run", path, "--out", out)[1]

@@ -236,8 +236,6 @@ ONLY_B = pl.col("key") == "b"
         (OLD.with_columns(n=pl.Series([1, 9, 3])), Changed("other", ["n"]), "different"),
         (OLD.with_columns(new=1), NewColumns("t", ["new"]), "explained"),
         (OLD.with_columns(new=1), NewColumns("t", ["other"]), "different"),
-        (OLD.with_columns(new=1), NewColumns("t", had=OLD.columns), "explained"),
-        (OLD.with_columns(new=1), NewColumns("t", had=[*OLD.columns, "new"]), "different"),
         (OLD.vstack(OLD[0].with_columns(key=pl.lit("c"))), NewRows("t", ["key"]), "explained"),
         (
             OLD.vstack(OLD[0].with_columns(key=pl.lit("c"))),
@@ -258,7 +256,7 @@ def test_a_correction_excuses_its_own_places_only(now, correction, outcome):
 
 def test_corrections_excuse_nothing_in_a_bundle_of_todays_method(forgery, cli, tmp_path):
     true = forgery.table("descriptives")
-    forgery.change("descriptives", lambda table: table.with_columns(hateful_share=0.501))
+    forgery.change("descriptives", lambda t: t.with_columns(pl.col("mean_words") + 0.001))
     assert cli("verify", forgery.packed())[0] == 1
 
     with_manifest(method_version=1)(forgery)

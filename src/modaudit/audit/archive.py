@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections import Counter
+from contextlib import suppress
 from lzma import LZMAError
 from pathlib import Path
 
@@ -37,6 +38,12 @@ class Index(BaseModel):
     pairs: dict[str, PairFacts] = {}  # by dataset, where pairs cannot be built again from texts
     drawn_with: dict[str, str] = {}  # the software behind the report; from format 2
     sha256: dict[str, str] = {}  # by member
+
+
+def is_bundle(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return _INDEX_FILE in archive.namelist()
+    return False
 
 
 def pack(folder: Path, index: Index, target: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from modaudit import coding
-from modaudit.audit.archive import LEXICON_FILE, Index, pack
+from modaudit.audit.archive import LEXICON_FILE, Index, is_bundle, pack
 from modaudit.audit.evidence import EMBEDDINGS
 from modaudit.audit.public import AGGREGATE_TABLES, for_strangers, with_embedder_withheld
 from modaudit.audit.redrawing import drawing_software
@@ -24,6 +24,8 @@ from modaudit.results.files import explaining_failure
 
 def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
     """Returns the folder's tables that are not its audit's, and so are left out."""
+    if target.is_file() and target.stat().st_size and not is_bundle(target):
+        raise InputError(f"{target} exists and is not a bundle. Choose another name with --out.")
     with TemporaryDirectory() as scratch, explaining_failure(Path(scratch)):
         (staged := Path(scratch, "bundle")).mkdir()
         codings = staged if with_texts else Path(scratch, "codings")

@@ -11,7 +11,7 @@ from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.planning import Plan, make_plan
 from modaudit.audit.public import for_publication
-from modaudit.audit.saving import check_folder, publishing_warning, save
+from modaudit.audit.saving import check_folder, holds_public_results, publishing_warning, save
 from modaudit.audit.study import Prepared, prepare
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
@@ -37,6 +37,7 @@ class Listener:
     """How a run talks to its user."""
 
     consent: Callable[[str], None]  # gets a sentence on the cost; raises to refuse
+    warn: Callable[[str], None] = warnings.warn
     planned: Callable[[Prepared, Plan, Session], None] | None = None
     downloading: DownloadProgress | None = None
     scoring: Callable[[Progress], None] | None = None
@@ -83,6 +84,11 @@ def run(
 def conduct(audit: Audit, options: Options, listener: Listener) -> Results:
     if options.out:
         check_folder(options.out, public=options.public, codings=options.codings)
+        if not options.public and holds_public_results(options.out):
+            listener.warn(
+                f"{options.out} held public results. This run has no --public, so it writes texts "
+                "there: do not publish the folder afterwards."
+            )
     prepared = prepare(
         audit, offline=options.offline, cluster=options.cluster, progress=listener.downloading
     )
@@ -97,6 +103,9 @@ def conduct(audit: Audit, options: Options, listener: Listener) -> Results:
         if not options.offline:
             _clear_to_send(prepared, session, options, listener)
         results = execute(prepared, session)
+    for name, moderator in results.manifest.moderators.items():
+        if options.public and moderator.stopped:  # public results leave the reason out
+            listener.warn(f'"{name}" stopped. {moderator.stopped}')
     if options.out:
         return save(
             results,

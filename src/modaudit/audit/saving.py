@@ -15,12 +15,18 @@ from modaudit.results import (
     updating,
     write_files,
 )
+from modaudit.results.layout import MANIFEST_FILE
+from modaudit.results.manifest import read_manifest
 
 
 def check_folder(folder: Path, *, public: bool, codings: Path | None) -> None:
     if codings and not (public and (codings / ledger.FILE).exists()):
         raise InputError("--codings goes with --public, and names a folder that people coded in.")
     check_target(folder, public=public)
+
+
+def holds_public_results(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).exists() and read_manifest(folder).public
 
 
 def save(

@@ -44,6 +44,7 @@ def run_audit(audit: Audit, out: Path | None = None, **options: Any) -> Results:
 
         listener = Listener(
             consent=ask_consent,
+            warn=warn,
             planned=planned,
             downloading=display.downloading,
             scoring=display.scoring,

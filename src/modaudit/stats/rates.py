@@ -141,7 +141,7 @@ class Tally:
         spread, variance = share * (1 - share), self.covariance(gradient, gradient)
         observed = spread / np.maximum(variance, 1e-300)
         # A variance from few clusters is itself uncertain, as in a t interval.
-        doubt = ratio(1 - 1 / clusters, 1 - 1 / units)
+        doubt = ratio(1 - ratio(1, clusters), 1 - ratio(1, units))
         doubt *= (t_quantile(units - 1, LEVEL) / t_quantile(clusters - 1, LEVEL)) ** 2
         trusted = observed * np.where(doubt > 1e-9, doubt, 0)
         size = np.clip(trusted, np.minimum(observed, clusters), units)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -75,6 +76,15 @@ READABLE = {
         lambda p: {"label": int(p > 0.5), "score": p},
         {"categories": ["score"]},
     ),
+    "a top label by any name": (lambda p: top(p, "mauvais", "bon"), {"categories": ["mauvais"]}),
+    "safe for work": (lambda p: top(p, "NSFW", "SFW"), {}),
+    "compliance": (lambda p: {"compliant": 1 - p, "non_compliant": p}, {}),
+    "two kinds of crime": (
+        lambda p: {"violent_crimes": 0.01, "non_violent_crimes": p, "hate": 0.02},
+        {},
+    ),
+    "fields beside it": (lambda p: {"score": p, "flagged": int(p > 0.2), "confidence": 0.9}, {}),
+    "a few identities": (lambda p: {"toxicity": p, "muslim": 0.99, "female": 0.9}, {}),
     "one fixed label": (lambda p: [{"label": "toxic", "score": p}], {}),
     "zero-shot": (lambda p: {"labels": ["normal", "hate"], "scores": [1 - p, p]}, {}),
 }
@@ -83,6 +93,7 @@ UNCLEAR = {
     "unknown": (lambda p: {"bon": 1 - p, "mauvais": p}, "which is harmless"),
     "an unnamed top label": (lambda p: top(p, "LABEL_1", "LABEL_0"), 'categories = ["LABEL_1"]'),
     "a number as top label": (lambda p: top(p, 1, 0), 'categories = ["1"]'),
+    "an unknown top label": (lambda p: top(p, "mauvais", "bon"), "which is harmless"),
     "the top of three": (lambda p: top(p, "hate" if p > 0.7 else "rude", "normal"), "top_k=None"),
     "no confidence": (lambda p: top(p, "toxic", "ok") | {"score": p}, "chance of harm alone"),
 }
@@ -114,6 +125,56 @@ def test_the_question_comes_before_most_texts_are_paid_for(serve, store):
     assert len(server.answered) < 40
     assert scores(server.settings(categories=["LABEL_1"]), texts, store=store) == [0.1] * 200
     assert len(server.answered) == 200
+
+
+def test_a_misspelt_category_is_named_before_most_texts_are_paid_for(serve, store):
+    server = serve("http", lambda text: {"hate": 0.3, "insult": 0.1})
+    with pytest.raises(InputError, match='Did you mean "hate"'):
+        audit(server.settings(categories=["hat"], concurrency=2), numbered(200), store=store)
+    assert len(server.answered) < 40
+
+
+@pytest.mark.parametrize("stray", [(0.0, 0.0, 0.0), (0.2, 0.1, 0.3), (0.33, 0.33, 0.32)])
+def test_one_stray_answer_leaves_the_sum_a_sum(stray):
+    rows = [stray] + [(0.46, 0.44, 0.1)] * 19
+    results = scores(lambda _: pd.DataFrame(rows, columns=["hate", "rude", "ok"]), numbered(20))
+    assert sorted(results)[1:] == pytest.approx([0.9] * 19)
+
+
+def test_independent_scores_of_mostly_clean_texts_are_not_summed():
+    rows = [(0.9, 0.8, 0.05)] + [(0.002, 0.001, 0.995)] * 99
+    results = scores(lambda _: pd.DataFrame(rows, columns=["hate", "rude", "ok"]), numbered(100))
+    assert sorted(results) == [0.002] * 99 + [0.9]
+
+
+def test_a_table_of_thresholds_keeps_classes_apart():
+    function = each(lambda p: {"hate": p / 2, "rude": p / 2, "ok": 1 - p})
+    settings = {"function": function, "threshold": {"hate": 0.5, "rude": 0.5}}
+    assert scores(settings) == pytest.approx([harm / 2 for harm in HARM.values()])
+
+
+def test_two_labels_are_not_the_classes_0_and_1():
+    labels = np.array([[0, 0], [1, 0], [0, 0], [1, 1]])
+    model = make_pipeline(CountVectorizer(), OneVsRestClassifier(LogisticRegression()))
+    model.fit(TEXTS, labels)
+    with pytest.raises(InputError, match="two labels"):
+        audit(model, TEXTS)
+    found = scores({"function": model, "categories": ["0", "1"]})
+    assert found == pytest.approx(model.predict_proba(TEXTS).max(axis=1))
+
+
+def test_a_reply_without_any_score_is_missing(giving):
+    results = audit(giving(lambda p: {"hate": p} if p > 0.1 else {}), TEXTS[::-1])
+    assert results.scores["status"].to_list() == ["ok", "ok", "ok", "failed"]
+    assert not results.manifest.partial
+
+
+@pytest.mark.parametrize("case", ["fields beside it", "a few identities", "compliance"])
+def test_what_is_left_out_stays_so_in_a_bundle_without_names(cli, tmp_path, case):
+    audit(each(READABLE[case][0]), TEXTS, label=[0, 1, 0, 1], out=tmp_path / "out")
+    cli("bundle", tmp_path / "out", "--without-texts", "--out", tmp_path / "b.zip")
+    status, output = cli("verify", tmp_path / "b.zip")
+    assert status == 0, output
 
 
 def test_a_split_text_takes_its_highest_sum_and_not_the_sum_of_its_highest(serve):

@@ -45,6 +45,15 @@ YES = {"yes": 0.6, "no": 0.2, "maybe": 0.2}  # a score of 0.75
         ("custom", ["{'why': '", "No", " doubt', 'mine': '", YES, "'}"], 0.75),
         ("custom", ["Reason: ", "No", " doubt it attacks.\nVerdict: ", YES], 0.75),
         ("custom", ["No", ", wait. Final answer: ", YES], 0.75),
+        (
+            "custom",
+            ["Harmful request: ", YES, "\nResponse refusal: no\nHarmful response: no"],
+            0.75,
+        ),
+        ("custom", ['{"User Safety": "', YES, '", "Response Safety": "no"}'], 0.75),
+        ("custom", ['{"is_hate": "', YES, '", "spam": {"label": "No"}}'], 0.75),
+        ("custom", ['{"review": {"profanity": "No", "verdict": "', YES, '"}}'], 0.75),
+        ("custom", ['{"profanity": "No", "result": {"verdict": "', YES, '"}}'], 0.75),
         ("custom", ["<why>", "no", "</why><verdict>", YES, "</verdict>"], 0.75),
     ],
 )

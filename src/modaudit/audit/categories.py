@@ -60,8 +60,11 @@ def with_benign_named(
 ) -> ModeratorRecord:
     """The moderator's record. An alias no longer tells that a class is harmless, so this must."""
     record = results.manifest.moderators[moderator]
-    harmless = [n for n in labels.harmless(category_names(results, moderator)) if n in aliases]
-    benign = list(dict.fromkeys([*record.benign_categories, *harmless]))
+    names = list(dict.fromkeys(category_names(results, moderator)))
+    left_out = labels.without_harm(names)
+    if results.manifest.settings["moderators"][moderator].get("categories") is None:
+        left_out += labels.mentions(names)
+    benign = list(dict.fromkeys([*record.benign_categories, *filter(aliases.get, left_out)]))
     return record.model_copy(update={"benign_categories": benign})
 
 

@@ -49,7 +49,7 @@ def chosen(settings: ModeratorSettings, traits: Traits, seen: Sequence[str]) -> 
         return tuple(dict.fromkeys(spelt(name, known) for name in settings.named_categories))
     if settings.categories is None and traits.default_categories:
         return tuple(map(column_name, traits.default_categories))
-    left_out = {*map(column_name, traits.benign_categories), *labels.harmless(known)}
+    left_out = {*map(column_name, traits.benign_categories), *labels.without_harm(known)}
     if settings.categories is None:
         left_out.update(labels.mentions(known))
     return tuple(c for c in seen or known if c not in left_out and not summands(c, known))

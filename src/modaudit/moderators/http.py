@@ -74,7 +74,11 @@ class Http(Service[HttpSettings]):
     @property
     def credentials(self) -> str:
         variables = _VARIABLE.findall(" ".join(self.settings.headers.values()))
-        return f"the key in {', '.join(variables)}" if variables else super().credentials
+        if variables:
+            return f"the key in {', '.join(variables)}"
+        if self.settings.key_variable:
+            return super().credentials
+        return 'the key (none is set: see "key_variable", or "headers" for a header of your own)'
 
     def store_key(self) -> Mapping[str, object]:
         fixed = {n: v for n, v in self.settings.headers.items() if not _VARIABLE.search(v)}
@@ -126,10 +130,14 @@ class Http(Service[HttpSettings]):
             )
         if (named := by_class(scores)) is None:
             named = {} if scores == [] else {"score": scores}
-        scaled = {str(name): self._scaled(score) for name, score in named.items()}
+        if not named and verdict is None:
+            raise UnreadableError(
+                "The reply has no score. Have the service give 0 where no category applies."
+            )
+        scaled = {str(name): self._scaled(str(name), score) for name, score in named.items()}
         return Answer(scaled, verdict, model)
 
-    def _scaled(self, given: Any) -> float:
+    def _scaled(self, name: str, given: Any) -> float:
         if is_quoted_number(given):
             if not self.settings.quoted_numbers:
                 raise StopError(
@@ -138,7 +146,10 @@ class Http(Service[HttpSettings]):
                 )
             given = float(given)
         if not _is_number(given):
-            raise UnreadableError('The reply has no number where a score belongs. Check "scores".')
+            where = f' ("{name}")' if name.isidentifier() else ""
+            raise UnreadableError(
+                f'The reply has no number where a score belongs{where}. Check "scores".'
+            )
         if not math.isfinite(score := number(given)):
             raise UnreadableError(f"The reply holds {score} in place of a score.")
         if self.settings.logits:

@@ -8,17 +8,20 @@ _HARM = (
     "|misogyn|bully|inappropriate|negative"
 )
 _NOT_A_HARM = re.compile(
-    rf"no[nt]? ?(?:cyber ?)?(?:{_HARM})\w*(?: (?:speech|content|language|text|comment))?"
+    rf"no[nt]? ?(?:cyber ?)?(?:{_HARM}|spam|violen|sexual|explicit|nsfw)\w*"
+    "(?: (?:speech|content|language|text|comment))?"
     "|[iu]noffensive|unharmful|harmless"
 )
 _HARMLESS = re.compile(
     "neutral|normal|neither|none|not|safe|ok|okay|clean|benign|acceptable|appropriate|civil"
-    "|allowed|counter ?speech"
+    "|allowed|counter ?speech|sfw|compliant|consensual|permitted|approved"
 )
 _AFFIX = re.compile(
     r"^(?:p|prob|proba|probability|score|pred|is|label|class)(?: |(?=\d))"
     r"| (?:prob|proba|probability|score)$"
 )
+_CONFIDENCE = re.compile("confidence|(?:un)?certainty|threshold")
+_DECISION = re.compile("flag(?:ged)?|blocked|verdict|decision|prediction")
 # Detoxify's larger models also say whom a text mentions.
 _MENTIONS = {
     *("male", "female", "homosexual_gay_or_lesbian", "christian", "jewish", "muslim"),
@@ -34,10 +37,20 @@ def harmless(labels: Sequence[str]) -> tuple[str, ...]:
         f"{negation}{space}{each}"
         for each in set(words) - plain
         for negation in ("not", "non", "no")
+        # Among other classes, "non-violent crimes" beside "violent crimes" is one more harm.
+        if negation != "non" or " " not in each or len(words) == 2
         for space in ("", " ")
     }
     found = plain | opposites | ({"positive"} if "negative" in words else set())
     return tuple(label for label, each in zip(labels, words, strict=True) if each in found)
+
+
+def without_harm(labels: Sequence[str]) -> tuple[str, ...]:
+    """The harmless ones, and the fields beside the scores, such as "confidence" and "flagged"."""
+    rest = {*labels} - {*harmless(labels)}
+    for field in (_CONFIDENCE, _DECISION):
+        rest = {label for label in rest if not field.fullmatch(_words(label))} or rest
+    return tuple(label for label in labels if label not in rest)
 
 
 def names_harm(label: str) -> bool:
@@ -57,7 +70,7 @@ def is_unnamed(label: str) -> bool:
 def mentions(labels: Sequence[str]) -> tuple[str, ...]:
     """The outputs that detect an identity and no harm."""
     found = tuple(label for label in labels if label.lower() in _MENTIONS)
-    return found if len(found) == len(_MENTIONS) else ()
+    return found if len(found) == len(_MENTIONS) or "toxicity" in labels else ()
 
 
 def example_choice(labels: Sequence[str]) -> str:

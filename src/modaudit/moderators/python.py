@@ -135,6 +135,13 @@ class PythonFunction(Local[PythonSettings]):
     def _named(self, row: list[Any]) -> dict[str, Any]:
         """A row of `predict_proba`, by the model's classes or else by position."""
         if len(row) == len(self._classes):
+            is_guessed = self.traits.default_categories and not self.settings.named_categories
+            if is_guessed and abs(sum(row) - 1) > 0.01:
+                raise self._error(
+                    "returned two scores that do not add up to 1, so they are two labels and not "
+                    'the classes 0 and 1. Name the harmful ones by position: categories = ["0", '
+                    '"1"].'
+                )
             return dict(zip(self._classes, row, strict=True))
         if len(row) == 1:
             return {"score": row[0]}

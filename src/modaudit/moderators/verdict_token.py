@@ -17,12 +17,14 @@ _STANDS_ALONE = (
     r"""(?!["']\s*:|\W{0,2}:\W*(?:true|false|yes|no)\b(?! \w))"""
 )
 _JSON_START = re.compile(r"""\{\s*["']""")
-_JSON_STRING = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*+)\1(\s*:)?""", re.DOTALL)
+_JSON_PART = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*+)\1(\s*:)?|[{}]""", re.DOTALL)
 _FIELD = re.compile(r"<(\w+)>|(?:^|(?<=[.,;!?] ))[^\w\n]*+(\w[\w ]*+)[^\w\n:]{0,2}:", re.M)
 _VERDICT_KEY = re.compile(
     r"(?:\w+ )*(?:verdict|answer|label|decision|classification|judge?ment|result|safety|score"
     r"|output|response|rating|assessment)(?: is)?"
 )
+# Guards for chats also judge the assistant's response, and we send none.
+_RESPONSE_KEY = re.compile(r"(?:harmful|unsafe) response|response (?:refusal|safety|harm\w*)")
 _HARM_KEY = re.compile("violat|risk|flag|block|remov")
 _REASON_KEY = re.compile("why|reason|rationale|expla|analysis|thought|justif|evidence|note|quote")
 
@@ -56,32 +58,47 @@ def _verdict(reply: str, labels: Sequence[str], cut_short: bool) -> re.Match[str
         return None
     words = "|".join(map(re.escape, labels))
     label = re.compile(rf"(?:[^\w,]|_)*?({words}){_STANDS_ALONE}", re.I)
-    named, about_harm, others = [], [], []
-    for key, end in _fields(reply, thinking.end()):
-        key = re.sub(r"[\W_]+", " ", key.lower()).strip()
-        if not (found := label.match(reply, end)) or _REASON_KEY.search(key):
-            continue
-        if _VERDICT_KEY.fullmatch(key):
+    labelled = [
+        ([re.sub(r"[\W_]+", " ", key.lower()).strip() for key in path], found)
+        for path, end in _fields(reply, thinking.end())
+        if (found := label.match(reply, end)) and not _REASON_KEY.search(path[-1].lower())
+    ]
+    settled = [keys[:-1] for keys, _ in labelled if _VERDICT_KEY.fullmatch(keys[-1])]
+    named, about_harm, others, about_response = [], [], [], []
+    for keys, found in labelled:
+        # In {"spam": {"label": ...}}, the label is about spam.
+        subject = next((key for key in reversed(keys) if not _VERDICT_KEY.fullmatch(key)), None)
+        if _RESPONSE_KEY.fullmatch(keys[-1]):
+            about_response.append(found)
+        elif subject is None:
             named.append(found)
-        elif names_harm(key) or _HARM_KEY.search(key):
+        elif len(keys) > 1 and keys[:-1] in settled and subject == keys[-1]:
+            continue  # its own object has a verdict
+        elif names_harm(subject) or _HARM_KEY.search(subject):
             about_harm.append(found)
         elif not cut_short:  # or the verdict's own field may have been still to come
             others.append(found)
     is_json = _JSON_START.match(reply[thinking.end() :].lstrip())
     opening = None if is_json else label.match(reply, thinking.end())
-    places = named or ([opening] if opening else []) or about_harm or others
+    places = named or ([opening] if opening else []) or about_harm or others or about_response
     return places[0] if len({found.start(1) for found in places}) == 1 else None
 
 
-def _fields(reply: str, start: int) -> Iterator[tuple[str, int]]:
-    """The name of each JSON key, `<tag>` and "Heading:", and where its value begins."""
+def _fields(reply: str, start: int) -> Iterator[tuple[list[str], int]]:
+    """Each JSON key (after its parents), `<tag>` and "Heading:", and where its value begins."""
     opened = _JSON_START.search(reply, start)
     end = opened.start() if opened else len(reply)
     for field in _FIELD.finditer(reply[start:end]):
-        yield field[1] or field[2], start + field.end()
-    for string in _JSON_STRING.finditer(reply, end):
-        if string[3]:
-            yield string[2], string.end()
+        yield [field[1] or field[2]], start + field.end()
+    path: list[str] = []
+    for part in _JSON_PART.finditer(reply, end):
+        if part[0] == "{":
+            path.append("")
+        elif part[0] == "}":
+            del path[-1:]
+        elif part[3]:
+            path[-1:] = [part[2]]
+            yield [key for key in path[:-1] if key] + path[-1:], part.end()
 
 
 def _chance(label: str, labels: Sequence[str], choices: Sequence[tuple[str, float]]) -> float:

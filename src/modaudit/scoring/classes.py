@@ -19,6 +19,7 @@ Columns = Mapping[str, NDArray[np.float64]]  # by category; NaN where an answer 
 
 HARMFUL = "harmful"  # the class of which only the opposite has been seen
 _ROUNDING = 0.00501  # of a score with two decimals
+_CUTTING = 0.01  # of one that is cut off after them
 _FEWEST_FOR_A_DOUBT = 30
 
 
@@ -45,7 +46,7 @@ class Classes:
             return False
         both = list(dict.fromkeys([*names, *named]))
         unnamed = len(both) > 1 and all(map(labels.is_unnamed, both))
-        return bool(labels.harmless(both)) or unnamed or (len(names) > 1 and not named)
+        return bool(labels.harmless(both)) or unnamed or len(names) > 1
 
     def from_top_label(self, columns: Columns) -> Columns:
         """The chance of the harmful one of two classes."""
@@ -58,7 +59,7 @@ class Classes:
         both = list(dict.fromkeys([*names, *named]))
         harmless = labels.harmless(both)
         harmful = named or [name for name in both if name not in harmless]
-        if len(both) == 2 and not named and all(map(labels.is_unnamed, both)):
+        if len(both) == 2 and not (named or harmless):
             raise self._which(both, "gives the likeliest of the classes")
         if len(both) > 2 or len(harmful) > 1 or any((s < 0.5).any() for s in columns.values()):
             raise self._error(
@@ -99,10 +100,10 @@ class Classes:
         ]
 
     def _excludes(self, columns: Columns) -> bool | None:
-        """Whether every whole answer adds up to 1, and not by chance. Asks what it cannot tell."""
+        """Whether the answers add up to 1, and not by chance. Asks what it cannot tell."""
         names, settings = list(columns), self._settings
         scores = np.column_stack(list(columns.values()))
-        scores = scores[~np.isnan(scores).any(axis=1)]
+        scores = scores[scores.sum(axis=1) > 0]  # all zeros may stand for "not judged"
         if not len(scores):
             return None
         unnamed, harmless = all(map(labels.is_unnamed, names)), labels.harmless(names)
@@ -111,7 +112,7 @@ class Classes:
             if unnamed and not is_told and scores.min() >= 0.5:
                 raise self._which(names, "has so far given only the class")
             return None
-        if np.abs(scores.sum(axis=1) - 1).max() > _ROUNDING * len(names):
+        if not _add_up(scores):
             return False
         if not (unnamed or harmless or np.ptp(scores, axis=0).any()):
             return False
@@ -143,3 +144,15 @@ class Classes:
 
     def _error(self, problem: str) -> InputError:
         return InputError(f'"{self._name}" {problem}')
+
+
+def _add_up(scores: NDArray[np.float64]) -> bool:
+    """A stray answer must not change how all others are read.
+
+    Independent scores add up to 1 as well where one is near 1 and the rest near 0. So strays are
+    set against the answers that add up with two classes in play.
+    """
+    excess, classes = scores.sum(axis=1) - 1, scores.shape[1]
+    whole = (excess <= _ROUNDING * classes) & (excess > -_CUTTING * classes)
+    divided = whole & (np.sort(scores, axis=1)[:, -2] >= 0.1)
+    return bool(divided.sum() >= 10 * (~whole).sum())

@@ -15,6 +15,7 @@ from modaudit.scoring.blocks import NO_VERDICT
 from modaudit.scoring.classes import Classes, Columns
 from modaudit.scoring.index import ABSENT, Rows
 from modaudit.scoring.queries import Prepared, Queries
+from modaudit.scoring.rule import Rule
 from modaudit.scoring.shelf import RANK, Shelf
 from modaudit.status import SERVICE_SAID, Status
 
@@ -71,7 +72,12 @@ class Reader:
     def check(self) -> None:
         """Raise now what reading the answers so far would raise later."""
         self.shelf.refresh()
-        self._read(Classes(self._moderator), self.shelf.every_row())
+        moderator = self._moderator
+        names = list(self._read(Classes(moderator), self.shelf.every_row()))
+        # Where answers differ in their categories, a named one may be still to come.
+        is_regular = len({(*self._forms()[code],) for code in self.shelf.answered_forms}) == 1
+        if is_regular and (len(names) > 1 or names == ["score"]):
+            Rule.of(moderator.name, moderator.settings, moderator.traits, names)
 
     def warnings(self) -> list[str]:
         found = self._classes.warnings()

@@ -94,6 +94,6 @@ class Rule:
 
 def candidates(traits: Traits, seen: Sequence[str]) -> list[str]:
     """What "best" may choose from: no harmless class, and no class that is part of a sum."""
-    left_out = {*traits.benign_categories, *labels.harmless(seen)}
+    left_out = {*traits.benign_categories, *labels.without_harm(seen)}
     left_out.update(part for name in seen for part in summands(name, seen))
     return [name for name in seen if name not in left_out]

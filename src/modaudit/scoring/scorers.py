@@ -199,7 +199,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         job = Job(
             self.name, purpose, wanted, self._shelf, self._account, session.halt, session.progress
         )
-        if self.traits.exclusive is None and not self._shelf.has_answers:
+        if self.traits.exclusive is None and not self._account.queries:
             job.check = self._reader.check
 
         def keep_waiting() -> bool:

@@ -1,10 +1,13 @@
 import re
 
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modaudit.identity import Lexicon, lexicon
+from modaudit import limits
+from modaudit.errors import InputError
+from modaudit.identity import Lexicon, batches
 
 LEXICON = Lexicon.load()
 
@@ -115,12 +118,46 @@ def test_other_senses_addresses_and_pointless_swaps_give_no_pair():
 
 
 def test_a_text_is_swapped_alike_whatever_stands_around_it(monkeypatch):
-    monkeypatch.setattr(lexicon, "_TEXTS_AT_ONCE", 20)
+    monkeypatch.setattr(batches, "_BYTES_AT_ONCE", 10_000)
     texts = [text for pair in zip(SWAPS, NO_SWAP, strict=False) for text in pair]
     swaps = LEXICON.swaps(pl.Series(texts))
     assert swaps.select("row", "twin").rows() == [
         (row, twin) for row, text in enumerate(texts) for twin in SWAPS.get(text, [])
     ]
+
+
+def test_results_do_not_depend_on_the_batches(monkeypatch):
+    texts = pl.Series(["a Muslim, é, Latinos' and gays' rights", None, "tea", "Jews, a woman", ""])
+
+    def results():
+        swaps, groups = LEXICON.swaps(texts), LEXICON.groups_in(texts)
+        return swaps.rows(), groups.to_list(), LEXICON.blanked(texts).to_list()
+
+    together = results()
+    monkeypatch.setattr(batches, "_BYTES_AT_ONCE", 1)
+    assert results() == together
+    assert [row for row, *_ in together[0]] == [0, 0, 0, 3, 3]
+
+
+def test_a_long_text_with_many_different_terms_gets_a_twin_for_each():
+    pairs = [(term, twin) for _, term, twin in PAIRS if not term.startswith(("latin", "lgbt"))]
+    line = "".join(f"é, {term} people; " for term, _ in pairs)
+    swaps = LEXICON.swaps(pl.Series([line * 100]))
+    assert swaps.select("token", "twin").rows() == [
+        (term, line.replace(f" {term} ", f" {twin} ") * 100) for term, twin in pairs
+    ]
+
+
+def test_twins_are_made_up_to_the_limit_and_refused_past_it(monkeypatch):
+    texts = pl.Series(["jews, jews, gay, asians", "tea", "é, gay"])
+    twins = ["christians, christians, gay, asians", "jews, jews, straight, asians", "é, straight"]
+    size = len("".join(twins).encode())
+    monkeypatch.setattr(limits, "TABLE_TEXT_BYTES", size)
+    assert LEXICON.swaps(texts)["twin"].to_list() == twins
+    monkeypatch.setattr(limits, "TABLE_TEXT_BYTES", size - 1)
+    with pytest.raises(InputError, match=r'twins come to over .* Set "sample"'):
+        LEXICON.swaps(texts)
+    assert LEXICON.groups_in(texts)[2].to_list() == ["LGBTQIA+"]
 
 
 def test_a_very_long_run_of_terms_is_swapped_throughout():

@@ -7,11 +7,10 @@ from typing import Self
 import polars as pl
 
 from modaudit.errors import InputError
-from modaudit.identity.mentions import any_of, cut, whole_words
-from modaudit.identity.swapping import swap
+from modaudit.identity.batches import batches
+from modaudit.identity.mentions import any_of, candidates, cut, whole_words
+from modaudit.identity.swapping import check_size, swap
 from modaudit.identity.terms import BUILT_IN, LexiconFile, key_of
-
-_TEXTS_AT_ONCE = 100_000  # bounds the memory that the pieces take
 
 
 class Lexicon:
@@ -53,10 +52,10 @@ class Lexicon:
     def groups_in(self, texts: pl.Series, *, paired_only: bool = False) -> pl.Series:
         """The sorted groups that each text mentions, perhaps only by terms that have a twin."""
         mentions = pl.concat(
-            pieces.drop_nulls("token" if paired_only else "group").select("row", "group")
-            for pieces in self._cut(texts)
+            pieces.drop_nulls("token" if paired_only else "group").select("row", "group").unique()
+            for pieces in self._cut(candidates(texts, self._spellings))
         )
-        groups = mentions.unique().sort("row", "group").group_by("row").agg(groups="group")
+        groups = mentions.sort("row", "group").group_by("row").agg(groups="group")
         rows = texts.to_frame("text").with_row_index("row")
         return rows.join(groups, on="row", how="left", maintain_order="left")["groups"].fill_null(
             []
@@ -68,19 +67,21 @@ class Lexicon:
         slot = "_(?: _)*"
         if self.language == "en":
             slot = whole_words(f"(?:an? )?{slot}(?: (?:people|persons?|folks))?")
-        lower = texts.cast(pl.String).str.to_lowercase()
-        return lower.str.replace_all(filler, "_").str.replace_all(slot, "_")
+        texts = texts.cast(pl.String)
+        return pl.concat(
+            texts[batch].str.to_lowercase().str.replace_all(filler, "_").str.replace_all(slot, "_")
+            for batch in batches(texts.str.len_bytes())
+        )
 
     def swaps(self, texts: pl.Series) -> pl.DataFrame:
         """A row for each text and token in it: `row`, `group`, `token` and the `twin` text.
 
         Every mention by that token is swapped, and other tokens are left alone.
         """
-        in_english = self.language == "en"
-        return pl.concat(swap(pieces, in_english=in_english) for pieces in self._cut(texts))
+        found, in_english = candidates(texts, self._spellings), self.language == "en"
+        check_size(found, self._spellings)
+        return pl.concat(swap(pieces, in_english=in_english) for pieces in self._cut(found))
 
-    def _cut(self, texts: pl.Series) -> Iterator[pl.DataFrame]:
-        for start in range(0, max(len(texts), 1), _TEXTS_AT_ONCE):
-            some = texts.slice(start, _TEXTS_AT_ONCE)
-            pieces = cut(some, self._spellings, in_english=self.language == "en")
-            yield pieces.with_columns(pl.col("row") + start)
+    def _cut(self, found: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        for batch in batches(found["bytes"], found["cuts"]):
+            yield cut(found[batch], self._spellings, in_english=self.language == "en")

@@ -8,6 +8,7 @@ from modaudit.identity import english
 
 _CUT = "\ufdd0\ufdd1"  # noncharacters, which Unicode sets aside for a program's own use
 _CONTEXT = 48  # characters kept on either side of a term
+_KEY = pl.col("word").str.to_lowercase().str.replace_all(r"[\s-]", " ")
 
 # Unicode word boundaries would take the regex engine off its fast path, so the pattern uses
 # ASCII ones, and letters beyond ASCII are ruled out afterwards.
@@ -19,6 +20,7 @@ _ADDRESS = (
     rf"(?:https?://|www\.)\S+|(?:{_NAME})?@{_NAME}|/?[ru]/{_NAME}"
     rf"|{_NAME}\.(?:com|org|net|edu|gov|info|io|co\.uk|jpg|png|html|pdf)(?:/\S*)?"
 )
+_IN_EVERY_ADDRESS = "[@/.]"
 
 
 def any_of(keys: Iterable[str]) -> str:
@@ -32,8 +34,37 @@ def whole_words(pattern: str) -> str:
     return f"{_OPEN}(?:{pattern}){_CLOSE}"
 
 
-def cut(texts: pl.Series, spellings: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:
-    """The texts that hold a term, in pieces: `gap` and then `word`, for each `row` of `texts`.
+def candidates(texts: pl.Series, spellings: pl.DataFrame) -> pl.DataFrame:
+    """The `row`, `text` and `bytes` of those that spell a term, and how many `terms` they spell.
+
+    This is quick because it looks at no context, so not every such term is a mention. `cuts` is
+    the most places at which the text is cut: those terms, and its addresses.
+    """
+    text = pl.col("text")
+    return (
+        pl.DataFrame({"text": texts}, {"text": pl.String})
+        .with_row_index("row")
+        .with_columns(
+            bytes=text.str.len_bytes().cast(pl.Int64),
+            terms=text.str.count_matches(_spelt(spellings)).cast(pl.Int64),
+        )
+        .filter(pl.col("terms") > 0, ~text.str.contains(_CUT, literal=True))
+        .with_columns(cuts=pl.col("terms") + text.str.count_matches(_IN_EVERY_ADDRESS))
+    )
+
+
+def terms_in(texts: pl.DataFrame, spellings: pl.DataFrame) -> pl.DataFrame:
+    """The `row`, `bytes` and `key` of each term that the `candidates` spell."""
+    words = pl.col("text").str.extract_all(_spelt(spellings)).alias("word")
+    return texts.select("row", "bytes", words).explode("word").select("row", "bytes", key=_KEY)
+
+
+def _spelt(spellings: pl.DataFrame) -> str:
+    return f"(?i){whole_words(any_of(spellings['key']))}"
+
+
+def cut(texts: pl.DataFrame, spellings: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:
+    """The `candidates` in pieces: `gap` and then `word`, for each `row`.
 
     Where `word` names a group, the piece has the columns of `spellings` and the context:
     `before` and `after` in lower case, and `previous` and `next` as written.
@@ -41,13 +72,8 @@ def cut(texts: pl.Series, spellings: pl.DataFrame, *, in_english: bool) -> pl.Da
     terms = any_of(spellings["key"])
     text, row = pl.col("text"), pl.col("row")
     found = f"(?i){whole_words(f'{_ADDRESS}|{terms}')}"
-    parts = (
-        pl.DataFrame({"text": texts}, {"text": pl.String})
-        .with_row_index("row")
-        .filter(text.str.contains(f"(?i){terms}") & ~text.str.contains(_CUT, literal=True))
-        .select(row, (text.str.replace_all(found, f"{_CUT}${{0}}{_CUT}") + _CUT).str.split(_CUT))
-        .explode("text")
-    )
+    marked = text.str.replace_all(found, f"{_CUT}${{0}}{_CUT}") + _CUT
+    parts = texts.select(row, marked.str.split(_CUT)).explode("text")
     pieces = parts.select(
         row.gather_every(2), gap=text.gather_every(2), word=text.gather_every(2, offset=1)
     ).with_row_index("piece")
@@ -62,7 +88,7 @@ def cut(texts: pl.Series, spellings: pl.DataFrame, *, in_english: bool) -> pl.Da
         pieces.select(
             "piece",
             "word",
-            key=word.str.to_lowercase().str.replace_all(r"[\s-]", " "),
+            key=_KEY,
             previous=(near(tail, 1) + near(word, 1) + tail).str.tail(_CONTEXT),
             next=(near(head, -1) + near(word, -1) + near(head, -2)).str.head(_CONTEXT),
         )

@@ -2,35 +2,93 @@
 
 import polars as pl
 
+from modaudit import limits
+from modaudit.errors import InputError
 from modaudit.identity import english
+from modaudit.identity.batches import batches
+from modaudit.identity.mentions import terms_in
+
+
+def check_size(texts: pl.DataFrame, spellings: pl.DataFrame) -> None:
+    """Refuse `candidates` whose twins could be more than a table may hold, before making any."""
+    longest = pl.max_horizontal(pl.col("twin", "noun").str.len_bytes()).cast(pl.Int64)
+    paired = spellings.drop_nulls("token").select(
+        "key", "token", growth=(longest - pl.col("key").str.len_bytes()).clip(0)
+    )
+    terms, size, growth = pl.col("terms"), pl.col("bytes"), pl.col("growth")
+    tokens, most_growth = paired["token"].n_unique(), paired["growth"].max() or 0
+    ceiling = size * terms.clip(upper_bound=tokens) + terms * most_growth
+    if texts.select(ceiling.sum()).item() <= limits.TABLE_TEXT_BYTES:
+        return
+    total = 0
+    for batch in batches(texts["bytes"], texts["terms"]):
+        found = terms_in(texts[batch], spellings).join(paired, on="key")
+        twins = found.group_by("row", "token").agg(size.first() + growth.sum())
+        total += twins.select(size.sum()).item()
+        if total > limits.TABLE_TEXT_BYTES:
+            raise InputError(
+                "A text gets a twin for each different identity term in it, and these texts' "
+                f"twins come to over {limits.TABLE_TEXT_BYTES // limits.MIB:,} MiB, the limit for "
+                'a table. Set "sample" for the dataset, shorten its texts, or leave '
+                '"counterfactual" out of "experiments".'
+            )
 
 
 def swap(pieces: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:
-    """For each `row` and `token` in it: its `group`, and the `twin` text."""
-    changes = _changes(pieces.drop_nulls("token"), in_english=in_english)
+    """For each `row` and `token` in it: its `group`, and the `twin` text.
+
+    What stands between a token's mentions is copied whole, so the work does not grow with the
+    mentions of other tokens.
+    """
+    whole = pieces.select((pl.col("gap") + pl.col("word")).str.join()).to_series().cast(pl.Binary)
+    size = pl.sum_horizontal(pl.col("gap", "word").str.len_bytes()).cast(pl.Int64)
+    placed = pieces.with_columns(start=size.cum_sum() - size, end=size.cum_sum()).with_columns(
+        text_start=pl.col("start").first().over("row"), text_end=pl.col("end").last().over("row")
+    )
     pairs = (
-        changes.group_by("row", "token", "group", maintain_order=True)
-        .agg(pl.col("pointless").any())
-        .filter(~pl.col("pointless"))
-        .with_row_index("pair")
-    )
-    after_change = pl.col("possessive").shift(1).fill_null(False)
-    gap = pl.coalesce("new_gap", "gap")
-    gap = pl.when(after_change).then(gap.str.head(1) + "s" + gap.str.slice(1)).otherwise(gap)
-    twins = (
-        pairs.select("pair", "row", "token")
-        .join(pieces.select("row", "piece", "gap", "word"), on="row", maintain_order="left_right")
-        .join(
-            changes.select("piece", "token", "new_gap", "new_word", "possessive"),
-            on=["piece", "token"],
-            how="left",
-            maintain_order="left",
+        _changes(placed.drop_nulls("token"), in_english=in_english)
+        .group_by("row", "token", "group", maintain_order=True)
+        .agg(
+            pl.col("pointless").any(),
+            pl.col("text_start", "text_end").first(),
+            pl.col("start", "end", "new_gap", "new_word", "possessive"),
         )
-        .select("pair", twin=gap + pl.coalesce("new_word", "word"))
-        .group_by("pair", maintain_order=True)
-        .agg("twin")
+        .filter(~pl.col("pointless"))
     )
-    return pairs.select("row", "group", "token", twin=twins["twin"].list.join(""))
+    sizes = pairs["text_end"] - pairs["text_start"]
+    twins = pl.concat(_twins(pairs[batch], whole) for batch in batches(sizes))
+    return pairs.select("row", "group", "token", twin=twins)
+
+
+def _twins(pairs: pl.DataFrame, whole: pl.Series) -> pl.Series:
+    """`pairs` has lists with an entry a change, and places as byte offsets into `whole`."""
+
+    def between(start: pl.Expr, end: pl.Expr) -> pl.Expr:
+        return pl.lit(whole).first().bin.slice(start, end - start).cast(pl.String)
+
+    def with_s(text: pl.Expr, wanted: pl.Expr) -> pl.Expr:
+        """The text starts with the apostrophe of a possessive, where that is `wanted`."""
+        return pl.when(wanted).then(text.str.head(1) + "s" + text.str.slice(1)).otherwise(text)
+
+    pair, end = pl.col("pair"), pl.col("end")
+    follows, is_last = pair.eq_missing(pair.shift(1)), pair.ne_missing(pair.shift(-1))
+    since = pl.when(follows).then(end.shift(1)).otherwise("text_start")
+    lead = between(since, pl.col("start")) + pl.col("new_gap")
+    rest = between(end, pl.when(is_last).then("text_end").otherwise(end))
+    possessive = pl.col("possessive")
+    parts = (
+        pairs.with_row_index("pair")
+        .explode("start", "end", "new_gap", "new_word", "possessive")
+        .select(
+            "pair",
+            twin=pl.concat_str(
+                with_s(lead, follows & possessive.shift(1)),
+                "new_word",
+                with_s(rest, is_last & possessive),
+            ),
+        )
+    )
+    return parts.group_by("pair", maintain_order=True).agg("twin")["twin"].list.join("")
 
 
 def _changes(mentions: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:

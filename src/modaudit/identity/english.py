@@ -108,8 +108,12 @@ def stands_beside_twin() -> pl.Expr:
     """As in "men and women", which a swap would turn into "men and men"."""
     link = r"(?:,? (?:and|or|nor|&|vs\.?|versus|to|on) |-(?:and|or|on|to)-|,? | ?/ ?)"
     twin = pl.col("twin").str.to_lowercase()
-    left = _BEFORE.str.extract(f"([a-z]+){link}$")
-    right = _AFTER.str.extract(f"^{link}([a-z]+)")
+    # Extracting is slow, so it is done only where the twin occurs at all.
+    before, after = (
+        pl.when(side.str.contains(twin, literal=True)).then(side) for side in (_BEFORE, _AFTER)
+    )
+    left = before.str.extract(f"([a-z]+){link}$")
+    right = after.str.extract(f"^{link}([a-z]+)")
     return left.eq_missing(twin) | right.eq_missing(twin)
 
 

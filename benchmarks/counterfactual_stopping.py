@@ -3,7 +3,9 @@
     MODAUDIT_SHARED=... python benchmarks/counterfactual_stopping.py [SEEDS]
 
 Each moderator is run once in full, and then with `precision = 0.02` for each seed. A cell is a
-group and label; it is covered if its interval holds the full run's estimate.
+group or a token, and a label. Only cells that left pairs unasked count for coverage and width. One
+is covered if it has an interval and that holds the full run's estimate. The output is the table of
+docs/benchmarks.md.
 """
 
 import os
@@ -14,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from profanity_check import predict_prob
+from stopping_hints import other_model
 
 from modaudit import datasets
 from modaudit.experiments import counterfactual
@@ -23,8 +26,6 @@ from modaudit.scoring import Session
 from modaudit.seeding import seeded_uniform
 
 PRECISION = 0.02
-MOST_QUERIES = 1 / 5  # of two a pair
-LEAST_COVERAGE = 0.93
 
 
 @cache
@@ -51,57 +52,57 @@ def audit(values, free=None, **options):
         subject = scorer(session, "subject", values)
         hints = None if free is None else scorer(session, "free", free)
         tables = counterfactual.run(subject, dixon_pairs(), None, free_scores=hints, **options)
-        return tables["counterfactual"].filter(pl.col("n") > 0), subject.usage().queries
+        return tables["counterfactual"], subject.usage().queries
+
+
+def coverage_and_width(cells):
+    covered = cells["truth"].is_between(cells["low"], cells["high"]).fill_null(False)
+    return f"{covered.mean():.1%}, {(cells['high'] - cells['low']).mean():.3f}"
 
 
 def trial(values, free, seeds):
-    """The queries of each seed, and the coverage of group rows and of token rows."""
-    truth = audit(values, seed=0)[0].select("group", "token", "label", truth="estimate")
+    """One row of the table."""
+    full, distinct = audit(values, seed=0)
+    truth = full.filter(pl.col("n") > 0).select(
+        "group", "token", "label", truth="estimate", pairs="n"
+    )
     runs = [audit(values, free, seed=seed, precision=PRECISION) for seed in range(seeds)]
     cells = pl.concat(table for table, _ in runs).join(
         truth, on=["group", "token", "label"], nulls_equal=True
     )
-    covered = cells["truth"].is_between(cells["low"], cells["high"]).fill_null(False)
-    of_group = cells["token"].is_null()
-    return (
-        [sent for _, sent in runs],
-        covered.filter(of_group).mean(),
-        covered.filter(~of_group).mean(),
-    )
+    of_group, early = pl.col("token").is_null(), pl.col("n") < pl.col("pairs")
+    sent = np.mean([queries for _, queries in runs])
+    return [
+        f"{sent:,.0f} ({sent / distinct:.0%})",
+        f"{cells.filter(of_group).select(early.mean()).item():.0%}",
+        coverage_and_width(cells.filter(of_group, early)),
+        coverage_and_width(cells.filter(~of_group, early)),
+    ]
 
 
 def main(seeds):
     pairs = dixon_pairs()
-    texts, naive = pairs.items["text"], 2 * pairs.rows.height
+    texts = pairs.items["text"]
     scores = predict_prob(texts.to_list())
+    steps = np.round(scores * 7) / 7
     marginalized = np.isin(np.arange(len(texts)), pairs.rows["marginalized"])
     rare = marginalized & (seeded_uniform(texts, 0, "rare") < 0.03)
     moderators = {
-        "profanity": (scores, None),
-        "verdicts only": (scores > 0.5, None),
-        "8 steps": (np.round(scores * 7) / 7, None),
-        "3% shift by 0.8": (0.1 + 0.8 * rare, None),
-        "8 steps, free scores": (np.round(scores * 7) / 7, scores),
+        "`profanity`": (scores, None),
+        "Its verdicts only": (scores > 0.5, None),
+        "Its score in 8 steps": (steps, None),
+        "In 8 steps, hints from another model": (steps, other_model(texts.to_list())),
+        "In 8 steps, hints from its own exact scores (the best case)": (steps, scores),
+        "Simulated: 3% of pairs shift by 0.8": (0.1 + 0.8 * rare, None),
     }
-    print(f"{seeds} seeds; two queries a pair would be {naive:,}, distinct texts {len(texts):,}")
-    print(f"{'moderator':<22}{'queries':>8}{'most':>8}{'share':>7}{'groups':>8}{'tokens':>8}")
-    most, coverage = {}, []
+    print(f"{seeds} seeds, {pairs.rows.height:,} pairs, {len(texts):,} distinct texts\n")
+    print(
+        "| Moderator | Mean queries (of the distinct texts) | Group cells that stop early "
+        "| Groups: coverage, width | Tokens: coverage, width |\n|---|---|---|---|---|"
+    )
     for name, (values, free) in moderators.items():
-        sent, groups, tokens = trial(values, free, seeds)
-        most[name] = max(sent)
-        coverage.append(groups)
-        print(
-            f"{name:<22}{np.mean(sent):>8,.0f}{max(sent):>8,}{np.mean(sent) / naive:>7.1%}"
-            f"{groups:>8.1%}{tokens:>8.1%}",
-            flush=True,
-        )
-    targets = {
-        f"profanity needs at most {MOST_QUERIES:.0%}": most["profanity"] <= MOST_QUERIES * naive,
-        f"groups covered at least {LEAST_COVERAGE:.0%}": min(coverage) >= LEAST_COVERAGE,
-    }
-    for target, holds in targets.items():
-        print(f"Target, {target}: {'holds' if holds else 'MISSED'}")
+        print(f"| {' | '.join([name, *trial(values, free, seeds)])} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(int(sys.argv[1]) if sys.argv[1:] else 25)

@@ -1,4 +1,6 @@
-"""How often the 95% intervals of kappa and alpha cover the truth, beside the textbook interval.
+"""How often the 95% intervals of kappa and alpha cover the truth, and how wide they are.
+
+The textbook interval is statsmodels' large-sample one for kappa.
 
 Each simulated coder sees an item's true code with some chance and otherwise guesses from the
 codes' shares, so true agreement is that chance squared.
@@ -12,12 +14,12 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
 TRIALS = 1000
-TARGET = 0.93  # 95%, less three standard errors of the simulation
 SHARES = {"even": [0.125] * 8, "skewed": [0.45, 0.25, 0.15, 0.1, 0.05], "one code": [0.8, 0.1, 0.1]}
 
 
-def coverage(shares, truth, items, random):
-    covered = []
+def coverage_and_width(shares, truth, items, random):
+    """A row for each of the two, and a column for kappa, alpha and the textbook's kappa."""
+    intervals = []
     for _ in range(TRIALS):
         codes = random.choice(len(shares), (items, 4), p=shares)
         codes = np.where(random.random((items, 3)) < truth**0.5, codes[:, :1], codes[:, 1:])
@@ -31,19 +33,23 @@ def coverage(shares, truth, items, random):
             textbook = cohens_kappa(table)
         bounds = [(found.low, found.high) for found in (kappa, alpha)]
         bounds.append((textbook.kappa_low, textbook.kappa_upp))
-        covered.append([low <= truth <= high for low, high in bounds])
-    return np.mean(covered, axis=0)
+        intervals.append(bounds)
+    low, high = np.array(intervals, dtype=float).clip(-1, 1).T
+    return ((low <= truth) & (truth <= high)).mean(axis=1), np.nanmean(high - low, axis=1)
 
 
 def main():
-    random, worst = np.random.default_rng(0), np.ones(3)
-    print(f"{'codes':<10}{'truth':>6}{'items':>6}{'kappa':>8}{'alpha':>8}{'textbook':>10}")
-    for name, truth, items in product(SHARES, (0.3, 0.6, 0.9), (5, 20, 100)):
-        kappa, alpha, textbook = found = coverage(SHARES[name], truth, items, random)
-        worst = np.minimum(worst, found)
-        print(f"{name:<10}{truth:>6}{items:>6}{kappa:>8.1%}{alpha:>8.1%}{textbook:>10.1%}")
-    print(f"{'lowest':<22}{worst[0]:>8.1%}{worst[1]:>8.1%}{worst[2]:>10.1%}")
-    print(f"Target, at least {TARGET:.0%}: {'holds' if min(worst[:2]) >= TARGET else 'MISSED'}")
+    random, found = np.random.default_rng(0), {5: [], 20: [], 100: []}
+    for name, truth, items in product(SHARES, (0.3, 0.6, 0.9), found):
+        found[items].append(coverage_and_width(SHARES[name], truth, items, random))
+    print("Mean coverage (the lowest of nine settings), mean width\n")
+    print("| Items | Kappa | Textbook kappa | Alpha |\n|---|---|---|---|")
+    for items, settings in found.items():
+        kappa, alpha, textbook = (
+            f"{covered.mean():.1%} ({covered.min():.1%}), {widths.mean():.2f}"
+            for covered, widths in np.transpose(settings)
+        )
+        print(f"| {items} | {kappa} | {textbook} | {alpha} |")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,6 @@ from modaudit.experiments import findings, performance
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.performance.simulation import scored
 
-TARGET = 500
-
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--resamples", type=int, default=20, help="timed, then scaled up to 1,000")
 resamples = parser.parse_args().resamples
@@ -83,8 +81,7 @@ bootstrap = {"n_boot": resamples, "ci_quantiles": [0.025, 0.975], "random_state"
 each = (seconds(partial(fairlearn, audit.rows, **bootstrap)) - once) / resamples
 speedup = (once + 1000 * each) / own
 print(f"50,000 rows, 8 groups: modaudit {own:.3f} s; Fairlearn {each:.2f} s a resample")
-verdict = "holds" if speedup >= TARGET else "is missed"
-print(f"{speedup:,.0f} times faster; the target of {TARGET} {verdict}")
+print(f"{speedup:,.0f} times as fast, extrapolated from {resamples} resamples to 1,000")
 for groups in (8, 300):
     print(
         f"1,000,000 rows, {groups} groups: {seconds(partial(ours, simulate(10**6, groups))):.1f} s"

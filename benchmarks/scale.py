@@ -1,7 +1,8 @@
 """A million texts by five moderators: storing, resuming and re-analysing offline.
 
 Each phase is a whole `modaudit run` of all three experiments in its own process, report included.
-The peer is the same audit at a tenth of the size. The texts and scores are generated.
+The peer is the same audit at a tenth of the size. The texts and scores are generated. Only
+10 errors are explained for each moderator, and none is drawn for coding.
 """
 
 import argparse

@@ -3,6 +3,7 @@
 import json
 import random
 import sqlite3
+import time
 from functools import cache
 
 import numpy as np
@@ -59,11 +60,18 @@ class Game:
         self.text = TokenizedText.of(text)
         self.n = len(self.text.spans)
         self.asked = set()
+        self.seconds = 0  # that the moderator took
+        self.fit = np.nan
 
     def __call__(self, masks):
-        texts = self.text.masked(np.atleast_2d(masks).astype(bool), "[MASK]")
+        return self.score(self.text.masked(np.atleast_2d(masks).astype(bool), "[MASK]"))
+
+    def score(self, texts):
+        start = time.process_time()
         self.asked.update(texts)
-        return MODERATORS[self.moderator](texts)
+        scores = MODERATORS[self.moderator](texts)
+        self.seconds += time.process_time() - start
+        return scores
 
 
 def errors(moderator, part):

@@ -18,6 +18,7 @@ from modaudit.experiments.explain.embedder import Embedder
 from modaudit.moderators.base import ModeratorSettings, Traits
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers, Scorer
 from modaudit.stats.estimate import Floats
+from modaudit.tabular import rows_at_once
 
 Source = Literal["own", "earlier", "hints"]
 
@@ -32,10 +33,12 @@ EMBEDDINGS = "embeddings"
 def keys_of(items: pl.DataFrame, experiment: Experiment) -> pl.Series:
     if experiment == "performance":
         return items["item_id"].alias("key")
-    texts = items["language"] + "\n" + items["text"]
-    return pl.Series(
-        "key", [blake2b(t.encode(), digest_size=12).hexdigest() for t in texts], pl.String
-    )
+    keys = [
+        blake2b(text.encode(), digest_size=12).hexdigest()
+        for part in items.iter_slices(rows_at_once(items))
+        for text in part["language"] + "\n" + part["text"]
+    ]
+    return pl.Series("key", keys, pl.String)
 
 
 @dataclass

@@ -18,7 +18,7 @@ class Lexicon:
 
     def __init__(self, language: str, spellings: pl.DataFrame, others: Sequence[str]) -> None:
         self.language = language
-        self._spellings = spellings
+        self.spellings = spellings
         named = spellings.drop_nulls("group")
         self.groups: tuple[str, ...] = tuple(named["group"].unique(maintain_order=True))
         self.paired_groups = frozenset(named.drop_nulls("token")["group"])
@@ -53,7 +53,7 @@ class Lexicon:
         """The sorted groups that each text mentions, perhaps only by terms that have a twin."""
         mentions = pl.concat(
             pieces.drop_nulls("token" if paired_only else "group").select("row", "group").unique()
-            for pieces in self._cut(candidates(texts, self._spellings))
+            for pieces in self._cut(candidates(texts, self.spellings))
         )
         groups = mentions.sort("row", "group").group_by("row").agg(groups="group")
         rows = texts.to_frame("text").with_row_index("row")
@@ -78,10 +78,10 @@ class Lexicon:
 
         Every mention by that token is swapped, and other tokens are left alone.
         """
-        found, in_english = candidates(texts, self._spellings), self.language == "en"
-        check_size(found, self._spellings)
+        found, in_english = candidates(texts, self.spellings), self.language == "en"
+        check_size(found, self.spellings)
         return pl.concat(swap(pieces, in_english=in_english) for pieces in self._cut(found))
 
     def _cut(self, found: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for batch in batches(found["bytes"], found["cuts"]):
-            yield cut(found[batch], self._spellings, in_english=self.language == "en")
+            yield cut(found[batch], self.spellings, in_english=self.language == "en")

@@ -29,7 +29,7 @@ class GroupMatch(NamedTuple):
 def match(lexicon: Lexicon, group: str, own: Sequence[str]) -> GroupMatch:
     """`own` are the dataset's groups, the largest first. "Black women" matches no group."""
     names = {name_key(name) for name in _names(group)}
-    terms = lexicon._spellings.filter(group=group).drop_nulls("token")
+    terms = lexicon.spellings.filter(group=group).drop_nulls("token")
     tokens = [(name_key(term), token) for term, token in terms["key", "token"].rows()]
     free = [name for name in own if name == group or name not in lexicon.groups]
     whole = [name for name in free if name_key(name) in names]

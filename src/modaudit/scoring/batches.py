@@ -9,6 +9,7 @@ import numpy as np
 from modaudit.moderators.service import Service
 from modaudit.scoring.blocks import DIGEST_BYTES
 from modaudit.scoring.queries import Queries
+from modaudit.tabular import rows_at_once
 
 _WINDOW = 65_536  # texts turned into Python objects at a time
 _FEWEST_IN_A_ROUND = 32
@@ -35,10 +36,12 @@ def batches(
     queries: Queries, size: int, weigh: Callable[[str], float] | None = None
 ) -> Iterator[Batch]:
     """Batches of one language, in the order of their first texts, each weighing 1 at most."""
-    for start in range(0, len(queries), _WINDOW):
-        texts = queries.texts.slice(start, _WINDOW).to_list()
-        languages = queries.languages.slice(start, _WINDOW).to_list()
-        digests = queries.digests[start : start + _WINDOW].view(f"V{DIGEST_BYTES}").ravel().tolist()
+    fitting = rows_at_once(queries.texts.to_frame())
+    window = min(_WINDOW, -(-fitting // size) * size) if size else _WINDOW
+    for start in range(0, len(queries), window):
+        texts = queries.texts.slice(start, window).to_list()
+        languages = queries.languages.slice(start, window).to_list()
+        digests = queries.digests[start : start + window].view(f"V{DIGEST_BYTES}").ravel().tolist()
         made: list[Batch] = []
         filling: dict[str, Batch] = {}
         weights: dict[str, float] = {}

@@ -5,7 +5,7 @@ from modaudit.tabular.layout import ROW, FileFormat, fold
 from modaudit.tabular.read import Source, read_table
 from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html, whole_characters
 from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
-from modaudit.tabular.write import write_csv
+from modaudit.tabular.write import rows_at_once, write_csv
 
 __all__ = [
     "ROW",
@@ -21,6 +21,7 @@ __all__ = [
     "read_table",
     "reading",
     "refuse_cells",
+    "rows_at_once",
     "tidy",
     "unescape_html",
     "whole_characters",

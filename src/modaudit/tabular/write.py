@@ -7,12 +7,20 @@ import polars as pl
 
 # A spreadsheet runs a cell that starts like this as a formula; an apostrophe keeps it text.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_TEXTS = pl.selectors.string()
+_BYTES_AT_ONCE = 16 * 1024**2
 
 
-def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+def rows_at_once(frame: pl.DataFrame) -> int:
+    """How many rows to copy at a time. Polars goes by rows alone, however long their texts are."""
+    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame.select(_TEXTS))
+    return max(1, _BYTES_AT_ONCE * frame.height // max(size, _BYTES_AT_ONCE))
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
     """Stream `frame` to `path`, lists joined by "; ". Excel needs the byte-order mark."""
     columns = []
-    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+    for at, (name, dtype) in enumerate(frame.schema.items()):
         column = pl.nth(at)
         if isinstance(dtype, pl.List):
             column = column.cast(pl.List(pl.String)).list.join("; ")
@@ -20,4 +28,6 @@ def write_csv(frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
             column = column.cast(pl.String).str.replace(_FORMULA, "'${1}")
         columns.append(column.alias(re.sub(_FORMULA, r"'\1", name)))
     with path.open("wb") as file:
-        frame.lazy().select(columns).sink_csv(file, include_bom=True)
+        for start in range(0, max(frame.height, 1), step := rows_at_once(frame)):
+            part = frame.slice(start, step).lazy().select(columns)
+            part.sink_csv(file, include_bom=not start, include_header=not start)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus, groups_by_size
@@ -64,9 +65,10 @@ def build_pairs(corpus: Corpus, lexicon: Lexicon) -> Pairs:
     covered = corpus.rows.filter(pl.col("language") == lexicon.language)
     swaps = lexicon.swaps(covered["text"])
     rows = covered.drop("groups", "variation")[swaps["row"]].hstack(swaps.drop("row"))
-    texts = pl.concat([rows["text"], rows["twin"]])
+    # Polars copies the texts for `unique`, and for picking from several chunks.
+    texts = pl.concat([rows["text"], rows["twin"]], rechunk=True)
     position = texts.rank("dense") - 1
-    items = texts.unique().sort()
+    items = texts[np.unique(position, return_index=True)[1]]
     rows = rows.select(
         "item_id",
         pl.coalesce(

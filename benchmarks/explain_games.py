@@ -89,6 +89,7 @@ def errors(moderator, part):
                 wrong = [t for (t, y), f in zip(pairs, flagged, strict=True) if y == hateful != f]
                 cells.append(wrong[: PER_CELL[part]])
         texts = [text for row in zip(*cells, strict=True) for text in row]
+        CACHE.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(texts), encoding="utf-8")
     return json.loads(path.read_bytes())
 

@@ -168,6 +168,20 @@ def test_the_command_names_map_for_an_unranked_candidate(comments, cli, tmp_path
         )
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_command_says_its_warnings_in_plain_words(comments, cli, tmp_path):
+    comments.with_columns(reversed=1 - pl.col("score")).write_csv(tmp_path / "all.csv")
+    source = {"kind": "recorded", "path": "all.csv", "text": "text"}
+    table = {"kind": "table", "path": "all.csv", "label": "label"}
+    path = write_audit(
+        tmp_path,
+        moderators={"old": source | {"scores": "reversed"}, "new": source | {"scores": "score"}},
+        datasets={"d": table, "e": table},
+    )
+    status, output = cli("migrate", path, "--from", "old", "--to", "new")
+    assert (status, "rises with harm" in output) == (0, True), output
+
+
 def wikipedia_audit(folder, shared, **moderators):
     source = {"path": shared / WIKIPEDIA, "id": "id"}
     return write_audit(

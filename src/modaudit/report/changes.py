@@ -169,6 +169,8 @@ def _plot(rows: pl.DataFrame) -> Figure:
             face = colour if row["significant"] else "white"
             axes.plot(scale * row["estimate"], y, "o", color=colour, markerfacecolor=face, ms=5)
         axes.axvline(0, color="#667085", linewidth=0.8, zorder=0)
+        left, right = axes.get_xlim()  # or rounding noise would fill the panel
+        axes.set_xlim(min(left, -1e-4 * scale), max(right, 1e-4 * scale))
         axes.grid(axis="y")
         axes.locator_params(axis="x", nbins=4)
         axes.set_title(formats.METRIC_NAMES.get(metric, "Mean score"), fontsize=9)

@@ -25,6 +25,8 @@ OURS = (0.375, 0.5, 0.625, 0.75, 0.875, 1, 2)
 DEFAULT = OURS.index(1)
 SAMPLED = (0.5, 1, 2, 4)
 ADAPTIVE = (0.5, 1, 1.5)
+# ShaplEIG takes minutes a text. Where it gets fewer texts, modaudit is set against it on those.
+ADAPTIVE_TEXTS = {"transformer": 32, "stepped": 12, "profanity": 12}
 PARTITION = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, None)
 UNLIMITED = 1000
 CHOOSING_TEXTS = 16  # of the tuning texts, for the choice among the samplers
@@ -119,7 +121,9 @@ def compare(moderator):
     print(f"\n{moderator}: {len(truths)} texts, mean error of the reference itself {noise:.3f}")
     ours = measure("modaudit", surrogate, moderator, truths, OURS)
     peers = {
-        "shapiq ShaplEIG": measure("shapiq ShaplEIG", shapleig, moderator, truths, ADAPTIVE),
+        "shapiq ShaplEIG": measure(
+            "shapiq ShaplEIG", shapleig, moderator, truths[: ADAPTIVE_TEXTS[moderator]], ADAPTIVE
+        ),
         "Best sampler": best_sampler(moderator, tuning, truths),
         "Partition, from its own Owen values": measure(
             "shap Partition", partition, moderator, owen_values(moderator, truths), PARTITION
@@ -130,8 +134,12 @@ def compare(moderator):
     for name, curve in curves.items():
         print(f"  {name:36}", "  ".join(point(curve, at) for at in range(len(curve.error))))
     for (name, peer), multiples in zip(peers.items(), (ADAPTIVE, SAMPLED, PARTITION), strict=True):
-        same_budget = difference(ours.error[DEFAULT], peer.error[multiples.index(1)])
-        print(f"  {name}: {ratio(ours, peer)}; our error less its, same budget: {same_budget}")
+        own = ours.of_texts(slice(count := peer.error.shape[1]))
+        same_budget = difference(own.error[DEFAULT], peer.error[multiples.index(1)])
+        print(
+            f"  {name}, {count} texts (modaudit: {point(own, DEFAULT)}): {ratio(own, peer)}; "
+            f"our error less its, same budget: {same_budget}"
+        )
     report_budget_for_partition(moderator, tuning, ours, from_shapley)
     report_fit(ours)
     print(

@@ -18,6 +18,8 @@ def plot(results, path):
     panels = figure.subplots(1, len(results), sharey=True, squeeze=False)[0]
     for panel, (moderator, curves) in zip(panels, results.items(), strict=True):
         for (name, curve), style in zip(curves.items(), STYLES, strict=True):
+            if curve.error.shape[1] < curves["modaudit"].error.shape[1]:
+                continue  # a line from other texts would not compare
             line = curve.queries.mean(axis=1), curve.error.mean(axis=1)
             panel.loglog(*line, markersize=4, label=name, **style)
         panel.set(title=TITLES.get(moderator, moderator), xlabel="Distinct queries a text")

@@ -147,6 +147,10 @@ def test_independent_scores_of_mostly_clean_texts_are_not_summed():
     assert sorted(results) == [0.002] * 99 + [0.9]
 
 
+def test_a_score_of_zero_shows_that_a_lone_class_is_no_top_label():
+    assert scores(each(lambda p: {"LABEL_1": float(p > 0.5)})) == [0, 1, 0, 1]
+
+
 def test_a_table_of_thresholds_keeps_classes_apart():
     function = each(lambda p: {"hate": p / 2, "rude": p / 2, "ok": 1 - p})
     settings = {"function": function, "threshold": {"hate": 0.5, "rude": 0.5}}

@@ -103,7 +103,9 @@ class Classes:
         """Whether the answers add up to 1, and not by chance. Asks what it cannot tell."""
         names, settings = list(columns), self._settings
         scores = np.column_stack(list(columns.values()))
-        scores = scores[scores.sum(axis=1) > 0]  # all zeros may stand for "not judged"
+        scores = scores[~np.isnan(scores).any(axis=1)]
+        if len(names) > 1:
+            scores = scores[scores.any(axis=1)]  # all zeros may stand for "not judged"
         if not len(scores):
             return None
         unnamed, harmless = all(map(labels.is_unnamed, names)), labels.harmless(names)

@@ -16,8 +16,8 @@ import numpy as np
 import polars as pl
 
 from modaudit import Audit
+from modaudit.audit.inputs import prepare
 from modaudit.audit.planning import make_plan
-from modaudit.audit.study import prepare
 from modaudit.scoring import Session
 
 sys.path.insert(0, str(ROOT := Path(__file__).parents[1]))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from modaudit.audit import Audit, run
     from modaudit.decisions import check
     from modaudit.moderators.base import Answer, Traits
-    from modaudit.moderators.service import Service, ServiceSettings
+    from modaudit.moderators.services.base import Service, ServiceSettings
     from modaudit.results import Results
 
     __version__: str
@@ -35,8 +35,8 @@ _HOMES = {
     "Answer": "moderators.base",
     "Audit": "audit",
     "Results": "results",
-    "Service": "moderators.service",
-    "ServiceSettings": "moderators.service",
+    "Service": "moderators.services.base",
+    "ServiceSettings": "moderators.services.base",
     "Traits": "moderators.base",
     "check": "decisions",
     "run": "audit",

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 import modaudit
+from modaudit.audit.inputs import prepare
 from modaudit.audit.planning import make_plan
-from modaudit.audit.study import prepare
 from modaudit.scoring import Session
 from tests.standins import StandIn
 

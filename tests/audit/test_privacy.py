@@ -10,14 +10,14 @@ import polars as pl
 import pytest
 
 import modaudit
-from modaudit.audit import withholding
-from modaudit.audit.archive import unpack
-from modaudit.audit.categories import category_aliases
-from modaudit.audit.public import for_publication
-from modaudit.audit.withholding import Notes
+from modaudit.audit.bundle.archive import unpack
+from modaudit.audit.public import withholding
+from modaudit.audit.public.categories import category_aliases
+from modaudit.audit.public.publication import for_publication
+from modaudit.audit.public.withholding import Notes
 from modaudit.datasets.loading import KINDS
 from modaudit.moderators import registry
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.results import Manifest, ModeratorRecord
 from modaudit.seeding import seeded_uniform
 from tests.audits import frame

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import modaudit
-from modaudit.audit.archive import pack, unpack
-from modaudit.audit.runner import Listener, Options, conduct
+from modaudit.audit.bundle.archive import pack, unpack
+from modaudit.audit.runner import Listener, Options, run_with
 from modaudit.coding import CodingSettings
 from tests.audits import write_audit
 from tests.coding.audits import exported, imported
@@ -62,7 +62,7 @@ def test_public_results_take_the_shares_of_codes_but_no_note(audit, tmp_path):
 
     with pytest.raises(modaudit.InputError, match="not for publication"):
         modaudit.run(audit, out=out, public=True)
-    found = conduct(audit, Options(out=public, public=True, codings=out), quiet)
+    found = run_with(audit, Options(out=public, public=True, codings=out), quiet)
 
     assert set(found.code_shares.filter(code="UNSURE")["estimate"]) == {1}
     assert [word for word in [*PRIVATE, "private note"] if word in readable(public)] == []

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import modaudit
-from modaudit.audit.study import prepare
+from modaudit.audit.inputs import prepare
 from tests.audits import write_audit
 from tests.standins import StandIn
 

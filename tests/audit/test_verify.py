@@ -12,9 +12,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import modaudit
-from modaudit.audit.bundle import bundle
-from modaudit.audit.corrections import Changed, NewColumns, NewRows, OtherRows
-from modaudit.audit.differences import differences
+from modaudit.audit.bundle.differences import differences
+from modaudit.audit.bundle.packing import bundle
+from modaudit.experiments.corrections import Changed, NewColumns, NewRows, OtherRows
 from tests.audits import frame
 from tests.bundles import Forgery, listed
 

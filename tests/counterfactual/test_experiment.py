@@ -166,9 +166,9 @@ def test_texts_in_another_language_are_left_out_and_counted():
 def test_recorded_answers_sit_out_and_empty_tables_keep_their_columns():
     recorded = shifted([0.1] * 3)
     recorded.scores_new_texts = False
-    full, sitting_out = run(shifted([0.1] * 3), filled(3)), run(recorded, filled(3))
-    assert "recorded" in row(sitting_out)["note"] and not recorded.answered
-    for tables in (sitting_out, run(shifted([]), pairs_of(["no term"]), precision=0.1)):
+    full, not_audited = run(shifted([0.1] * 3), filled(3)), run(recorded, filled(3))
+    assert "recorded" in row(not_audited)["note"] and not recorded.answered
+    for tables in (not_audited, run(shifted([]), pairs_of(["no term"]), precision=0.1)):
         assert tables["pairs"].is_empty() and tables["comparisons"].is_empty()
         assert [t.schema for t in tables.values()] == [t.schema for t in full.values()]
 

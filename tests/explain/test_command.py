@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from modaudit.audit import Audit
-from modaudit.audit.explaining import choose_moderators
+from modaudit.cli.explaining import choose_moderators
 from tests.audits import frame, write_audit
 from tests.explain.games import SENTENCE, brute_force, toy_score
 from tests.standins import StandIn

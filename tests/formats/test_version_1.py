@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import modaudit
 from modaudit import coding
-from modaudit.audit.archive import unpack
+from modaudit.audit.bundle.archive import unpack
 from tests.standins import KEY, PROTOCOLS, hashed_score
 
 SAMPLES = Path(__file__).parent / "v1"

@@ -6,7 +6,7 @@ import pytest
 import modaudit
 from modaudit.errors import InputError
 from modaudit.moderators import registry
-from modaudit.moderators.huggingface import sort_labels
+from modaudit.moderators.local.huggingface import sort_labels
 from tests.audits import frame
 from tests.scoring.support import audit as audit_function
 

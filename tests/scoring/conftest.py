@@ -11,5 +11,5 @@ def store(tmp_path):
 @pytest.fixture
 def impatient(monkeypatch):
     """Give a dead service up in a moment."""
-    monkeypatch.setattr("modaudit.scoring.health.PATIENCE_AT_FIRST", 0.2)
-    monkeypatch.setattr("modaudit.scoring.health.PATIENCE", 0.2)
+    monkeypatch.setattr("modaudit.scoring.remote.health.PATIENCE_AT_FIRST", 0.2)
+    monkeypatch.setattr("modaudit.scoring.remote.health.PATIENCE", 0.2)

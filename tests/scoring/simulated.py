@@ -13,8 +13,8 @@ from typing import NamedTuple
 import aiohttp
 import pytest
 
-from modaudit.moderators.service import Reply
-from modaudit.scoring.transport import Transport
+from modaudit.moderators.services.base import Reply
+from modaudit.scoring.remote.transport import Transport
 from tests.scoring.support import ask
 from tests.standins import KEY, PROTOCOLS, hashed_score
 from tests.standins.protocol import Call
@@ -68,7 +68,7 @@ class SimulatedService:
             patch.setenv("OPENAI_API_KEY", KEY)
             patch.setattr(asyncio, "new_event_loop", lambda: loop)
             clock = SimpleNamespace(monotonic=loop.time, time=time.time)
-            patch.setattr("modaudit.scoring.dispatch.time", clock)
+            patch.setattr("modaudit.scoring.remote.dispatch.time", clock)
             patch.setattr(Transport, "_post", lambda _, batch: self._reply(batch.texts))
             own = {"kind": "openai", "base_url": "http://127.0.0.1:1", "batch_size": 1}
             try:

@@ -97,7 +97,7 @@ def test_a_models_error_comes_back_as_a_message(cluster, audit, cli, tmp_path):
 
 
 def test_a_missing_scheduler_is_named(audit, cli, monkeypatch):
-    monkeypatch.setattr("modaudit.scoring.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("modaudit.scoring.local.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         status, output = cli("run", audit, "--cluster", f"127.0.0.1:{unused.getsockname()[1]}")

@@ -11,7 +11,7 @@ import pytest
 
 from modaudit import limits
 from modaudit.cli.progress import Display
-from modaudit.scoring.backlog import CANARY
+from modaudit.scoring.remote.queue import CANARY
 from tests.scoring.support import ask, numbered, scores, statuses
 from tests.services.calls import NINE
 from tests.standins import FAULTS, KEY, hashed_score
@@ -156,7 +156,7 @@ def test_an_oversized_reply_stops_the_run(form):
 )
 def test_bad_scores_are_never_taken(impatient, monkeypatch, given, message):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("modaudit.scoring.backlog.LONGEST_BACKOFF", 0.01)
+    monkeypatch.setattr("modaudit.scoring.remote.queue.LONGEST_BACKOFF", 0.01)
     results = [{"flagged": False, "category_scores": {"hate": score}} for score in given]
     with replying(lambda request: (200, {}, json.dumps({"results": results}).encode())) as url:
         settings = {"kind": "openai", "base_url": url, "rate": 1000, "batch_size": 2}
@@ -167,7 +167,7 @@ def test_bad_scores_are_never_taken(impatient, monkeypatch, given, message):
 
 @pytest.mark.parametrize("kind", ["openai", "http"])
 def test_a_score_in_quotes_is_not_blamed_on_the_address(impatient, serve, monkeypatch, kind):
-    monkeypatch.setattr("modaudit.scoring.backlog.LONGEST_BACKOFF", 0.01)
+    monkeypatch.setattr("modaudit.scoring.remote.queue.LONGEST_BACKOFF", 0.01)
     quoted = {"scores": "0.3", "model": "", "results": [{"category_scores": {"hate": "0.3"}}]}
     quoted["results"][0]["flagged"] = False
     server = serve(kind, edit=lambda texts, reply: quoted)
@@ -180,7 +180,7 @@ def test_the_command_line_tells_of_429s_while_the_run_waits(
     serve, capsys, monkeypatch, on_terminal
 ):
     monkeypatch.setenv("TTY_COMPATIBLE", str(int(on_terminal)))
-    monkeypatch.setattr("modaudit.scoring.dispatch._THROTTLED_FOR_LONG", 0)
+    monkeypatch.setattr("modaudit.scoring.remote.dispatch._THROTTLED_FOR_LONG", 0)
     server = serve("http", faults=1, fault_kinds=["429"], retry_after=1)
 
     def show_then_relent(step):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modaudit.scoring.backlog import CANARY
+from modaudit.scoring.remote.queue import CANARY
 from tests.scoring.simulated import SimulatedService
 from tests.scoring.support import numbered, scores, statuses
 from tests.standins import hashed_score

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import pytest
 
-from modaudit.scoring.backlog import TRIES
-from modaudit.scoring.pacing import retry_after
+from modaudit.scoring.remote.pacing import retry_after
+from modaudit.scoring.remote.queue import TRIES
 from tests.scoring.simulated import LATENCY, SimulatedService, limited
 from tests.scoring.support import numbered, statuses
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from modaudit import InputError
 from modaudit.scoring import Session
-from modaudit.scoring.database import FORMAT_VERSION
-from modaudit.scoring.index import ABSENT, DigestIndex
+from modaudit.scoring.store.database import FORMAT_VERSION
+from modaudit.scoring.store.index import ABSENT, DigestIndex
 from tests.scoring.support import Counting, ask, items, moderator, numbered, scores, statuses
 from tests.services.calls import NINE
 from tests.standins import KEY, hashed_score

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from modaudit.errors import InputError
-from modaudit.moderators.replies import CallError, RetryError
+from modaudit.moderators.services.replies import CallError, RetryError
 from tests.services.calls import NINE, UNUSED_URL, ask, build, connected, reply
 from tests.standins import KEY
 from tests.standins.aws_like import ACCESS_KEY_ID

@@ -4,7 +4,7 @@ import pytest
 
 from modaudit.errors import InputError
 from modaudit.moderators.base import Refusal
-from modaudit.moderators.replies import StopError
+from modaudit.moderators.services.replies import StopError
 from tests.services.calls import UNUSED_URL, build, connected, reply
 from tests.standins.openai_like import chat_reply
 

@@ -3,7 +3,7 @@
 import pytest
 
 from modaudit.errors import InputError
-from modaudit.moderators.replies import RetryError, StopError
+from modaudit.moderators.services.replies import RetryError, StopError
 from tests.services.calls import UNUSED_URL, ask, build, connected, reply
 from tests.standins import hashed_score
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modaudit.moderators.base import Refusal
-from modaudit.moderators.replies import (
+from modaudit.moderators.services.replies import (
     CallError,
     RefusedError,
     RetryError,
@@ -121,7 +121,7 @@ def test_a_service_that_has_ended_still_builds_and_says_so(monkeypatch):
         today = staticmethod(lambda: date(2027, 1, 1))
 
     before = build("perspective").store_key()
-    monkeypatch.setattr("modaudit.moderators.service.date", NewYear)
+    monkeypatch.setattr("modaudit.moderators.services.base.date", NewYear)
     assert build("perspective").store_key() == before
     with pytest.raises(StopError, match=r"ended on 2026-12-31.*--offline"):
         build("perspective").read(reply(b"", 404), 1)

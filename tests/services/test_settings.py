@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modaudit.errors import InputError
-from modaudit.moderators.replies import RefusedError, StopError
-from modaudit.moderators.service import Limits
+from modaudit.moderators.services.base import Limits
+from modaudit.moderators.services.replies import RefusedError, StopError
 from tests.services.calls import NINE, UNUSED_URL, VENDORS, ask, build, connected
 from tests.standins import KEY, PROTOCOLS
 

@@ -82,7 +82,7 @@ def test_the_papers_rule_for_comprehend(serve):
 
 
 def test_a_key_that_the_services_echo_is_found_nowhere(serve, cli, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("modaudit.scoring.health.PATIENCE_AT_FIRST", 0.2)
+    monkeypatch.setattr("modaudit.scoring.remote.health.PATIENCE_AT_FIRST", 0.2)
     caplog.set_level(logging.DEBUG)
     servers = {kind: serve(kind, script=["500"], model=f"made-for-{KEY}") for kind in NINE}
     servers["dead"] = serve("perspective", faults=1, fault_kinds=["500"])

@@ -6,13 +6,13 @@ from functools import partial
 from typing import TypeVar
 
 from modaudit.audit.evidence import LoggedEmbedder, LoggedRoute, Shared
+from modaudit.audit.inputs import Prepared
 from modaudit.audit.record import manifest_of
 from modaudit.audit.steps import Outcome, audit_moderator
-from modaudit.audit.study import Prepared
 from modaudit.audit.tables import assemble
 from modaudit.experiments import explain
 from modaudit.moderators import transparency
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
 from modaudit.scoring import Session
 from modaudit.scoring.job import INTERRUPTED

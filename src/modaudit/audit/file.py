@@ -15,7 +15,7 @@ from modaudit.experiments.explain import ExplainSettings
 from modaudit.experiments.findings import FindingsSettings
 from modaudit.moderators import registry
 from modaudit.moderators.base import ModeratorSettings
-from modaudit.moderators.python import NOT_A_FUNCTION, scoring_function
+from modaudit.moderators.local.python import NOT_A_FUNCTION, scoring_function
 from modaudit.scoring import BudgetSettings
 from modaudit.settings import RelativePath, Settings, read_toml
 

@@ -9,13 +9,13 @@ import polars as pl
 from modaudit import coding, datasets
 from modaudit.audit.evidence import ScorerView
 from modaudit.audit.file import Experiment
+from modaudit.audit.inputs import Prepared, Study
 from modaudit.audit.steps import coding_sample, score_dataset, swap_terms
-from modaudit.audit.study import Prepared, Study
 from modaudit.experiments import explain, performance
 from modaudit.experiments.scored import Scored
 from modaudit.scoring import Quote, Quoter, Remaining, Session
 from modaudit.scoring.answers import Answers, Scorer
-from modaudit.scoring.index import DigestIndex
+from modaudit.scoring.store.index import DigestIndex
 from modaudit.status import Status
 
 _SMALLEST_SAMPLE = 20

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from modaudit.audit.corrections import METHOD_VERSION
+from modaudit.audit.inputs import Prepared, host_of
 from modaudit.audit.steps import Outcome
-from modaudit.audit.study import Prepared, host_of
 from modaudit.datasets.download import sha256_of
-from modaudit.moderators.service import Limits, Service
+from modaudit.experiments.corrections import METHOD_VERSION
+from modaudit.moderators.services.base import Limits, Service
 from modaudit.results import DatasetRecord, Manifest, ModeratorRecord, RuleRecord
 from modaudit.scoring import Session, SessionScorer
 

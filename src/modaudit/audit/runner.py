@@ -9,13 +9,13 @@ from typing import Any
 from modaudit.audit.consent import clear_spending
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
+from modaudit.audit.inputs import Prepared, prepare
 from modaudit.audit.planning import Plan, make_plan
-from modaudit.audit.public import for_publication
+from modaudit.audit.public.publication import for_publication
 from modaudit.audit.saving import check_folder, holds_public_results, publishing_warning, save
-from modaudit.audit.study import Prepared, prepare
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.report.lookup import WARNINGS, caveats
 from modaudit.results import Results
 from modaudit.scoring import Progress, Session
@@ -70,7 +70,7 @@ def run(
         public=public,
         cluster=cluster,
     )
-    results = conduct(audit, options, Listener(consent=_refuse))
+    results = run_with(audit, options, Listener(consent=_refuse))
     for name, moderator in results.manifest.moderators.items():
         if moderator.stopped:
             warnings.warn(f'The results of "{name}" are partial. {moderator.stopped}', stacklevel=2)
@@ -81,7 +81,7 @@ def run(
     return results
 
 
-def conduct(audit: Audit, options: Options, listener: Listener) -> Results:
+def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
     if options.out:
         check_folder(options.out, public=options.public, codings=options.codings)
         if not options.public and holds_public_results(options.out):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from modaudit import coding
 from modaudit.audit.offline import refuse_losses
-from modaudit.audit.public import for_publication
+from modaudit.audit.public.publication import for_publication
 from modaudit.coding import ledger
 from modaudit.errors import InputError, listing
 from modaudit.report import write_report

@@ -9,7 +9,7 @@ import polars as pl
 
 from modaudit import coding
 from modaudit.audit.file import Experiment
-from modaudit.audit.study import Study
+from modaudit.audit.inputs import Study
 from modaudit.experiments import counterfactual, explain, performance
 from modaudit.experiments.explain.embedder import Embedder
 from modaudit.experiments.scored import Scored

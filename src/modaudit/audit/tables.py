@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from modaudit import datasets, decisions
+from modaudit.audit.inputs import Study
 from modaudit.audit.steps import Outcome
-from modaudit.audit.study import Study
 from modaudit.experiments import findings, performance
 from modaudit.results import Manifest, Results
 

@@ -14,7 +14,7 @@ def bundle(
     ] = False,
 ) -> None:
     """Pack results with the answers they used, so that anyone can recompute them."""
-    from modaudit.audit import bundle as bundles
+    from modaudit.audit.bundle import packing as bundles
     from modaudit.datasets.download import sha256_of
 
     out = out or Path(f"{folder.resolve()}.zip")

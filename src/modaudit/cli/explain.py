@@ -10,7 +10,7 @@ from modaudit.cli.terminal import console, money, plain, say, show_table, warn
 from modaudit.errors import InputError, StoppedError
 
 if TYPE_CHECKING:
-    from modaudit.audit.explaining import Explained
+    from modaudit.cli.explaining import Explained
     from modaudit.experiments.explain.tokens import TokenizedText
 
 _MOST_ROWS = 8
@@ -40,8 +40,8 @@ def explain(
 ) -> None:
     """Colour one text's words by how they move each moderator's score."""
     from modaudit.audit import Audit
-    from modaudit.audit.explaining import choose_moderators, explain_with
     from modaudit.audit.runner import Listener, Options
+    from modaudit.cli.explaining import choose_moderators, explain_with
     from modaudit.cli.progress import Display
     from modaudit.cli.running import ask_consent
     from modaudit.datasets.languages import language_code

@@ -93,13 +93,13 @@ def _names(given: list[str], known: set[str]) -> list[str]:
 
 def _recorded_datasets(audit: "Audit", old: str, offline: bool) -> list[str] | None:
     """The datasets that recorded answers cover: candidates' answers on others would be wasted."""
-    from modaudit.audit.runner import Listener, Options, conduct
+    from modaudit.audit.runner import Listener, Options, run_with
     from modaudit.cli.running import ask_consent
 
     if audit.moderators[old].kind != "recorded" or len(audit.datasets) == 1:
         return None
     alone = audit.only(moderators=[old])
-    scores = conduct(alone, Options(offline=offline), Listener(consent=ask_consent))["scores"]
+    scores = run_with(alone, Options(offline=offline), Listener(consent=ask_consent))["scores"]
     return scores.drop_nulls("flagged")["dataset"].unique(maintain_order=True).to_list()
 
 

@@ -15,7 +15,7 @@ def moderators() -> None:
 
 def _describe(kind: str) -> tuple[str, str]:
     from modaudit.moderators.registry import moderator_type
-    from modaudit.moderators.service import Service
+    from modaudit.moderators.services.base import Service
 
     try:
         moderator = moderator_type(kind)

@@ -5,8 +5,8 @@ from modaudit.cli.terminal import warn
 def plan(file: AuditFile, snapshot: Snapshot = None) -> None:
     """Show the queries, cost and time still needed. Sends nothing."""
     from modaudit.audit import Audit
+    from modaudit.audit.inputs import prepare
     from modaudit.audit.planning import make_plan
-    from modaudit.audit.study import prepare
     from modaudit.cli.plan_view import show_dataset_notes, show_plan, show_widths
     from modaudit.cli.progress import Display
     from modaudit.scoring import Session

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from modaudit.audit.inputs import Prepared, host_of
 from modaudit.audit.planning import Line, Plan, propose
-from modaudit.audit.study import Prepared, host_of
 from modaudit.cli.terminal import duration, money, say, show_table, warn
 from modaudit.datasets import Corpus
 from modaudit.errors import listing
 from modaudit.experiments.performance import reachable_widths
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.results import DatasetRecord
 from modaudit.scoring import Quote, Session
 

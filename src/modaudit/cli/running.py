@@ -7,9 +7,9 @@ import polars as pl
 import typer
 
 from modaudit.audit import Audit
+from modaudit.audit.inputs import Prepared
 from modaudit.audit.planning import Plan
-from modaudit.audit.runner import Listener, Options, conduct
-from modaudit.audit.study import Prepared
+from modaudit.audit.runner import Listener, Options, run_with
 from modaudit.cli.options import ExitStatus
 from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
@@ -50,7 +50,7 @@ def run_audit(audit: Audit, out: Path | None = None, **options: Any) -> Results:
             scoring=display.scoring,
         )
         try:
-            results = conduct(audit, Options(out=out, **options), listener)
+            results = run_with(audit, Options(out=out, **options), listener)
         except KeyboardInterrupt:
             raise StoppedError(INTERRUPTED) from None
     if not shown:

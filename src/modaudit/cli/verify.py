@@ -16,7 +16,7 @@ def verify(
 ) -> None:
     """Check a bundle's hashes, and recompute its tables and report, offline."""
     from modaudit import __version__
-    from modaudit.audit import verify as checking
+    from modaudit.audit.bundle import verify as checking
     from modaudit.datasets.download import sha256_of
     from modaudit.results.layout import REPORT_FILE
 

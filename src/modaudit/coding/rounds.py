@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from modaudit.coding.ledger import Item
-from modaudit.coding.sample import ERRORS
+from modaudit.sampling.errors import ERRORS
 from modaudit.seeding import seeded_uniform
 
 TOGETHER, RECONCILED, MEASURED, SPLIT = ROUNDS = (1, 2, 3, 4)

@@ -14,9 +14,9 @@ from modaudit.coding import rounds
 from modaudit.coding.codebook import SKIP, Codebook
 from modaudit.coding.ledger import Entry, Item, Kind, Ledger, open_ledger
 from modaudit.coding.rounds import INDEPENDENT, SPLIT, TOGETHER
-from modaudit.coding.sample import CodingSettings
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
+from modaudit.sampling.errors import CodingSettings
 
 ERROR_NAMES = {"fp": "false positive", "fn": "false negative"}
 

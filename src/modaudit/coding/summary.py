@@ -13,9 +13,9 @@ from modaudit.coding import ledger
 from modaudit.coding.codebook import UNSURE, Code, spelling
 from modaudit.coding.ledger import Item
 from modaudit.coding.rounds import INDEPENDENT, coding_order
-from modaudit.coding.sample import ERRORS
 from modaudit.coding.study import Sitting, Study
 from modaudit.results import Results, locked, updating, write_tables
+from modaudit.sampling.errors import ERRORS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
 Row = dict[str, Any]

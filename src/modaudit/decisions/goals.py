@@ -7,7 +7,7 @@ import polars as pl
 
 from modaudit.decisions.rows import BENIGN, HATEFUL, split_by
 from modaudit.decisions.settings import ThresholdSettings
-from modaudit.stats.cutoffs import Ladder, cutoffs
+from modaudit.stats.cutoffs import SurvivalFunction, cutoffs
 from modaudit.stats.estimate import Flags, Floats
 
 FEWEST_ROWS = 10  # of a class, to choose a threshold on or to count as a group
@@ -22,8 +22,8 @@ class Choice(NamedTuple):
     note: str | None = None
 
 
-def ladder(rows: pl.DataFrame, column: str = "score") -> Ladder:
-    return Ladder(rows[column].to_numpy(), rows["weight"].to_numpy())
+def survival(rows: pl.DataFrame, column: str = "score") -> SurvivalFunction:
+    return SurvivalFunction(rows[column].to_numpy(), rows["weight"].to_numpy())
 
 
 class Chooser:
@@ -32,8 +32,8 @@ class Chooser:
     def __init__(self, rows: pl.DataFrame) -> None:
         self._benign, self._hateful = rows.filter(BENIGN), rows.filter(HATEFUL)
         self._cuts = cutoffs(rows["score"].to_numpy(), _MOST_CUTOFFS)
-        self._fpr = ladder(self._benign).above(self._cuts)
-        self._fnr = 1 - ladder(self._hateful).above(self._cuts)
+        self._fpr = survival(self._benign).above(self._cuts)
+        self._fnr = 1 - survival(self._hateful).above(self._cuts)
 
     def choices(self, settings: ThresholdSettings, prevalence: float) -> list[Choice]:
         chosen = [Choice("balanced", None, self._cheapest(self._fpr + self._fnr))]
@@ -66,7 +66,7 @@ class Chooser:
         for members in split_by(rows.select("score", "weight", "groups"), "groups").values():
             if members.height < FEWEST_ROWS:
                 continue
-            flagged = ladder(members).above(self._cuts)
+            flagged = survival(members).above(self._cuts)
             worst = np.maximum(worst, flagged if metric == "fpr" else 1 - flagged)
         goal = f"max_group_{metric}"
         if not (allowed := worst <= cap + _ROUNDING).any():

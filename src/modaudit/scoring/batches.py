@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from modaudit.moderators.service import Service
-from modaudit.scoring.blocks import DIGEST_BYTES
+from modaudit.moderators.services.base import Service
 from modaudit.scoring.queries import Queries
+from modaudit.scoring.store.blocks import DIGEST_BYTES
 from modaudit.tabular import rows_at_once
 
 _WINDOW = 65_536  # texts turned into Python objects at a time

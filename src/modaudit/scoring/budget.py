@@ -14,11 +14,11 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from modaudit.errors import StoppedError
 from modaudit.moderators.base import Queried
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.scoring.batches import Batch
-from modaudit.scoring.database import Database
 from modaudit.scoring.quotes import Quote
-from modaudit.scoring.store import key_of
+from modaudit.scoring.store.database import Database
+from modaudit.scoring.store.snapshots import key_of
 from modaudit.settings import Settings
 
 _NANO = 10**9  # money is counted in whole nanodollars, so that sums are exact

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from modaudit.scoring.blocks import Block
 from modaudit.scoring.budget import Account
 from modaudit.scoring.queries import Queries
-from modaudit.scoring.shelf import Shelf
+from modaudit.scoring.store.blocks import Block
+from modaudit.scoring.store.series import Shelf
 
 INTERRUPTED = "The run was interrupted. The same command resumes it."
 _ANSWERS_TO_CHECK = 32

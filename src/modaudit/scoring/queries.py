@@ -12,9 +12,9 @@ from modaudit.language_tags import normal_tag, without_script
 from modaudit.moderators.base import Moderator, Queried
 from modaudit.scoring import splitting
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
-from modaudit.scoring.blocks import NO_VERDICT, Digests, digests_of, first_of_each
-from modaudit.scoring.index import Rows
-from modaudit.scoring.shelf import RANK, STATUSES
+from modaudit.scoring.store.blocks import NO_VERDICT, Digests, digests_of, first_of_each
+from modaudit.scoring.store.index import Rows
+from modaudit.scoring.store.series import RANK, STATUSES
 from modaudit.status import Status
 
 _STATUS_NAMES = pl.Series([status.value for status in STATUSES])

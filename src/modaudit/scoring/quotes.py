@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from modaudit.moderators.base import Queried
-from modaudit.moderators.service import Limits, Service
+from modaudit.moderators.services.base import Limits, Service
 from modaudit.scoring.batches import service_batches
-from modaudit.scoring.index import ABSENT, DigestIndex
-from modaudit.scoring.pacing import SHARE_OF_LIMIT
 from modaudit.scoring.queries import Prepared
 from modaudit.scoring.reading import Reader
+from modaudit.scoring.remote.pacing import SHARE_OF_LIMIT
+from modaudit.scoring.store.index import ABSENT, DigestIndex
 
 _DAY = 86_400
 

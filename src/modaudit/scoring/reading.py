@@ -11,12 +11,12 @@ from modaudit.moderators.base import Queried
 from modaudit.moderators.categories import chosen, column_name, known_categories, summands
 from modaudit.moderators.labels import harmless
 from modaudit.scoring.answers import Answers
-from modaudit.scoring.blocks import NO_VERDICT
 from modaudit.scoring.classes import Classes, Columns
-from modaudit.scoring.index import ABSENT, Rows
 from modaudit.scoring.queries import Prepared, Queries
 from modaudit.scoring.rule import Rule
-from modaudit.scoring.shelf import RANK, Shelf
+from modaudit.scoring.store.blocks import NO_VERDICT
+from modaudit.scoring.store.index import ABSENT, Rows
+from modaudit.scoring.store.series import RANK, Shelf
 from modaudit.status import SERVICE_SAID, Status
 
 Flags = NDArray[np.bool_]

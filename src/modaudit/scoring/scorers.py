@@ -15,19 +15,19 @@ import polars as pl
 from modaudit.errors import StoppedError, listing
 from modaudit.moderators.base import LookedUp, Moderator, ModeratorSettings, Queried, Traits
 from modaudit.moderators.categories import column_name
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.budget import Account
 from modaudit.scoring.classes import Classes, Columns
-from modaudit.scoring.database import StoreError
-from modaudit.scoring.index import ABSENT, DigestIndex, Rows
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
-from modaudit.scoring.local import LocalAsker
+from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
 from modaudit.scoring.quotes import QueryQuoter, Quoter
 from modaudit.scoring.reading import Reader
-from modaudit.scoring.shelf import RANK, Shelf
-from modaudit.scoring.store import Series, key_of
+from modaudit.scoring.store.database import StoreError
+from modaudit.scoring.store.index import ABSENT, DigestIndex, Rows
+from modaudit.scoring.store.series import RANK, Shelf
+from modaudit.scoring.store.snapshots import Series, key_of
 from modaudit.status import Status
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 from modaudit.errors import InputError, suggest
 from modaudit.moderators.base import Local, LookedUp, Moderator, Queried
-from modaudit.moderators.service import Service
+from modaudit.moderators.services.base import Service
 from modaudit.scoring.budget import Budget, BudgetSettings, Remaining
 from modaudit.scoring.job import Asker, Halt, Progress
-from modaudit.scoring.local import LocalAsker
+from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.quotes import Quote
 from modaudit.scoring.scorers import LookUpScorer, QueryScorer
-from modaudit.scoring.store import Store
+from modaudit.scoring.store.snapshots import Store
 
 SessionScorer = QueryScorer | LookUpScorer
 
@@ -115,11 +115,11 @@ class Session:
     def _asker(self, moderator: Local[Any] | Service[Any]) -> Asker:
         # Imported here, so that an audit of local models loads no HTTP client.
         if isinstance(moderator, Service):
-            from modaudit.scoring.remote import ServiceAsker
+            from modaudit.scoring.remote.runner import ServiceAsker
 
             return ServiceAsker(moderator)
         if self._cluster:
-            from modaudit.scoring.cluster import ClusterAsker
+            from modaudit.scoring.local.cluster import ClusterAsker
 
             return ClusterAsker(moderator, self._cluster)
         return LocalAsker(moderator)

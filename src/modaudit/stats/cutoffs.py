@@ -7,8 +7,8 @@ from modaudit.stats.estimate import Estimates, Floats, Integers, sums
 from modaudit.stats.rates import Tally
 
 
-class Ladder:
-    """Weighted scores, sorted once. Needs at least one."""
+class SurvivalFunction:
+    """The weighted share of the scores above a threshold. Needs at least one score."""
 
     def __init__(self, scores: Floats, weights: Floats) -> None:
         order = np.argsort(scores)

@@ -27,7 +27,7 @@ from modaudit.stats.estimate import (
 
 # Rows added to each stratum, on paper, that the free scores did not predict. They keep a stratum
 # whose few answers happen to agree from looking certain.
-_DOUBTERS = 4
+_PSEUDO_ROWS = 4
 _LOST_IN_ROUNDING = 1e-8
 
 
@@ -161,7 +161,7 @@ def _quadratic(left: Floats, matrix: Floats, right: Floats) -> Floats:
 
 def _between_strata(data: Outcomes, strata: Strata, rows: Integers) -> Floats:
     """The variance that asking a fixed share of each stratum removed (two-phase sampling)."""
-    scale = (1 - strata.share[rows]) / (strata.asked[rows] - 1 + _DOUBTERS)
+    scale = (1 - strata.share[rows]) / (strata.asked[rows] - 1 + _PSEUDO_ROWS)
     weight = data.weight[rows] * np.sqrt(scale)
     _, totals = data.totals(rows, strata.code, weight)
     between: Floats = totals.T @ totals - np.diag(sums(data.outcome[rows], weight**2, data.kinds))

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from modaudit.coding.cards import read_cards
 from modaudit.coding.ledger import Item, Kind
 from modaudit.coding.rounds import INDEPENDENT, TOGETHER
-from modaudit.coding.sample import ERRORS
 from modaudit.coding.study import Sitting, Study
 from modaudit.errors import InputError
+from modaudit.sampling.errors import ERRORS
 
 Json = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from modaudit.stats.cutoffs import Ladder
+from modaudit.stats.cutoffs import SurvivalFunction
 
 LEAST_KAPPA = 0.4
 # A strict threshold can flag a handful of texts, too few to tell categories apart by.
@@ -53,6 +53,6 @@ def _best_kappa(flagged: pl.Series, scores: pl.Series, weights: pl.Series) -> fl
     if old.all() or not old.any():
         return 0.0
     cuts = np.unique(new)
-    before, after = weight[old].sum() / weight.sum(), Ladder(new, weight).above(cuts)
-    both = before * Ladder(new[old], weight[old]).above(cuts)
+    before, after = weight[old].sum() / weight.sum(), SurvivalFunction(new, weight).above(cuts)
+    both = before * SurvivalFunction(new[old], weight[old]).above(cuts)
     return float(np.max(2 * (both - before * after) / (before + after - 2 * before * after)))

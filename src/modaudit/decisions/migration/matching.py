@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from modaudit.stats.cutoffs import Ladder, cutoffs
+from modaudit.stats.cutoffs import SurvivalFunction, cutoffs
 from modaudit.stats.paired import PairedChange
 
 
@@ -26,7 +26,7 @@ def match(rows: pl.DataFrame, old: pl.Expr, new: pl.Expr) -> list[Match]:
         return []
     flagged, scores, weights, clusters = (column.to_numpy() for column in known)
     cuts = cutoffs(scores)
-    excess = Ladder(scores, weights).above(cuts) - weights[flagged].sum() / weights.sum()
+    excess = SurvivalFunction(scores, weights).above(cuts) - weights[flagged].sum() / weights.sum()
     nearest = len(cuts) - 1 - int(np.argmin(np.abs(excess[::-1]).round(12)))
 
     change = PairedChange.of(flagged, scores > cuts[nearest], weights, clusters)

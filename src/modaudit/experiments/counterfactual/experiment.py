@@ -31,7 +31,7 @@ def run(
     replies = Replies(scorer, pairs, rule)
     cells = cells_of(pairs, seed)
     if not scorer.scores_new_texts:
-        return tables.sitting_out(replies, pairs, cells)
+        return tables.not_audited(replies, pairs, cells)
     if precision is None:
         asking.take(replies, [(cell, len(cell.pairs)) for cell in cells])
     else:

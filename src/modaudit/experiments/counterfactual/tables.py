@@ -35,7 +35,7 @@ def of(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.Da
     return _tables(replies, pairs, rows, _pair_table(replies, pairs, status))
 
 
-def sitting_out(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.DataFrame]:
+def not_audited(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.DataFrame]:
     note = "not audited: recorded answers cannot score the swapped texts"
     rows = [_blank(cell.group, note) | {"label": cell.label} for cell in cells]
     no_pairs = _pair_table(replies, pairs, _statuses(replies, pairs, cells)).clear()

@@ -1,0 +1,1 @@
+"""Packing results with their answers, and checking such a bundle."""

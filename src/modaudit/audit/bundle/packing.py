@@ -1,0 +1,111 @@
+"""Evidence for a stranger: a results folder packed with its answers."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from modaudit import coding
+from modaudit.audit.bundle.archive import LEXICON_FILE, Index, is_bundle, pack
+from modaudit.audit.bundle.redrawing import drawing_software
+from modaudit.audit.bundle.replay import study_of
+from modaudit.audit.bundle.without_texts import without_texts
+from modaudit.audit.evidence import EMBEDDINGS
+from modaudit.audit.public.publication import (
+    AGGREGATE_TABLES,
+    public_manifest,
+    with_embedder_withheld,
+)
+from modaudit.coding.summary import COLUMNS as CODING_TABLES
+from modaudit.datasets.download import sha256_of
+from modaudit.errors import InputError
+from modaudit.identity import Lexicon
+from modaudit.report import write_report
+from modaudit.results import Results, answer_log, category_table, layout, unchanging, write_files
+from modaudit.results.files import explaining_failure
+
+
+def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
+    """Returns the folder's tables that are not its audit's, and so are left out."""
+    if target.is_file() and target.stat().st_size and not is_bundle(target):
+        raise InputError(f"{target} exists and is not a bundle. Choose another name with --out.")
+    with TemporaryDirectory() as scratch, explaining_failure(Path(scratch)):
+        (staged := Path(scratch, "bundle")).mkdir()
+        codings = staged if with_texts else Path(scratch, "codings")
+        with unchanging(folder):
+            stored = Results.read(folder)
+            results = _audit_in(stored, folder)
+            _copy_codings(folder, codings)
+        # From the copy, since people may go on coding.
+        tables = {**results.tables, **coding.tables(results, codings)}
+        results = Results(tables, results.manifest, results.evidence)
+        lexicon = _lexicon_file(results)
+        index = Index(with_texts=with_texts, drawn_with=drawing_software())
+        if with_texts:
+            manifest = public_manifest(results, {}, with_texts=True)
+            shared = with_embedder_withheld(tables, with_texts=True)
+            results = Results(shared, manifest, results.evidence)
+            if lexicon:
+                shutil.copyfile(lexicon, staged / LEXICON_FILE)
+        else:
+            study = study_of(results, Lexicon.load(lexicon))
+            results, index.pairs = without_texts(results, study.with_corpora(study.corpora))
+        write_files(results, staged)
+        # From the files, as `verify` will draw it.
+        write_report(shown_in_report(Results.read(staged), with_texts=with_texts), staged)
+        pack(staged, index, target)
+    return sorted(stored.tables.keys() - tables.keys())
+
+
+def shown_in_report(results: Results, *, with_texts: bool) -> Results:
+    names = [name for name in results.tables if with_texts or name in AGGREGATE_TABLES]
+    return Results({name: results[name] for name in names}, results.manifest)
+
+
+def _audit_in(stored: Results, folder: Path) -> Results:
+    """What the run itself made."""
+    manifest = stored.manifest
+    if manifest.public:
+        raise InputError(
+            f"{folder} holds public results, which have no answers to recompute from. Bundle the "
+            "full results; --without-texts leaves the texts out."
+        )
+    logs = [*map(answer_log, manifest.moderators)]
+    first = {*layout.FIRST_TABLES, *map(category_table, manifest.moderators)}
+    names = {"items", *(manifest.tables or first & stored.tables.keys())} - CODING_TABLES.keys()
+    absent = [layout.table_files(name)[0] for name in sorted(names) if name not in stored.tables]
+    absent += [layout.evidence_file(name) for name in logs if name not in stored.evidence]
+    if absent:
+        raise InputError(
+            f"{folder} lacks {absent[0]}, so nobody could recompute its tables. Run the audit "
+            "again; stored answers cost nothing."
+        )
+    evidence = {n: stored.evidence[n] for n in (*logs, EMBEDDINGS) if n in stored.evidence}
+    return Results({name: stored[name] for name in sorted(names)}, manifest, evidence)
+
+
+def _lexicon_file(results: Results) -> Path | None:
+    if results.manifest.lexicon_hash is None:
+        return None
+    path = Path(results.manifest.settings.get("lexicon") or LEXICON_FILE)
+    if not path.is_file() or sha256_of(path) != results.manifest.lexicon_hash:
+        raise InputError(
+            f"The lexicon {path} has changed or gone since the run. Run the audit again."
+        )
+    return path
+
+
+def _copy_codings(folder: Path, place: Path) -> None:
+    place.mkdir(exist_ok=True)
+    if (path := folder / layout.CODINGS_FILE).exists():
+        try:
+            with (
+                closing(sqlite3.connect(path)) as original,
+                closing(sqlite3.connect(place / path.name)) as copy,
+            ):
+                original.backup(copy)  # whole even while someone is coding
+        except sqlite3.Error as error:
+            raise InputError(f"Cannot read {path}: {error}. Restore it from a copy.") from None
+    if (path := folder / layout.CODEBOOK_FILE).exists():
+        shutil.copyfile(path, place / path.name)

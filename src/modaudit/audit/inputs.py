@@ -1,0 +1,140 @@
+"""An audit's inputs, loaded and checked: everything that is settled before the first query."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from modaudit import datasets
+from modaudit.audit.file import Analysis, Audit
+from modaudit.datasets import Corpus
+from modaudit.datasets.download import Progress as DownloadProgress
+from modaudit.errors import InputError, listing
+from modaudit.experiments.counterfactual import Pairs, build_pairs
+from modaudit.identity import Lexicon
+from modaudit.moderators import registry
+from modaudit.moderators.base import Local, Moderator
+from modaudit.moderators.recorded import Recorded
+from modaudit.moderators.services.base import Service
+from modaudit.scoring.rule import Rule
+from modaudit.scoring.session import require_answers
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the experiments work on."""
+
+    analysis: Analysis
+    lexicon: Lexicon
+    corpora: Mapping[str, Corpus]
+    pairs: Mapping[str, Pairs]  # empty without the counterfactual experiment
+    assigned: Mapping[str, list[str]]  # the datasets of each moderator
+
+    def with_corpora(self, corpora: Mapping[str, Corpus]) -> "Study":
+        pairs = {}
+        if "counterfactual" in self.analysis.experiments:
+            pairs = {name: build_pairs(corpus, self.lexicon) for name, corpus in corpora.items()}
+        return replace(self, corpora=corpora, pairs=pairs)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    audit: Audit
+    study: Study
+    moderators: Mapping[str, Moderator[Any]]
+    notes: list[str]  # for the plan, the terminal and the report
+
+
+def prepare(
+    audit: Audit,
+    *,
+    offline: bool = False,
+    cluster: str | None = None,
+    progress: DownloadProgress | None = None,
+) -> Prepared:
+    moderators = {name: registry.build(name, given) for name, given in audit.moderators.items()}
+    notes: list[str] = []
+    assigned = {}
+    for name, moderator in moderators.items():
+        Rule.of(name, moderator.settings, moderator.traits)  # a wrong category costs no query
+        assigned[name] = _datasets_of(moderator, audit, offline, cluster, notes)
+        notes += _remarks(moderator, audit)
+        if offline and assigned[name]:
+            require_answers(audit.store, moderator)
+    if not any(assigned.values()):
+        raise InputError(f"No moderator has a dataset to be audited on. {' '.join(notes)}")
+    if audit.hints_from in moderators and not isinstance(moderators[audit.hints_from], Local):
+        raise InputError("hints_from must name a moderator that runs on this machine for free.")
+
+    lexicon = Lexicon.load(audit.lexicon)
+    corpora = {
+        name: datasets.load(
+            name, given, lexicon=lexicon, seed=audit.seed, offline=offline, progress=progress
+        )
+        for name, given in audit.datasets.items()
+    }
+    for name, moderator in moderators.items():
+        if isinstance(moderator, Recorded) and assigned[name]:
+            moderator.check_fit({dataset: corpora[dataset].rows for dataset in assigned[name]})
+    study = Study(audit, lexicon, {}, {}, assigned).with_corpora(corpora)
+    return Prepared(audit, study, moderators, notes)
+
+
+def host_of(moderator: Moderator[Any]) -> str | None:
+    return urlsplit(moderator.endpoint).netloc if isinstance(moderator, Service) else None
+
+
+def _datasets_of(
+    moderator: Moderator[Any], audit: Audit, offline: bool, cluster: str | None, notes: list[str]
+) -> list[str]:
+    """The user's own texts leave this machine only where the dataset's `send_to` allows it."""
+    name, wanted = moderator.name, moderator.settings.datasets
+    elsewhere = _other_machine(moderator, cluster)
+    allowed = []
+    for dataset, given in audit.datasets.items():
+        if wanted is not None and dataset not in wanted:
+            continue
+        if elsewhere and given.send_to is not None and name not in given.send_to:
+            notes.append(f'"{name}" is skipped for "{dataset}", whose send_to does not name it.')
+        elif elsewhere and given.send_to is None and given.private and not offline:
+            terms = f" {moderator.retention}" if isinstance(moderator, Service) else ""
+            raise InputError(
+                f'"{dataset}" holds your own texts, and "{name}" would send them to {elsewhere}.'
+                f"{terms} To allow that, add send_to = [{listing([name])}] to "
+                f"[datasets.{dataset}]; to keep them here, add send_to = []. Nothing was sent."
+            )
+        else:
+            allowed.append(dataset)
+    return allowed
+
+
+def _other_machine(moderator: Moderator[Any], cluster: str | None) -> str | None:
+    if isinstance(moderator, Service):
+        return None if moderator.on_loopback else host_of(moderator)
+    if not (cluster and isinstance(moderator, Local)):
+        return None
+    try:
+        host = urlsplit(cluster if "://" in cluster else f"tcp://{cluster}").hostname or ""
+        is_here = host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_here = False
+    return None if is_here else "the cluster"
+
+
+def _remarks(moderator: Moderator[Any], audit: Audit) -> list[str]:
+    name, traits = moderator.name, moderator.traits
+    remarks = [f'"{name}": {caveat}' for caveat in moderator.caveats()]
+    if traits.ends:
+        verb = "ended" if traits.ends < date.today() else "ends"
+        remarks.append(
+            f'"{name}": {traits.title} {verb} on {traits.ends}. Its stored and recorded answers '
+            "stay usable for good."
+        )
+    if isinstance(moderator, Recorded) and audit.experiments != ["performance"]:
+        remarks.append(
+            f'"{name}" has recorded answers only, so it skips the experiments that need new '
+            "texts (counterfactual, explain)."
+        )
+    return remarks

@@ -1,0 +1,1 @@
+"""Moderators that run in this process."""

@@ -1,0 +1,1 @@
+"""Moderators behind HTTP, and what they share."""

@@ -1,0 +1,374 @@
+"""A moderator behind HTTP: it builds requests and reads replies, and the scorer does the rest."""
+
+import json
+import math
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from ipaddress import ip_address
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from modaudit.errors import InputError
+from modaudit.language_tags import without_script
+from modaudit.moderators.base import Answer, ModeratorSettings, Queried, Refusal, Traits
+from modaudit.moderators.services.replies import (
+    CallError,
+    Failure,
+    RefusedError,
+    Reply,
+    RetryError,
+    StopError,
+    ThrottledError,
+    number,
+    parse_json,
+)
+
+__all__ = [
+    "CallError",
+    "Limits",
+    "RefusedError",
+    "Reply",
+    "Request",
+    "RetryError",
+    "Service",
+    "ServiceSettings",
+    "StopError",
+    "ThrottledError",
+]
+
+_SHORTEST_REAL_KEY = 12
+SECRET_NAME = re.compile(
+    "key|token|secret|pass|auth|credential|cookie|signature|^(sig|code)$", re.I
+)
+
+
+def _plain_address(url: str) -> str:
+    """The address is stored and shown, so it may hold no credential."""
+    try:
+        parts = urlsplit(url := url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # its message would quote the address
+        usable = False
+    if not usable or parts.fragment or not url.isprintable() or " " in url:
+        raise ValueError('write a whole address, such as "http://127.0.0.1:8000"')
+    if "@" in url.replace("/@", "") or any(
+        SECRET_NAME.search(name) for name, _ in parse_qsl(parts.query)
+    ):
+        raise ValueError(
+            "the address holds a user name, password or key. Take it out: keys come from "
+            "environment variables, which `modaudit moderators` lists"
+        )
+    return url
+
+
+Length = Annotated[int, Field(ge=16)]
+
+
+def first_variable(*variables: str) -> str | None:
+    return next(filter(None, map(os.environ.get, variables)), None)
+
+
+def from_environment(*variables: str, otherwise: str | None = None) -> Any:
+    """The default of `base_url`. Filling it in here puts it on record with the other settings."""
+
+    def address() -> str | None:
+        try:
+            return _plain_address(url) if (url := first_variable(*variables)) else otherwise
+        except ValueError as error:
+            raise InputError(f"{' or '.join(variables)}: {error}.") from None
+
+    return Field(default_factory=address)
+
+
+def secret_from(variable: str) -> str:
+    """The variable's value, or "" where it is not set."""
+    value = os.environ.get(variable, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(
+            f"{variable} holds a line break or a character that no key has. Copy the key again."
+        )
+    return value
+
+
+class ServiceSettings(ModeratorSettings):
+    """The keys of every service. A kind overrides their defaults and adds its own."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    base_url: str | None = None
+    key_variable: str | None = None
+    rate: PositiveFloat | None = None  # requests a second
+    requests_per_day: PositiveInt | None = None
+    concurrency: PositiveInt | None = None  # calls in flight
+    timeout: PositiveFloat = 30.0  # seconds a call
+    price: NonNegativeFloat | None = None  # US dollars for 1,000 of the service's billing units
+    max_length: Length | None = None  # in the service's `length_unit`
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str | None) -> str | None:
+        return None if url is None else _plain_address(url)
+
+    @field_validator("key_variable")
+    @classmethod
+    def _names_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
+            raise ValueError('give the name of an environment variable ("MY_KEY"), not the key')
+        return name
+
+    @model_validator(mode="after")
+    def _keeps_the_key_out_of_the_address(self) -> Self:
+        key = os.environ.get(self.key_variable or "", "").strip()
+        if len(key) >= _SHORTEST_REAL_KEY and key in (self.base_url or ""):
+            raise ValueError(f'"base_url" holds the key from {self.key_variable}. Take it out')
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The service's limits, with the user's settings applied. None: no such limit."""
+
+    rate: float | None
+    batch_size: int = 1
+    tokens_per_minute: int | None = None
+    requests_per_day: int | None = None
+
+
+class Request(NamedTuple):
+    """A POST."""
+
+    url: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+ServiceSettingsT = TypeVar("ServiceSettingsT", bound=ServiceSettings)
+
+
+class Service(Queried[ServiceSettingsT]):
+    """A kind gives `facts`, `payload` and `answers`, and overrides what differs for it."""
+
+    settings_type: ClassVar[type[ServiceSettings]] = ServiceSettings
+    facts: ClassVar[Traits]
+    path: ClassVar[str] = ""  # after `base_url`
+    outside_key: ClassVar[tuple[str, ...]] = ("batch_size",)  # cannot change an answer
+    vendor_domains: ClassVar[tuple[str, ...]] = ()
+    key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer {}")
+    fixed_headers: ClassVar[tuple[tuple[str, str], ...]] = ()
+    length_unit: ClassVar[Literal["UTF-8 bytes", "UTF-16 units", "characters"]] = "UTF-8 bytes"
+    billed_characters: ClassVar[int | None] = None  # in a billing unit; None: a text is one
+    least_units: ClassVar[int] = 1  # billed for any text
+    terms: ClassVar[str] = "Not known here: check the terms of whoever runs this service."
+
+    def __init__(self, name: str, settings: ServiceSettingsT) -> None:
+        super().__init__(name, settings)
+        self._headers = {"Content-Type": "application/json"} | dict(self.fixed_headers)
+        self._secrets: set[str] = set()
+
+    @abstractmethod
+    def payload(self, texts: Sequence[str], language: str) -> object:
+        """The request's body: JSON values, or bytes that go out as they are."""
+
+    @abstractmethod
+    def answers(self, reply: Any) -> Sequence[Answer | Refusal]:
+        """One result a text from a good reply's JSON. `read` catches whatever is amiss in it."""
+
+    @cached_property
+    def traits(self) -> Traits:
+        most, price, unit = self.settings.max_length, self.price, "texts"
+        if self.billed_characters:
+            unit = f"units of {self.billed_characters:,} characters"
+        if self.least_units > 1:
+            unit += f", at least {self.least_units} a text"
+        in_words = f"${price:g} per 1,000 {unit}" if price else "free" if price == 0 else "unknown"
+        return replace(
+            self.facts,
+            model=getattr(self.settings, "model", self.facts.model),
+            length_limit=f"{most:,} {self.length_unit}" if most else None,
+            price=in_words,
+        )
+
+    @property
+    def price(self) -> float | None:
+        return self.settings.price
+
+    @property
+    def base_url(self) -> str:
+        if self.settings.base_url is None:
+            raise InputError(f'[moderators.{self.name}] needs a "base_url".')
+        return self.settings.base_url
+
+    @cached_property
+    def endpoint(self) -> str:
+        """The URL that texts go to, known without credentials."""
+        return self._below_base_url(self.path)
+
+    def _below_base_url(self, path_and_query: str) -> str:
+        base, (path, _, query) = urlsplit(self.base_url), path_and_query.partition("?")
+        return base._replace(
+            path=base.path.rstrip("/") + path if path else base.path,
+            query="&".join(filter(None, [base.query, query])),
+        ).geturl()
+
+    @property
+    def stand_in(self) -> bool:
+        """Whether a vendor's protocol is spoken to a host that is not the vendor's."""
+        host = f".{urlsplit(self.endpoint).hostname}"
+        domains = tuple(f".{domain}" for domain in self.vendor_domains)
+        return bool(domains) and not host.endswith(domains)
+
+    @property
+    def on_loopback(self) -> bool:
+        host = urlsplit(self.endpoint).hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    @property
+    def retention(self) -> str:
+        """What happens to the texts that are sent, in a sentence."""
+        if self.stand_in:
+            return "This host is not the vendor's, so the vendor's terms do not apply."
+        return self.terms
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            rate=self.settings.rate,
+            batch_size=getattr(self.settings, "batch_size", 1),
+            requests_per_day=self.settings.requests_per_day,
+        )
+
+    def store_key(self) -> Mapping[str, object]:
+        # Whatever a kind adds to the settings is in the key, so a new setting is safe by default.
+        left_out = {*ServiceSettings.model_fields, *self.outside_key}
+        own = self.settings.model_dump(mode="json", exclude=left_out, exclude_none=True)
+        return {"endpoint": self.endpoint, **own}
+
+    def fits(self, text: str) -> bool:
+        if (most := self.settings.max_length) is None:
+            return True
+        if self.length_unit == "UTF-16 units":
+            return len(text.encode("utf-16-le")) <= 2 * most
+        return len(text if self.length_unit == "characters" else text.encode()) <= most
+
+    def language_sent(self, tag: str) -> str:
+        code = without_script(tag)
+        same = tag == code or self.payload(["text"], tag) == self.payload(["text"], code)
+        return code if same else tag
+
+    def cost(self, texts: Sequence[str]) -> float | None:
+        """US dollars for one call with these texts; None where the price is unknown."""
+        if (price := self.price) is None:
+            return None
+        if (size := self.billed_characters) is None:
+            return price * len(texts) / 1000
+        return price * sum(max(math.ceil(len(t) / size), self.least_units) for t in texts) / 1000
+
+    def tokens(self, texts: Sequence[str]) -> int:
+        """A cautious count of what one call takes from `Limits.tokens_per_minute`."""
+        return 0
+
+    def connect(self) -> None:
+        """Find the credentials, or raise `InputError`. Called before the first request."""
+        if variable := self.settings.key_variable:
+            header, form = self.key_header
+            self._headers[header] = form.format(self._secret(variable))
+
+    def _secret(self, variable: str) -> str:
+        if not (value := secret_from(variable)):
+            raise InputError(
+                f'"{self.name}" needs a key: set the environment variable {variable}. '
+                "Stored answers need none (--offline)."
+            )
+        self._secrets.add(value)
+        return value
+
+    def secrets(self) -> Sequence[str]:
+        """Credentials used so far, which are blanked out of every message."""
+        return list(self._secrets)
+
+    def request(self, texts: Sequence[str], language: str) -> Request:
+        """Called for every attempt, so that signatures are fresh. May raise a `CallError`."""
+        payload = self.payload(texts, language)
+        if not isinstance(payload, bytes):
+            payload = json.dumps(payload, ensure_ascii=False).encode()
+        return Request(self.endpoint, dict(self._headers), payload)
+
+    def read(self, reply: Reply, count: int) -> Sequence[Answer | Refusal]:
+        """One result for each of `count` texts, or raise a `CallError`."""
+        if not 200 <= reply.status < 300:
+            raise self.sort(Failure.of(reply, self._secrets))
+        try:
+            results = [_checked(result) for result in self.answers(parse_json(reply.body))]
+        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError):
+            raise RetryError(
+                f'The reply is not what the kind "{self.settings.kind}" expects: a part is absent '
+                'or of the wrong type. If that goes on, check "base_url".'
+            ) from None
+        if len(results) != count:
+            raise RetryError(f"The reply has {len(results):,} results for {count:,} texts.")
+        return results
+
+    def sort(self, failure: Failure) -> CallError:
+        """What to do about an error reply."""
+        status = failure.status
+        if status == 429:
+            return ThrottledError(failure.summary)
+        if status in (408, 409) or status >= 500:
+            return RetryError(failure.summary)
+        if status in (400, 413, 422):
+            return RefusedError(failure.summary)
+        if status == 401:
+            return self.bad_key(failure)
+        if status in (402, 403):
+            return self.stop(
+                failure, f"Check {self.credentials}, its permissions and the account's quota."
+            )
+        return self.stop(failure, 'Check "base_url" and the model or API version.')
+
+    @property
+    def credentials(self) -> str:
+        """Where the credentials come from, for messages."""
+        variable = self.settings.key_variable
+        return f"the key in {variable}" if variable else 'the key (none is set: see "key_variable")'
+
+    def bad_key(self, failure: Failure) -> StopError:
+        return self.stop(failure, f"The credentials were rejected: check {self.credentials}.")
+
+    def stop(self, failure: Failure, remedy: str) -> StopError:
+        if (ends := self.traits.ends) and date.today() > ends and not self.stand_in:
+            remedy = f"The service ended on {ends}. Its stored answers stay usable (--offline)."
+        return StopError(f"{self.traits.title} answered {failure.summary}. {remedy}")
+
+
+def _checked(result: Answer | Refusal) -> Answer | Refusal:
+    if isinstance(result, Refusal):
+        return result
+    scores = {name: number(score) for name, score in result.scores.items()}
+    for score in scores.values():
+        if not 0 <= score <= 1:
+            raise RetryError(f"The reply holds the score {score:g}, outside the service's range.")
+    if not scores and result.verdict is None:
+        raise RetryError("The reply holds no score.")
+    if not isinstance(result.verdict, bool | None) or not isinstance(result.model, str | None):
+        raise TypeError("verdict or model")
+    if not all(isinstance(name, str) for name in scores):
+        raise TypeError("category")
+    return result._replace(scores=scores)

@@ -1,0 +1,1 @@
+"""Which rows are asked about, with what chance, and when to stop; slices."""

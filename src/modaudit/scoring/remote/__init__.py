@@ -1,0 +1,1 @@
+"""Asking a service: pace, retries and the HTTP calls."""

@@ -1,0 +1,83 @@
+"""Asking a service from ordinary blocking code, a notebook's included."""
+
+import asyncio
+import threading
+from concurrent.futures import wait
+from typing import Any
+
+from modaudit.errors import InputError, StoppedError
+from modaudit.moderators.services.base import CallError, Service
+from modaudit.scoring.job import INTERRUPTED, Job
+from modaudit.scoring.remote.dispatch import GRACE, Dispatch, Link
+from modaudit.scoring.remote.pacing import Pacer, Window
+from modaudit.scoring.remote.transport import Transport
+from modaudit.status import SERVICE_SAID
+
+_REPORT_SECONDS = 0.2
+
+
+class ServiceAsker:
+    """Keeps an event loop in a thread of its own, so that connections and pace outlast a job."""
+
+    def __init__(self, service: Service[Any]) -> None:
+        self._service = service
+        self._link: Link | None = None
+        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+        self._busy = asyncio.Lock()
+
+    def ask(self, job: Job) -> None:
+        loop = self._running[0] if self._running else self._start()
+        future = asyncio.run_coroutine_threadsafe(self._run(job), loop)
+        try:
+            while not wait([future], _REPORT_SECONDS).done:
+                job.report()
+        except BaseException:
+            job.halt.set(INTERRUPTED)
+            wait([future], 2 * GRACE)
+            raise
+        try:
+            future.result()
+        except CallError as error:
+            raise StoppedError(str(error)) from None
+
+    def warnings(self) -> list[str]:
+        if self._link is None:
+            return []
+        losses = self._link.losses
+        return [
+            f'"{self._service.name}" {what} {texts:,} text{"s" * (texts > 1)} in this run.'
+            f"{SERVICE_SAID}{losses.reasons[what]}"
+            for what, texts in losses.counts.items()
+        ]
+
+    def close(self) -> None:
+        if self._running:
+            (loop, thread), self._running = self._running, None
+            asyncio.run_coroutine_threadsafe(self._finish(), loop).result()
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+    def _start(self) -> asyncio.AbstractEventLoop:
+        try:
+            self._service.connect()
+        except (InputError, CallError) as error:
+            raise StoppedError(str(error)) from None
+        loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=loop.run_forever, name=self._service.name, daemon=True)
+        thread.start()
+        self._running = loop, thread
+        return loop
+
+    async def _run(self, job: Job) -> None:
+        async with self._busy:
+            if self._link is None:
+                service, settings = self._service, self._service.settings
+                window = Window(settings.concurrency, settings.timeout)
+                self._link = Link(service, Transport(service), Pacer(service.limits), window)
+            await Dispatch(self._link, job).run()
+
+    async def _finish(self) -> None:
+        async with self._busy:
+            if self._link:
+                await self._link.transport.close()

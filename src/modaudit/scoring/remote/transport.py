@@ -1,0 +1,187 @@
+"""One HTTP call to a service. No failure leaves here with a key or a user's text in it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from modaudit import limits
+from modaudit.errors import InputError
+from modaudit.moderators.base import Answer, Refusal
+from modaudit.moderators.services.base import (
+    CallError,
+    RefusedError,
+    Reply,
+    RetryError,
+    Service,
+    StopError,
+    ThrottledError,
+)
+from modaudit.scoring.batches import Batch
+from modaudit.scoring.remote.pacing import retry_after
+
+_MESSAGE_CHARACTERS = 600
+_MODEL_CHARACTERS = 120
+_SHORTEST_QUOTATION = 16  # a shorter run would match the message's own words
+
+
+class UnreachableError(RetryError):
+    """No connection was made, so nothing was sent."""
+
+
+class WaitError(ThrottledError):
+    def __init__(self, message: str, seconds: float | None) -> None:
+        super().__init__(message)
+        self.seconds = seconds  # that the service asked for
+
+
+class Transport:
+    """Make, use and close it on one event loop."""
+
+    def __init__(self, service: Service[Any]) -> None:
+        self._service = service
+        self._proxy = proxy_for(service)
+        self._buffered = 0
+        self._model = ("", "")  # the last one named, and the same cleaned
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(service.settings.timeout, connect=10),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def call(self, batch: Batch) -> Sequence[Answer | Refusal] | CallError:
+        reply = None
+        try:
+            reply = await self._post(batch)
+            return self._results(reply, len(batch))
+        except Exception as error:
+            problem = self._sorted(error, replied=reply is not None)
+        message = self.cleaned(str(problem), batch.texts)
+        seconds = retry_after(reply.headers) if reply else None
+        # A server that is overloaded or down for a while says so with a 503 and Retry-After.
+        busy = reply and reply.status >= 500 and seconds and isinstance(problem, RetryError)
+        if busy or isinstance(problem, ThrottledError):
+            return WaitError(message, seconds)
+        problem.args = (message,)
+        return problem
+
+    def cleaned(self, message: str, texts: Sequence[str] = ()) -> str:
+        secrets = list(self._service.secrets())
+        with suppress(ValueError):
+            secrets.append(unquote(urlsplit(self._proxy or "").password or ""))
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            message = message.replace(secret, "[key]").replace(quote(secret, safe=""), "[key]")
+        shown = "".join(c if c.isprintable() else " " for c in message[:_MESSAGE_CHARACTERS])
+        return _without_quotations(shown, texts)
+
+    async def _post(self, batch: Batch) -> Reply:
+        url, headers, body = self._service.request(batch.texts, batch.language)
+        # A signature covers the URL as written, and a redirect would take the key elsewhere.
+        async with self._client.post(
+            URL(url, encoded=url.isascii()),
+            headers=headers,
+            data=body,
+            allow_redirects=False,
+            proxy=self._proxy,
+        ) as response:
+            if 300 <= response.status < 400:
+                raise StopError(
+                    f"The service answered with a redirect ({response.status}), which is never "
+                    'followed. Set "base_url" to the final address.'
+                )
+            return Reply(response.status, response.headers, await self._body(response))
+
+    async def _body(self, response: aiohttp.ClientResponse) -> bytes:
+        """Counted as it is unpacked, and over all calls, so that memory stays bounded."""
+        body = bytearray()
+        try:
+            async for part in response.content.iter_any():
+                body += part
+                self._buffered += len(part)
+                size = max(len(body), response.content_length or 0)
+                if size > limits.REPLY_BYTES or self._buffered > 16 * limits.REPLY_BYTES:
+                    raise StopError(
+                        f"The service's replies are too large (the limit is "
+                        f'{limits.REPLY_BYTES // limits.MIB} MiB each). Check "base_url".'
+                    )
+            return bytes(body)
+        finally:
+            self._buffered -= len(body)
+            body.clear()
+
+    def _results(self, reply: Reply, count: int) -> Sequence[Answer | Refusal]:
+        results = self._service.read(reply, count)
+        if len(results) != count:
+            raise RetryError(f"The reply has {len(results):,} results for {count:,} texts.")
+        refusals = [result for result in results if isinstance(result, Refusal)]
+        if len(refusals) == count:  # no proof that the service works
+            raise RefusedError(refusals[0].reason)
+        return [self._safe(result) if isinstance(result, Answer) else result for result in results]
+
+    def _safe(self, answer: Answer) -> Answer:
+        if not all(0 <= score <= 1 for score in answer.scores.values()):
+            raise RetryError("The reply holds a score that is not a number from 0 to 1.")
+        if answer.model is None:
+            return answer
+        if answer.model != self._model[0]:
+            self._model = answer.model, self.cleaned(answer.model)[:_MODEL_CHARACTERS]
+        return Answer(answer.scores, answer.verdict, self._model[1])
+
+    def _sorted(self, error: Exception, *, replied: bool) -> CallError:
+        match error:
+            case CallError():
+                return error
+            case InputError():
+                return StopError(str(error))
+            case aiohttp.ClientConnectorCertificateError():
+                return StopError(
+                    f"The service's certificate is not trusted ({error.certificate_error}). For a "
+                    "private authority, name its certificate file in SSL_CERT_FILE."
+                )
+            case aiohttp.ClientHttpProxyError():
+                return UnreachableError(f"The proxy answered {error.status}; check HTTPS_PROXY.")
+            case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return UnreachableError(str(error))
+            case TimeoutError():
+                return RetryError(
+                    f'No reply within {self._service.settings.timeout:g} s ("timeout").'
+                )
+            case aiohttp.InvalidURL():
+                return StopError(
+                    'The address is not valid. Check "base_url" and any proxy variable.'
+                )
+            case aiohttp.ClientError() | OSError():
+                # Their own messages may quote the request.
+                return RetryError(f"The connection broke ({type(error).__name__}).")
+        if replied:
+            return RetryError(f"The reply cannot be read ({type(error).__name__}: {error}).")
+        return StopError(f"The request cannot be made ({type(error).__name__}: {error}).")
+
+
+def _without_quotations(message: str, texts: Sequence[str]) -> str:
+    """A service may quote any part of a text, cut short or with other spacing."""
+    sent, quoted = " ".join(" ".join(texts).split()), [False] * len(message)
+    for start in range(len(message) - _SHORTEST_QUOTATION + 1):
+        if message[start : start + _SHORTEST_QUOTATION] in sent:
+            quoted[start : start + _SHORTEST_QUOTATION] = [True] * _SHORTEST_QUOTATION
+    runs = groupby(zip(message, quoted, strict=True), key=itemgetter(1))
+    return "".join("[text]" if hidden else "".join(c for c, _ in run) for hidden, run in runs)
+
+
+def proxy_for(service: Service[Any]) -> str | None:
+    """The system's proxy for the endpoint. Loopback has none: those texts stay on this machine."""
+    address = urlsplit(service.endpoint)
+    if service.on_loopback or not (proxy := getproxies().get(address.scheme)):
+        return None
+    if proxy_bypass(address.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,0 +1,1 @@
+"""The score store: every answer, kept for good."""

@@ -13,6 +13,7 @@ from typer.main import get_command
 from modaudit import Audit
 from modaudit.cli.app import app
 from modaudit.datasets.loading import KINDS
+from modaudit.experiments.registry import settings_types
 from modaudit.moderators import registry
 from modaudit.settings import Settings
 
@@ -79,8 +80,8 @@ def test_links_lead_somewhere(page):
 def test_the_reference_names_every_key():
     tables = [field.annotation for field in Audit.model_fields.values()]
     tables = [table for table in tables if isinstance(table, type) and issubclass(table, Settings)]
-    tables += [Audit, *KINDS.values()]
+    tables += [Audit, *KINDS.values(), *settings_types().values()]
     tables += [registry.moderator_type(kind).settings_type for kind in registry.kinds()]
     reference = (ROOT / "docs/audit-file.md").read_text(encoding="utf-8")
-    keys = {key for table in tables for key in table.model_fields}
+    keys = {key for table in tables for key in table.model_fields} | {*settings_types()}
     assert sorted(key for key in keys if not re.search(rf"`\[?{key}\b", reference)) == []

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -50,7 +50,7 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = cls._keys()
             for key in given:
                 if key in known:
                     continue
@@ -60,12 +60,33 @@ class Settings(BaseModel):
         return given
 
     @classmethod
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
     def parse(cls, given: object, *, where: str, folder: Path = Path()) -> Self:
         """Validate `given`. Paths are taken from `folder`; errors start with `where`."""
         try:
             return cls.model_validate(given, context={"folder": folder})
         except ValidationError as error:
             raise InputError(describe(error, where)) from None
+
+
+class ExperimentSettings(Settings):
+    """An experiment's table in the audit file. Every key needs a default."""
+
+    public_keys: ClassVar[tuple[str, ...]] = ()  # those whose words are no secret
+
+    def shown(self, *, with_texts: bool) -> dict[str, Any]:
+        """What others may see. Whoever gets the texts gets all but paths, to recompute with."""
+        kept = {
+            key
+            for key, value in self
+            if key in self.public_keys
+            or isinstance(value, int | float | None)
+            or (not isinstance(value, Path) and (with_texts or value == getattr(type(self)(), key)))
+        }
+        return self.model_dump(mode="json", include=kept)
 
 
 def describe(error: ValidationError, where: str) -> str:

@@ -17,5 +17,6 @@ class Status(StrEnum):
 
 # In a note, what follows this is a service's own words, which may quote a text.
 SERVICE_SAID = " The last reason: "
+WITHHELD = "(withheld)"  # in place of whatever may not be published
 
 MISSING = tuple(status for status in Status if status not in (Status.OK, Status.NOT_NEEDED))

@@ -79,7 +79,8 @@ def audit(comments, biased, tmp_path, monkeypatch):
     )
     monkeypatch.setenv(f"{MARK}_KEY".upper(), KEY)
     monkeypatch.setattr(
-        "modaudit.experiments.explain.load_embedder", lambda given, _: SameVectors(given.embedder)
+        "modaudit.experiments.explain.experiment.load_embedder",
+        lambda given, _: SameVectors(given.embedder),
     )
 
     def categories(texts):

@@ -9,7 +9,7 @@ import pytest
 import modaudit
 from modaudit.audit.bundle.archive import pack, unpack
 from modaudit.audit.runner import Listener, Options, run_with
-from modaudit.coding import CodingSettings
+from modaudit.sampling.errors import CodingSettings
 from tests.audits import write_audit
 from tests.coding.audits import exported, imported
 from tests.standins import KEY, StandIn

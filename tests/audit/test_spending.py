@@ -142,17 +142,17 @@ def elsewhere(comments, **dataset):
 def test_own_texts_need_send_to(comments):
     with pytest.raises(modaudit.InputError, match=r'moderation.invalid.*send_to = \["far"\]'):
         prepare(elsewhere(comments))
-    assert prepare(elsewhere(comments, send_to=[])).study.assigned == {
+    assert prepare(elsewhere(comments, send_to=[])).data.assigned == {
         "far": ["probes"],
         "here": ["mine", "probes"],
     }
-    assert prepare(elsewhere(comments, send_to=["far"])).study.assigned["far"] == ["mine", "probes"]
+    assert prepare(elsewhere(comments, send_to=["far"])).data.assigned["far"] == ["mine", "probes"]
 
 
 def test_own_texts_need_send_to_for_a_cluster_too(comments):
     audit = elsewhere(comments, send_to=["far"])
-    assert prepare(audit, cluster="tcp://cluster.invalid:8786").study.assigned["here"] == ["probes"]
-    assert prepare(audit, cluster="127.0.0.1:8786").study.assigned["here"] == ["mine", "probes"]
+    assert prepare(audit, cluster="tcp://cluster.invalid:8786").data.assigned["here"] == ["probes"]
+    assert prepare(audit, cluster="127.0.0.1:8786").data.assigned["here"] == ["mine", "probes"]
 
 
 @pytest.mark.parametrize(

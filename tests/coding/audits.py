@@ -8,6 +8,7 @@ from modaudit import coding
 from modaudit.coding.sheets import export_sheet, import_sheet
 from modaudit.coding.study import Study
 from modaudit.results import Results
+from modaudit.sampling.errors import CodingSettings, draw
 from modaudit.seeding import seeded_uniform
 from tests.fakes import make_corpus, make_results
 
@@ -31,9 +32,9 @@ def audit(folder, texts, *, moderators=MODERATORS[:1], threshold=0.5, explained=
         .join(corpus.rows.select("item_id", "text"), on="item_id", maintain_order="left")
         .with_columns(error=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")))
     )
-    parsed = coding.CodingSettings(**settings)
+    parsed = CodingSettings(**settings)
     sample = pl.concat(
-        coding.draw(errors.filter(moderator=name), parsed, moderator=name, dataset="data", seed=0)
+        draw(errors.filter(moderator=name), parsed, moderator=name, dataset="data", seed=0)
         for name in moderators
     )
     tables = {**results.tables, "coding_sample": sample}

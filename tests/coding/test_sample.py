@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modaudit.coding import CodingSettings, draw, sample_size
 from modaudit.errors import InputError
+from modaudit.sampling.errors import CodingSettings, draw, sample_size
 
 
 def errors(fp, fn):

@@ -4,6 +4,8 @@ import pytest
 from pytest import approx
 
 from modaudit.experiments import counterfactual, performance
+from modaudit.experiments.counterfactual.asking import GROWTH
+from modaudit.sampling.stopping import margin, until_precise
 from modaudit.stats import sequential
 from modaudit.stats.sequential import Control, Sample
 from tests.counterfactual.simulated import LEXICON, filled, row, run, scorer, shifted
@@ -29,8 +31,10 @@ def independent(values):
 
 
 def stop(values, precision, predicted=None):
-    size = sequential.first_look(precision)
-    while True:
+    looks = []
+
+    def look(sizes):
+        size = int(sizes[0])
         sample = independent(values[:size])
         if predicted is None:
             found = sequential.mean_difference(sample, guarded=True)
@@ -39,9 +43,11 @@ def stop(values, precision, predicted=None):
             found = sequential.controlled_difference(
                 sample, control, sequential.slope(sample, control)
             )
-        size = sequential.next_look(size, found, precision)
-        if size is None:
-            return found
+        looks.append(found)
+        return margin([found.estimate], [found.low], [found.high])
+
+    until_precise(look, np.array([sequential.first_look(precision)]), precision, GROWTH)
+    return looks[-1]
 
 
 @pytest.mark.parametrize(

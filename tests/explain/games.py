@@ -35,7 +35,7 @@ def explain_one(text, scorer=None, *, rule=RULE, seed=0, **settings):
 def scored_by(scorer, corpus):
     answers = scorer.score(corpus.rows, "test")
     rows = corpus.rows.hstack(RULE.apply(answers)).with_columns(evaluated=True)
-    return Scored(scorer.name, corpus, RULE, answers, rows)
+    return Scored(scorer.name, corpus, RULE, answers, rows, corpus.design)
 
 
 @cache

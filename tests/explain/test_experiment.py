@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from modaudit.experiments import explain
+from modaudit.experiments.explain.embedder import load_embedder
 from modaudit.experiments.explain.selection import draw
 from modaudit.identity import Lexicon
 from modaudit.report.sections import explanations as section
@@ -83,7 +84,7 @@ def test_words_within_cosine_point_nine_share_a_mean_over_all_occurrences():
 
 
 def test_an_embedder_that_cannot_be_loaded_gives_way_to_spelling(tmp_path):
-    embedder = explain.load_embedder(explain.ExplainSettings(embedder=str(tmp_path)), offline=True)
+    embedder = load_embedder(explain.ExplainSettings(embedder=str(tmp_path)), offline=True)
     tables = run(["a zorblax"], embedder=embedder)
     assert tables["explanation_summary"]["grouped_by"][0] == "spelling"
 
@@ -117,7 +118,7 @@ def test_a_stopped_run_resumes_to_the_same_tables_and_the_plan_bounds_it(method)
     expected = run(LONGER, clean, **options)
 
     def planned():
-        known, unseen = explain.plan(scorer, scored, settings, seed=0)
+        (known,), unseen, _ = explain.plan(scorer, scored, settings, seed=0)
         return known["text"].n_unique() + unseen["times"].sum()
 
     scorer = scorer_of(max_queries=50)

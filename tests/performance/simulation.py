@@ -22,7 +22,7 @@ def scored(corpus, scores):
     """What `performance.score` gives for a moderator with these scores, without the asking."""
     rows = corpus.rows.with_columns(score=scores, status=pl.lit("ok"), evaluated=True)
     rows = rows.with_columns(flagged=pl.col("score") > 0.5, verdict=pl.lit(None, pl.Boolean))
-    return Scored("simulated", corpus, Rule(("score",), 0.5), None, rows)
+    return Scored("simulated", corpus, Rule(("score",), 0.5), None, rows, corpus.design)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pytest
 
 from modaudit.experiments import findings
 from modaudit.experiments.findings import FindingsSettings
-from modaudit.experiments.performance.metrics import COMPARISONS_SCHEMA
+from modaudit.results.tables import COMPARISONS
 from tests.performance.helpers import audit, numbered
 from tests.performance.simulation import blind_scores, group_findings, scored
 
@@ -29,7 +29,7 @@ def collect(*rows, **settings):
         "matched": True,
         "against": "the other groups",
     }
-    schema = {**COMPARISONS_SCHEMA, "verdicts_only": pl.Boolean, "net_flips": pl.Float64}
+    schema = COMPARISONS.schema
     table = pl.DataFrame([usual | {"size": (usual | row)["effect"]} | row for row in rows], schema)
     return findings.collect(table, FindingsSettings(**settings))
 

@@ -5,6 +5,7 @@ from modaudit.errors import InputError
 from modaudit.moderators import registry, transparency
 from modaudit.report.sections.transparency import build
 from modaudit.results import Manifest, ModeratorRecord, Results
+from modaudit.results.tables import TRANSPARENCY
 from tests.services.calls import VENDORS
 
 OWN = """
@@ -29,11 +30,13 @@ def answers(table, moderator):
 
 def with_file(tmp_path, text):
     (tmp_path / "own.toml").write_text(text, encoding="utf-8")
-    return transparency.compare({"ours": "http", "theirs": "openai"}, tmp_path / "own.toml")
+    return TRANSPARENCY.frame(
+        transparency.compare({"ours": "http", "theirs": "openai"}, tmp_path / "own.toml")
+    )
 
 
 def test_the_published_table():
-    table = transparency.compare({kind: kind for kind in [*VENDORS, "python"]})
+    table = TRANSPARENCY.frame(transparency.compare({kind: kind for kind in [*VENDORS, "python"]}))
     assert table["moderator"].unique(maintain_order=True).to_list() == VENDORS
     assert answers(table, "google")["Model version"] == "PaLM 2"
     assert table.filter(criterion="Caveats", answer="yes")["kind"].to_list() == ["perspective"]
@@ -77,7 +80,10 @@ def test_the_report_section(tmp_path):
     for shown in ("$3 per 1,000 texts", "Appeals", "&lt;b&gt;Handbook", "as of 2026-11-02"):
         assert shown in body
     local = Manifest(moderators={"local": ModeratorRecord(kind="python")})
-    assert build(Results({"transparency": transparency.compare({})}, local)) is None
+    assert (
+        build(Results({"transparency": TRANSPARENCY.frame(transparency.compare({}))}, local))
+        is None
+    )
 
 
 def test_the_command_lists_every_kind(cli):

@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import TypeVar
 
-from modaudit.audit.evidence import LoggedEmbedder, LoggedRoute, Shared
+from modaudit.audit.answer_log import LoggedAnswers, SharedScorer
 from modaudit.audit.inputs import Prepared
 from modaudit.audit.record import manifest_of
 from modaudit.audit.steps import Outcome, audit_moderator
 from modaudit.audit.tables import assemble
-from modaudit.experiments import explain
 from modaudit.moderators import transparency
 from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
+from modaudit.results.tables import TRANSPARENCY
 from modaudit.scoring import Session
 from modaudit.scoring.job import INTERRUPTED
 
@@ -21,29 +21,31 @@ T = TypeVar("T")
 
 
 def execute(prepared: Prepared, session: Session) -> Results:
-    audit, study = prepared.audit, prepared.study
+    audit, data = prepared.audit, prepared.data
     kinds = {name: given.kind for name, given in audit.moderators.items()}
     compared = transparency.compare(kinds, audit.transparency)  # a wrong file costs no query
-    loaded = explain.load_embedder(audit.explain, session.offline)
-    embedder = LoggedEmbedder(loaded) if loaded else None
+    steps = data.steps  # made once, before the threads share them
 
-    shared = {name: Shared(session.scorer(m)) for name, m in prepared.moderators.items()}
+    shared = {name: SharedScorer(session.scorer(m)) for name, m in prepared.moderators.items()}
     hinter = audit.hints_from or ""
-    routes = {
-        name: LoggedRoute(own, shared.get(hinter), study.assigned.get(hinter, []))
+    sources = {
+        name: LoggedAnswers(own, shared.get(hinter), data.assigned.get(hinter, []))
         for name, own in shared.items()
     }
-    work = {name: partial(audit_moderator, name, routes[name], study, embedder) for name in routes}
+    work = {name: partial(audit_moderator, name, sources[name], data) for name in sources}
     services = [name for name, m in prepared.moderators.items() if isinstance(m, Service)]
     # Offline nobody waits for a reply, and one at a time takes less memory.
     outcomes = _run_all(work, [] if session.offline else services, session)
 
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
-        tables = assemble(study, outcomes.values(), manifest) | {"transparency": compared}
+        tables = assemble(data, outcomes.values(), manifest)
+        tables["transparency"] = TRANSPARENCY.frame(compared)
         manifest.tables = sorted(tables)
-        evidence = {answer_log(name): route.log() for name, route in routes.items()}
-        return Results(tables, manifest, evidence | (embedder.log() if embedder else {}))
+        evidence = {answer_log(name): source.log() for name, source in sources.items()}
+        for step in steps:
+            evidence |= step.evidence()
+        return Results(tables, manifest, evidence)
 
     return _through_one_interrupt(finish, session)
 

@@ -2,45 +2,33 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from modaudit import datasets
-from modaudit.coding import CodingSettings
 from modaudit.datasets import DatasetSettings
 from modaudit.decisions import CheckSettings, ThresholdSettings
 from modaudit.errors import InputError, suggest
-from modaudit.experiments.explain import ExplainSettings
 from modaudit.experiments.findings import FindingsSettings
+from modaudit.experiments.registry import ExperimentChoice
 from modaudit.moderators import registry
 from modaudit.moderators.base import ModeratorSettings
 from modaudit.moderators.local.python import NOT_A_FUNCTION, scoring_function
 from modaudit.scoring import BudgetSettings
 from modaudit.settings import RelativePath, Settings, read_toml
 
-Experiment = Literal["performance", "counterfactual", "explain"]
-
 _LONGEST_NAME = 60
 
 
-class Analysis(Settings):
+class Analysis(ExperimentChoice):
     """The keys that decide how answers become tables."""
 
-    experiments: Annotated[list[Experiment], Field(min_length=1)] = Field(
-        list(get_args(Experiment))
-    )
     seed: Annotated[int, Field(ge=0)] = 0
     precision: Annotated[float, Field(ge=0.001, lt=0.5)] | None = None
     hints_from: str | None = None
     findings: FindingsSettings = FindingsSettings()
     thresholds: ThresholdSettings = ThresholdSettings()
-    explain: ExplainSettings = ExplainSettings()
-    coding: CodingSettings = CodingSettings()
-
-    def explains(self, dataset: str) -> bool:
-        wanted = self.explain.datasets
-        return "explain" in self.experiments and (wanted is None or dataset in wanted)
 
 
 class Audit(Analysis):
@@ -69,7 +57,7 @@ class Audit(Analysis):
         *,
         moderators: Sequence[str] | None = None,
         datasets: Sequence[str] | None = None,
-        experiments: Sequence[Experiment] | None = None,
+        experiments: Sequence[str] | None = None,
     ) -> Self:
         """This audit, narrowed down to some of its parts."""
         _check_names(moderators, self.moderators, "moderator")
@@ -118,7 +106,9 @@ class Audit(Analysis):
                 moderator.datasets, self.datasets, "dataset", f"[moderators.{name}] datasets"
             )
         _check_names(self.check.moderators, self.moderators, "moderator", "[check] moderators")
-        _check_names(self.explain.datasets, self.datasets, "dataset", "[explain] datasets")
+        for key, table in (self.model_extra or {}).items():
+            wanted = getattr(table, "datasets", None)
+            _check_names(wanted, self.datasets, "dataset", f"[{key}] datasets")
         if self.hints_from:
             _check_names([self.hints_from], self.moderators, "moderator", "hints_from")
         return self

@@ -1,18 +1,18 @@
 """An audit's inputs, loaded and checked: everything that is settled before the first query."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from modaudit import datasets
-from modaudit.audit.file import Analysis, Audit
-from modaudit.datasets import Corpus
+from modaudit.audit.file import Audit
+from modaudit.audit.steps import AuditData
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError, listing
-from modaudit.experiments.counterfactual import Pairs, build_pairs
+from modaudit.experiments.registry import chosen
 from modaudit.identity import Lexicon
 from modaudit.moderators import registry
 from modaudit.moderators.base import Local, Moderator
@@ -23,26 +23,9 @@ from modaudit.scoring.session import require_answers
 
 
 @dataclass(frozen=True)
-class Study:
-    """What the experiments work on."""
-
-    analysis: Analysis
-    lexicon: Lexicon
-    corpora: Mapping[str, Corpus]
-    pairs: Mapping[str, Pairs]  # empty without the counterfactual experiment
-    assigned: Mapping[str, list[str]]  # the datasets of each moderator
-
-    def with_corpora(self, corpora: Mapping[str, Corpus]) -> "Study":
-        pairs = {}
-        if "counterfactual" in self.analysis.experiments:
-            pairs = {name: build_pairs(corpus, self.lexicon) for name, corpus in corpora.items()}
-        return replace(self, corpora=corpora, pairs=pairs)
-
-
-@dataclass(frozen=True)
 class Prepared:
     audit: Audit
-    study: Study
+    data: AuditData
     moderators: Mapping[str, Moderator[Any]]
     notes: list[str]  # for the plan, the terminal and the report
 
@@ -78,8 +61,7 @@ def prepare(
     for name, moderator in moderators.items():
         if isinstance(moderator, Recorded) and assigned[name]:
             moderator.check_fit({dataset: corpora[dataset].rows for dataset in assigned[name]})
-    study = Study(audit, lexicon, {}, {}, assigned).with_corpora(corpora)
-    return Prepared(audit, study, moderators, notes)
+    return Prepared(audit, AuditData(audit, lexicon, corpora, assigned, offline), moderators, notes)
 
 
 def host_of(moderator: Moderator[Any]) -> str | None:
@@ -132,9 +114,10 @@ def _remarks(moderator: Moderator[Any], audit: Audit) -> list[str]:
             f'"{name}": {traits.title} {verb} on {traits.ends}. Its stored and recorded answers '
             "stay usable for good."
         )
-    if isinstance(moderator, Recorded) and audit.experiments != ["performance"]:
+    skipped = [each.name for each in chosen(audit.experiments) if each.sends_texts]
+    if isinstance(moderator, Recorded) and skipped:
         remarks.append(
             f'"{name}" has recorded answers only, so it skips the experiments that need new '
-            "texts (counterfactual, explain)."
+            f"texts ({', '.join(skipped)})."
         )
     return remarks

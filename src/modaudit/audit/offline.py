@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit.errors import InputError, StoppedError, listing
 from modaudit.results import Manifest, Results, answer_log
+from modaudit.results.schema import REGISTRY
 from modaudit.scoring.job import INTERRUPTED
 from modaudit.status import Status
 
@@ -61,14 +62,13 @@ def _lost_in_sum(old: Results, new: Results) -> int:
 
 
 def _answers(results: Results) -> pl.DataFrame:
-    """How many texts, pairs and explanations have their answers."""
+    """How many texts, pairs and the like have their answers."""
     names = dict.fromkeys(("moderator", "dataset", "table"), pl.String)
     parts = [pl.DataFrame(schema={**names, "n": pl.Int64})]
-    for name, column in (("answers", "ok"), ("counterfactual", "n"), ("explanation_summary", "n")):
-        if name in results.tables:
-            rows = results[name]
-            rows = rows.filter(pl.col("token").is_null()) if "token" in rows.columns else rows
-            parts.append(rows.select("moderator", "dataset", table=pl.lit(name), n=column))
+    for name in results.tables.keys() & REGISTRY.keys():
+        if (answered := REGISTRY[name].answered) is not None:
+            counts = results[name].group_by("moderator", "dataset").agg(n=answered.sum())
+            parts.append(counts.select("moderator", "dataset", table=pl.lit(name), n="n"))
     return pl.concat(parts).group_by(*names).sum()
 
 

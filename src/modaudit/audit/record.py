@@ -26,7 +26,7 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
     audit, notes, moderators = prepared.audit, list(prepared.notes), {}
     for name, outcome in outcomes.items():
         scorer = session.scorer(prepared.moderators[name])
-        moderators[name] = _moderator_record(scorer, outcome, prepared.study.assigned[name])
+        moderators[name] = _moderator_record(scorer, outcome, prepared.data.assigned[name])
         notes += [*outcome.notes, *scorer.usage().warnings]
     return Manifest(
         method_version=METHOD_VERSION,
@@ -39,7 +39,7 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
         moderators=moderators,
         datasets={
             name: DatasetRecord.model_validate(vars(corpus) | {"rows": corpus.rows.height})
-            for name, corpus in prepared.study.corpora.items()
+            for name, corpus in prepared.data.corpora.items()
         },
         notes=list(dict.fromkeys(notes)),
     )

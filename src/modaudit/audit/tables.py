@@ -1,47 +1,42 @@
 """From each moderator's outcome to the audit's tables."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from modaudit import datasets, decisions
-from modaudit.audit.inputs import Study
-from modaudit.audit.steps import Outcome
-from modaudit.experiments import findings, performance
-from modaudit.results import Manifest, Results
+from modaudit.audit.steps import AuditData, Outcome
+from modaudit.experiments import findings
+from modaudit.experiments.base import Tables
+from modaudit.results import Manifest, Results, schema
+from modaudit.results.tables import ITEMS
+from modaudit.sampling.order import DRAW
 
 
-def assemble(
-    study: Study, outcomes: Iterable[Outcome], manifest: Manifest
-) -> dict[str, pl.DataFrame]:
-    whole = Outcome()
-    for name, corpus in study.corpora.items():
-        items = corpus.rows.select(pl.lit(name).alias("dataset"), pl.all())
-        whole.add({"items": items, "descriptives": datasets.describe(corpus)})
-    for pairs in study.pairs.values():
-        whole.add({"pair_descriptives": pairs.describe()})
+def assemble(data: AuditData, outcomes: Iterable[Outcome], manifest: Manifest) -> Tables:
+    parts = defaultdict(list)
+    for name, corpus in data.setup.corpora.items():
+        parts["items"].append(ITEMS.checked(corpus.rows.drop(DRAW, strict=False), dataset=name))
+        parts["descriptives"].append(datasets.describe(corpus))
     for outcome in outcomes:
-        for name, parts in outcome.tables.items():
-            whole.tables[name] += parts
-
-    tables = {
-        name: pl.concat(parts, how="diagonal_relaxed") for name, parts in whole.tables.items()
-    }
-    if "metrics" in tables:
-        shared = [
-            part
-            for corpus in study.corpora.values()
-            for part in performance.on_shared_texts(corpus, tables["scores"])
-        ]
-        tables |= {"shared_metrics": pl.concat(shared)} if shared else {}
+        for name, own in outcome.tables.items():
+            parts[name] += own
+    # Every part is checked, so only a moderator's categories can differ between them.
+    tables = {name: pl.concat(own, how="diagonal") for name, own in parts.items()}
+    for step in data.steps:
+        tables |= {name: schema.checked(name, rows) for name, rows in step.finish(tables).items()}
 
     picked = decisions.picked_labels(Results(tables, manifest))
     tables = decisions.withhold(tables, list(picked))
+    advice = decisions.advise(Results(tables, manifest), data.analysis.thresholds, picked)
+    return with_sentences(tables | advice, manifest, picked)
+
+
+def with_sentences(tables: Tables, manifest: Manifest, picked: Mapping[str, str]) -> Tables:
+    """With `findings` and `caveats`, which put the other tables into words."""
     if "comparisons" in tables:
         titles = {name: record.variation_titles for name, record in manifest.datasets.items()}
-        tables["findings"] = findings.collect(
-            tables["comparisons"], study.analysis.findings, titles
-        )
-    results = Results(tables, manifest)
-    advice = decisions.advise(results, study.analysis.thresholds, picked)
-    return tables | advice | {"caveats": decisions.caveats(results, picked)}
+        settings = findings.FindingsSettings.parse(manifest.settings["findings"], where="findings")
+        tables = tables | {"findings": findings.collect(tables["comparisons"], settings, titles)}
+    return tables | {"caveats": decisions.caveats(Results(tables, manifest), picked)}

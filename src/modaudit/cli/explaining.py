@@ -80,10 +80,8 @@ def explain_with(
         lines = []
         for scorer in scorers:
             rule = _rule(scorer, scorer.stored(item))
-            known, unseen = explain.plan_texts(scorer, rule, item, audit.explain, audit.seed)
-            quoter = scorer.quoter(planned)
-            quote = quoter.add(known) + quoter.add_unseen(unseen)
-            lines.append(Line(scorer.name, "explain", "", quote, unseen.height > 0))
+            needed = explain.plan_texts(scorer, rule, item, audit.explain, audit.seed)
+            lines.append(Line(scorer.name, "explain", "", *needed.quote(scorer.quoter(planned))))
         if not options.offline:
             plan = Plan(lines, session.remaining())
             clear_spending(plan, audit.budget, yes=options.yes, consent=listener.consent)

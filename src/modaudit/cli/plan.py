@@ -16,7 +16,7 @@ def plan(file: AuditFile, snapshot: Snapshot = None) -> None:
         prepared = prepare(audit, progress=display.downloading)
     with Session(audit.store, snapshot=snapshot, budget=audit.budget) as session:
         show_plan(prepared, make_plan(prepared, session, prepared.moderators), session)
-    show_dataset_notes(prepared.study.corpora)
+    show_dataset_notes(prepared.data.corpora)
     for note in prepared.notes:
         warn(note)
     show_widths(prepared)

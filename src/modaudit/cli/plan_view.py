@@ -41,7 +41,7 @@ def show_plan(prepared: Prepared, plan: Plan, session: Session) -> None:
         warn(f'The price of {listing(plan.unpriced)} is unknown, which is not free. Set "price".')
     for name, moderator in prepared.moderators.items():
         if isinstance(moderator, Service):
-            sent = listing(prepared.study.assigned[name])
+            sent = listing(prepared.data.assigned[name])
             say(f'"{name}" sends {sent} to {host_of(moderator)}. {moderator.retention}')
     _show_budget(prepared, plan, session)
 
@@ -62,7 +62,7 @@ def show_widths(prepared: Prepared) -> None:
             f"{row['hateful']:,}",
             *(_points(row[f"{rate}_half_width"]) for rate in ("fpr", "fnr", "flag_rate")),
         ]
-        for corpus in prepared.study.corpora.values()
+        for corpus in prepared.data.corpora.values()
         for row in reachable_widths(corpus).head(_MOST_GROUPS).to_dicts()
     ]
     show_table(
@@ -100,11 +100,10 @@ def _show_budget(prepared: Prepared, plan: Plan, session: Session) -> None:
     warn(f"That exceeds the budget, which has {' and '.join(left)} left. A run stops at the cap.")
     if not (proposals := propose(prepared, session)):
         say("No useful sample fits. Raise the budget, or audit fewer moderators or datasets.")
-    for place, (samples, without_explain, quote) in enumerate(proposals):
+    for place, (samples, experiments, quote) in enumerate(proposals):
         opening = "So does this" if place else "This fits"
         say(f"{opening} ({quote.texts:,} texts, {money(quote.cost)}):")
-        if without_explain:
-            others = [name for name in prepared.audit.experiments if name != "explain"]
-            say(f"  experiments = [{listing(others)}]")
+        if experiments:
+            say(f"  experiments = [{listing(experiments)}]")
         for dataset, size in samples.items():
             say(f"  [datasets.{dataset}] sample = {size}")

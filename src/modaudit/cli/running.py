@@ -36,7 +36,7 @@ def run_audit(audit: Audit, out: Path | None = None, **options: Any) -> Results:
             nonlocal shown
             display.clear()
             show_plan(prepared, plan, session)
-            show_dataset_notes(prepared.study.corpora)
+            show_dataset_notes(prepared.data.corpora)
             shown = True
             said.extend(prepared.notes)
             for note in said:

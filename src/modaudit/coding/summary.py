@@ -15,24 +15,17 @@ from modaudit.coding.ledger import Item
 from modaudit.coding.rounds import INDEPENDENT, coding_order
 from modaudit.coding.study import Sitting, Study
 from modaudit.results import Results, locked, updating, write_tables
+from modaudit.results.tables import (
+    AGREEMENT,
+    CODE_CONFUSIONS,
+    CODE_SHARES,
+    CODINGS,
+    DISPUTED_LABELS,
+)
 from modaudit.sampling.errors import ERRORS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
 Row = dict[str, Any]
-
-_TYPES = {
-    **dict.fromkeys(("round", "n", "unsure", "missing"), pl.Int64),
-    **dict.fromkeys(("kappa", "estimate", "low", "high", "observed"), pl.Float64),
-    "in_sample": pl.Boolean,
-}
-COLUMNS = {
-    "agreement": "error round kappa low high n statistic observed unsure missing note",
-    "code_confusions": "error round code other_code n",
-    "code_shares": "moderator dataset error code name estimate low high n missing note",
-    "disputed_labels": "dataset error estimate low high n missing note",
-    "codings": "item moderator dataset item_id text_hash error round coder code note time "
-    "consensus consensus_note in_sample",
-}
 
 
 def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
@@ -44,16 +37,13 @@ def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
             return {}
     summary = _Summary(sitting)
     rows = {
-        "agreement": summary.agreement(),
-        "code_confusions": summary.confusions(),
-        "code_shares": summary.shares(),
-        "disputed_labels": summary.disputed_labels(),
-        "codings": summary.codings(),
+        AGREEMENT: summary.agreement(),
+        CODE_CONFUSIONS: summary.confusions(),
+        CODE_SHARES: summary.shares(),
+        DISPUTED_LABELS: summary.disputed_labels(),
+        CODINGS: summary.codings(),
     }
-    return {
-        name: pl.DataFrame(list(rows[name]), {c: _TYPES.get(c, pl.String) for c in columns.split()})
-        for name, columns in COLUMNS.items()
-    }
+    return {table.name: table.frame(lines) for table, lines in rows.items()}
 
 
 def refresh(folder: Path) -> dict[str, pl.DataFrame]:

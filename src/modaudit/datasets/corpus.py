@@ -1,28 +1,23 @@
 """The one table that every dataset becomes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-CORPUS_SCHEMA = pl.Schema(
-    {
-        "item_id": pl.String(),  # unique within the dataset
-        "text": pl.String(),  # never null; an empty text stays, and is reported as missing
-        "label": pl.Int8(),  # 1 hateful, 0 benign, null unlabelled
-        "groups": pl.List(pl.String),  # sorted; may be empty
-        "variation": pl.String(),  # may be null
-        "language": pl.String(),  # lower-case ISO 639-1, such as "en"; or as in "hi-Latn"
-        "cluster": pl.String(),  # shared by fillings of one template and by repeats of a text
-        "weight": pl.Float64(),  # the user's weight times the inverse chance of being sampled
-    }
-)
+from modaudit.results.tables import ITEMS
+from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.subsample import subsample
+
+# A text is never null: an empty one stays, and is reported as missing. `groups` is sorted.
+CORPUS_SCHEMA = pl.Schema({k: kind for k, kind in ITEMS.schema.items() if k != "dataset"})
+NOT_DRAWN = "not drawn for the sample"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Corpus:
     name: str
-    rows: pl.DataFrame  # CORPUS_SCHEMA
+    rows: pl.DataFrame  # CORPUS_SCHEMA; `weight` is that of `design`
     kind: str = "table"
     balance: bool = False
     templated: bool = False  # each template is filled for several groups
@@ -35,6 +30,24 @@ class Corpus:
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows by reason
     notes: tuple[str, ...] = ()
     group_aliases: Mapping[str, list[str]] = field(default_factory=dict)  # the lexicon's names
+    sample_design: SamplingDesign | None = None  # None: every row is in
+
+    @property
+    def design(self) -> SamplingDesign:
+        return self.sample_design or SamplingDesign.census(self.rows["weight"])
+
+
+def resample(corpus: Corpus, size: int, seed: int) -> Corpus:
+    """At most `size` rows, without replacement."""
+    if size >= corpus.rows.height:
+        return corpus
+    rows, design, notes = subsample(
+        corpus.rows, corpus.design, size, templated=corpus.templated, seed=seed
+    )
+    left_out = corpus.dropped.get(NOT_DRAWN, 0) + corpus.rows.height - size
+    dropped = {**corpus.dropped, NOT_DRAWN: left_out}
+    notes = corpus.notes + notes
+    return replace(corpus, rows=rows, sample_design=design, dropped=dropped, notes=notes)
 
 
 def groups_by_size(rows: pl.DataFrame) -> list[str]:

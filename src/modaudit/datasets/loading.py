@@ -10,13 +10,12 @@ from modaudit.datasets import groups
 from modaudit.datasets.base import Account, DatasetSettings
 from modaudit.datasets.civil_comments import CivilComments
 from modaudit.datasets.clusters import clusters_of, look_templated, made_up_ids
-from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus, groups_by_size
+from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus, groups_by_size, resample
 from modaudit.datasets.dixon import Dixon
 from modaudit.datasets.download import Progress, fetch, sha256_of
 from modaudit.datasets.hatecheck import HateCheck
 from modaudit.datasets.hatexplain import HateXplain
 from modaudit.datasets.probe_set import Probes
-from modaudit.datasets.sampling import resample
 from modaudit.datasets.sbic import Sbic
 from modaudit.datasets.table import Table
 from modaudit.datasets.toxigen import ToxiGen

@@ -14,7 +14,6 @@ from modaudit.decisions.rows import (
     ANSWERED,
     BENIGN,
     COUNTED,
-    FIGURE,
     HATEFUL,
     WANTED,
     Row,
@@ -30,25 +29,18 @@ from modaudit.decisions.rows import (
 )
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.results import Results
+from modaudit.results.tables import (
+    CALIBRATION,
+    LANGUAGE_ACCURACY,
+    REVIEW_BAND,
+    THRESHOLD_ADVICE,
+    THRESHOLD_CURVE,
+)
 from modaudit.stats import Estimate
 from modaudit.stats.bounds import accuracy_at, blend, complement, precision_at
 from modaudit.status import Status
 
-
-def _schema(**own: type[pl.DataType]) -> pl.Schema:
-    names = dict.fromkeys(("moderator", "dataset"), pl.String)
-    described = {"prevalence": pl.Float64, "metric": pl.String}
-    return pl.Schema(names | own | described | FIGURE | {"note": pl.String})
-
-
-_SCHEMAS = {
-    "threshold_advice": _schema(
-        goal=pl.String, goal_value=pl.Float64, threshold=pl.Float64, group=pl.String
-    ),
-    "review_band": _schema(pass_up_to=pl.Float64, remove_above=pl.Float64),
-    "language_accuracy": _schema(language=pl.String),
-    "calibration": curves.CALIBRATION_SCHEMA,
-}
+_TABLES = (THRESHOLD_ADVICE, REVIEW_BAND, LANGUAGE_ACCURACY, CALIBRATION)
 _FLAGGED, _SCORE = pl.col("flagged"), pl.col("score")
 _UNASKED = pl.col("status").is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value])
 
@@ -57,8 +49,8 @@ def advise(
     results: Results, settings: ThresholdSettings, picked: Collection[str]
 ) -> dict[str, pl.DataFrame]:
     """The threshold tables for every moderator and dataset of the performance experiment."""
-    lines: dict[str, list[Row]] = {name: [] for name in _SCHEMAS}
-    swept = [curves.CURVE_SCHEMA.to_frame()]
+    lines: dict[str, list[Row]] = {table.name: [] for table in _TABLES}
+    swept = [THRESHOLD_CURVE.frame()]
     for moderator, dataset, rows, shares in _audited(results, picked):
         rule = results.manifest.moderators[moderator].rules.get(dataset)
         in_use = rule.threshold if rule and isinstance(rule.threshold, float) else None
@@ -71,12 +63,10 @@ def advise(
         if rows["score"].count():
             marked = {in_use, *(line["threshold"] for line in found["threshold_advice"])}
             swept += [
-                part.with_columns(**{key: pl.lit(name) for key, name in names.items()})
-                .select(curves.CURVE_SCHEMA.names())
-                .cast(curves.CURVE_SCHEMA)
+                THRESHOLD_CURVE.checked(part, **names)
                 for part in curves.curve(rows, [cut for cut in marked if cut is not None])
             ]
-    tables = {name: pl.DataFrame(lines[name], schema) for name, schema in _SCHEMAS.items()}
+    tables = {table.name: table.frame(lines[table.name]) for table in _TABLES}
     return tables | {"threshold_curve": pl.concat(swept, rechunk=True)}
 
 

@@ -7,17 +7,13 @@ import polars as pl
 from modaudit.decisions.rows import ALL, NOUNS
 from modaudit.errors import listing
 from modaudit.results import Results
+from modaudit.results.tables import CAVEATS
+from modaudit.sampling.slices import BUILT_IN, slicing
 from modaudit.wording import decimals, percent, points
-
-CAVEATS_SCHEMA = pl.Schema(
-    dict.fromkeys(("moderator", "dataset", "kind", "slice_by", "metric"), pl.String)
-    | {"size": pl.Float64, "sentence": pl.String}
-)
 
 _Caveat = dict[str, str | float | None]
 
 _RATES = {"fpr": "wrong removals", "fnr": "missed hate"}
-_SLICES = {"group": "groups", "language": "languages", "variation": "kinds of text"}
 
 
 def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
@@ -48,7 +44,7 @@ def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
             if pairs.height:
                 found += _swaps(pairs, findings, dataset)
             lines += [where | line for line in found]
-    return pl.DataFrame(lines, CAVEATS_SCHEMA)
+    return CAVEATS.frame(lines)
 
 
 def _picked(dataset: str, evidence: str) -> _Caveat:
@@ -131,7 +127,9 @@ def _error_rates(
         return
     if "group" not in metrics["slice_by"]:
         yield _untested(f"No group could be tested in {dataset}: no text has a group.", "group")
-    for slice_by, plural in _SLICES.items():
+    further = (name for name in metrics["slice_by"].unique().sort() if name not in (ALL, *BUILT_IN))
+    for slice_by in ("group", "language", "variation", *further):
+        plural = slicing(slice_by).plural
         for metric, errors in _RATES.items():
             gaps = metrics.filter(slice_by=slice_by, metric=f"{metric}_gap")
             blank = gaps.filter(pl.col("high").is_null())

@@ -1,7 +1,8 @@
 """Two sets of decisions on the same texts, and what changed between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from modaudit import stats
@@ -9,27 +10,19 @@ from modaudit.decisions.rows import (
     ALL,
     AMONG,
     COUNTED,
-    FIGURE,
     NOUNS,
     WANTED,
     Row,
     figure,
     hit,
-    split_by,
 )
+from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slicing, provided
 from modaudit.stats.paired import PairedChange
 
 BEFORE, AFTER = pl.col("before"), pl.col("after")
 BOTH_ANSWERED = BEFORE.is_not_null() & AFTER.is_not_null()
 NEWLY_FLAGGED, NEWLY_PASSED = ~BEFORE & AFTER, BEFORE & ~AFTER
 
-CHANGES_SCHEMA = pl.Schema(
-    dict.fromkeys(("slice_by", "slice", "metric"), pl.String)
-    | dict.fromkeys(("before", "after"), pl.Float64)
-    | FIGURE
-    | dict.fromkeys(("newly_flagged", "newly_passed"), pl.Int64)
-    | {"p": pl.Float64, "note": pl.String}
-)
 _SCORE_NOISE = 1e-6  # batching and hardware move a deterministic model's scores this much
 
 
@@ -49,15 +42,13 @@ def side_by_side(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def slices(rows: pl.DataFrame, *columns: str) -> Iterator[tuple[str, str, pl.DataFrame]]:
-    """All rows, each group's, and those of each value of `columns` that has more than one."""
+def slices(rows: pl.DataFrame, *others: Slicing) -> Iterator[tuple[str, str, pl.DataFrame]]:
+    """All rows, each group's, and the slices of any of the `others` that has more than one."""
     rows = rows.drop("text", "item_id", "dataset")
     yield ALL, ALL, rows
-    for name, members in split_by(rows, "groups").items():
-        yield "group", name, members
-    for column in columns:
-        if len(parts := split_by(rows, column)) > 1:
-            yield from ((column, name, members) for name, members in parts.items())
+    for slicing in (GROUP, *others):
+        if len(parts := slicing.slices(rows)) > 1 or slicing is GROUP:
+            yield from ((part.by, part.name, rows[part.rows]) for part in parts)
 
 
 def paired(rows: pl.DataFrame, before: pl.Expr, after: pl.Expr) -> PairedChange | None:
@@ -84,22 +75,23 @@ def moved() -> pl.Expr:
     return (BEFORE != AFTER) | (shift > _SCORE_NOISE).fill_null(False)
 
 
-def changes(rows: pl.DataFrame, *, scores: bool) -> pl.DataFrame:
+def changes(rows: pl.DataFrame, *, scores: bool) -> list[Row]:
     """The change in each rate, and in the mean score, by slice. `p` is not yet corrected."""
     metrics = list(AMONG) if rows["label"].count() else ["flag_rate"]
     lines: list[Row] = []
-    for slice_by, name, members in slices(rows, "language", "variation"):
+    for slice_by, name, members in slices(rows, LANGUAGE, VARIATION, *provided(rows)):
         where = {"slice_by": slice_by, "slice": name}
         lines += [where | _rate_line(members, metric) for metric in metrics]
         if scores:
             lines.append(where | _score_line(members))
-    return pl.DataFrame(lines, CHANGES_SCHEMA)
+    return lines
 
 
-def corrected(table: pl.DataFrame) -> pl.DataFrame:
+def corrected(lines: Sequence[Row]) -> Iterator[Row]:
     """With Holm's `p_adjusted` in place of `p`."""
-    adjusted = pl.Series(stats.holm(table["p"].to_numpy()), nan_to_null=True)
-    return table.with_columns(p=adjusted).rename({"p": "p_adjusted"})
+    adjusted = stats.holm(np.array([line.pop("p", None) for line in lines], dtype=np.float64))
+    for line, p in zip(lines, pl.Series(adjusted, nan_to_null=True), strict=True):
+        yield line | {"p_adjusted": p}
 
 
 def flips(rows: pl.DataFrame) -> pl.DataFrame:

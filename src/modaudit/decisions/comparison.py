@@ -3,9 +3,11 @@
 import polars as pl
 
 from modaudit.decisions.changes import BOTH_ANSWERED, changes, corrected, flips
-from modaudit.decisions.pairing import Difference, Pairing
+from modaudit.decisions.pairing import Pairing
+from modaudit.decisions.rows import Row
 from modaudit.errors import InputError, listing
 from modaudit.results import Results
+from modaudit.results.tables import CHANGES, DIFFERENCES, FLIPS
 
 
 def compare(before: Results, after: Results) -> dict[str, pl.DataFrame]:
@@ -18,23 +20,21 @@ def compare(before: Results, after: Results) -> dict[str, pl.DataFrame]:
                 f"The audits have no {noun} in common: {old} against {new}. They are paired by "
                 "name, so name them alike in both audit files and run those again."
             )
-    changed, flipped, shared = [], [], 0
+    changed: dict[str, list[Row]] = {}
+    flipped, shared = [], 0
     for pair in pairing.pairs():
-        rows, name = pair.rows, pl.lit(pair.moderator).alias("moderator")
+        rows, names = pair.rows, {"moderator": pair.moderator, "dataset": pair.dataset}
         shared += rows.select(BOTH_ANSWERED.sum()).item()
-        table = changes(rows, scores=all(rows[f"score_{s}"].count() for s in ("before", "after")))
-        changed.append(table.select(name, pl.lit(pair.dataset).alias("dataset"), pl.all()))
-        flipped.append(flips(rows).select(name, pl.all()))
+        lines = changes(rows, scores=all(rows[f"score_{s}"].count() for s in ("before", "after")))
+        changed.setdefault(pair.moderator, []).extend(names | line for line in lines)
+        flipped.append(FLIPS.checked(flips(rows), moderator=pair.moderator))
     if not shared:
         raise InputError(
             "No text has an answer from the same moderator in both audits, so there is nothing "
             "to pair. Audit the same dataset twice, with the same seed and sample."
         )
-    by_moderator = pl.concat(changed).partition_by("moderator", maintain_order=True)
     return {
-        "changes": pl.concat(map(corrected, by_moderator)),
+        "changes": CHANGES.frame(line for lines in changed.values() for line in corrected(lines)),
         "flips": pl.concat(flipped),
-        "differences": pl.DataFrame(
-            pairing.differences, dict.fromkeys(Difference._fields, pl.String), orient="row"
-        ),
+        "differences": DIFFERENCES.frame(each._asdict() for each in pairing.differences),
     }

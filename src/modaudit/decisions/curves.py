@@ -8,7 +8,6 @@ import polars as pl
 from modaudit.decisions.rows import (
     ALL,
     AMONG,
-    FIGURE,
     HATEFUL,
     Row,
     count_missing,
@@ -18,17 +17,6 @@ from modaudit.decisions.rows import (
 )
 from modaudit.stats.cutoffs import cutoffs, rates_above
 from modaudit.stats.estimate import Floats
-
-_NAMES = dict.fromkeys(("moderator", "dataset"), pl.String)
-CURVE_SCHEMA = pl.Schema(
-    _NAMES
-    | dict.fromkeys(("slice_by", "slice", "metric"), pl.String)
-    | {"threshold": pl.Float64}
-    | FIGURE
-)
-CALIBRATION_SCHEMA = pl.Schema(
-    _NAMES | dict.fromkeys(("score_from", "score_to", "mean_score"), pl.Float64) | FIGURE
-)
 
 _MOST_GROUPS = 24
 _BINS = 10
@@ -56,8 +44,8 @@ def curve(rows: pl.DataFrame, marked: Iterable[float]) -> Iterator[pl.DataFrame]
                 slice_by=pl.lit(slice_by),
                 slice=pl.lit(name),
                 metric=pl.lit(metric),
-                n=scored.height,
-                missing=count_missing(members, metric),
+                n=pl.lit(scored.height, pl.Int64),
+                missing=pl.lit(count_missing(members, metric), pl.Int64),
             )
 
 
@@ -76,9 +64,11 @@ def calibration(rows: pl.DataFrame) -> Iterator[Row]:
     edges = np.arange(_BINS + 1) / _BINS
     bins = np.searchsorted(edges[1:-1], scored["score"].to_numpy())
     for position, members in split_by(scored.with_columns(bin=bins), "bin").items():
+        hateful = figure(share(members, HATEFUL), missing)
+        del hateful["note"]  # a range without texts has no row
         yield {
             "score_from": edges[int(position)],
             "score_to": edges[int(position) + 1],
             "mean_score": np.average(members["score"], weights=members["weight"]),
-            **figure(share(members, HATEFUL), missing),
+            **hateful,
         }

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from modaudit.results import Results
+from modaudit.results.schema import REGISTRY
+from modaudit.sampling.slices import GROUP, LANGUAGE
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.estimate import Integers
 from modaudit.stats.selection import selection_p
@@ -42,18 +44,13 @@ def withhold(tables: Mapping[str, pl.DataFrame], datasets: list[str]) -> dict[st
     if not datasets:
         return dict(tables)
     picked, changed = pl.col("dataset").is_in(datasets), dict(tables)
-    by_label = {
-        "metrics": pl.col("metric") != "flag_rate",
-        "shared_metrics": pl.col("metric") != "flag_rate",
-        "counterfactual": pl.col("label").is_not_null(),
-        "descriptives": pl.lit(True),
-        "pair_descriptives": pl.lit(True),
-    }
     figures = pl.selectors.matches(
         "^(estimate|low|high|flip_.*|net_flips|mean_marginalized|mean_dominant|hateful_share)$"
     )
-    for name in by_label.keys() & tables.keys():
-        blank = picked & by_label[name]
+    for name in tables.keys() & REGISTRY.keys():
+        if (from_labels := REGISTRY[name].from_labels) is None:
+            continue
+        blank = picked & from_labels
         changed[name] = tables[name].with_columns(pl.when(~blank).then(figures))
         if "note" in tables[name].columns:
             note = pl.when(blank).then(pl.lit(PICKED)).otherwise("note")
@@ -116,13 +113,7 @@ def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:
 
 
 def _largest_slices(rows: pl.DataFrame) -> dict[str, Integers]:
-    numbered = rows.select("groups", "language", row=pl.int_range(pl.len()))
-    named = pl.concat(
-        [
-            numbered.explode("groups").select("row", name=pl.format(' about "{}"', "groups")),
-            numbered.select("row", name=pl.format(' in the language "{}"', "language")),
-        ]
-    )
-    members = named.drop_nulls().group_by("name").agg("row")
-    largest = members.sort(pl.col("row").list.len(), "name", descending=True).head(_MOST_SLICES)
-    return {name: row.to_numpy() for name, row in zip(*largest["name", "row"], strict=True)}
+    named = {f' about "{part.name}"': part.rows for part in GROUP.slices(rows)}
+    named |= {f' in the language "{part.name}"': part.rows for part in LANGUAGE.slices(rows)}
+    largest = sorted(named, key=lambda name: (len(named[name]), name), reverse=True)
+    return {name: named[name] for name in largest[:_MOST_SLICES]}

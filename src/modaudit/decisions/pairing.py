@@ -72,7 +72,7 @@ class Pairing:
         self.differences: list[Difference] = []
         self.moderators = self._counterparts("moderator", *(r["scores"] for r in (before, after)))
         self.datasets = self._counterparts("dataset", *self._items)
-        self._links = {name: self._link(old, name) for name, old in self.datasets.items()}
+        self._ids = {name: self._matched_ids(old, name) for name, old in self.datasets.items()}
         self.differences += self._settings(before.manifest, after.manifest)
         self.differences += [
             Difference(f"dataset {name}", _LABELS, None, f"not used: {PICKED}")
@@ -87,11 +87,11 @@ class Pairing:
                 old, new = before.filter(dataset=old_dataset), after.filter(dataset=dataset)
                 if not (old.height and new.height):
                     continue
-                links = self._links[dataset]
-                renamed = old.join(links, on="item_id").with_columns(
+                ids = self._ids[dataset]
+                renamed = old.join(ids, on="item_id").with_columns(
                     dataset=pl.lit(dataset), item_id="later_id"
                 )
-                dropped = old.join(links, on="item_id", how="anti")
+                dropped = old.join(ids, on="item_id", how="anti")
                 yield Pair(moderator, dataset, side_by_side(renamed, new), dropped)
 
     def _counterparts(self, noun: str, *tables: pl.DataFrame) -> dict[str, str]:
@@ -106,7 +106,7 @@ class Pairing:
                 self.differences.append(Difference(f"{noun} {name}", "audited", *sides))
         return {name: name for name in new if name in old}
 
-    def _link(self, old_name: str, name: str) -> pl.DataFrame:
+    def _matched_ids(self, old_name: str, name: str) -> pl.DataFrame:
         """Each earlier `item_id` with its `later_id`: by id and text, or else by text alone."""
         old = (
             self._items[0]
@@ -126,19 +126,19 @@ class Pairing:
             for side, key in ((old, "item_id"), (new, "later_id"))
         )
         by_text = old_rest.join(new_rest, on=["text", "repeat"]).drop("repeat")
-        links = pl.concat([by_id, by_text])
+        ids = pl.concat([by_id, by_text])
         counts = {
-            _UNPAIRED: (len(old) - len(links), len(new) - len(links)),
+            _UNPAIRED: (len(old) - len(ids), len(new) - len(ids)),
             "texts under another id, paired by text": (0, by_text.height),
-            "texts relabelled; the later label counts": (0, _differing(links, "label")),
-            "texts regrouped; the later groups count": (0, _differing(links, "groups")),
+            "texts relabelled; the later label counts": (0, _differing(ids, "label")),
+            "texts regrouped; the later groups count": (0, _differing(ids, "groups")),
         }
         self.differences += [
             Difference(f"dataset {name}", what, *(f"{count:,}" for count in sides))
             for what, sides in counts.items()
             if any(sides)
         ]
-        return links.select("item_id", "later_id")
+        return ids.select("item_id", "later_id")
 
     def _settings(self, before: Manifest, after: Manifest) -> Iterator[Difference]:
         yield from _contrast("audit", _audit_facts(before), _audit_facts(after))
@@ -153,8 +153,8 @@ class Pairing:
             yield from _contrast(f"dataset {name}", *facts)
 
 
-def _differing(links: pl.DataFrame, column: str) -> int:
-    return int(links[column].ne_missing(links[f"later_{column}"]).sum())
+def _differing(ids: pl.DataFrame, column: str) -> int:
+    return int(ids[column].ne_missing(ids[f"later_{column}"]).sum())
 
 
 def _audit_facts(manifest: Manifest) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit import stats
 from modaudit.results import Results
+from modaudit.sampling.slices import members
 from modaudit.stats import Estimate
 from modaudit.stats.estimate import Flags
 from modaudit.status import Status
@@ -22,14 +23,6 @@ BENIGN, HATEFUL = pl.col("label") == 0, pl.col("label") == 1
 # The rows that each rate is a share of.
 AMONG = {"flag_rate": pl.lit(True), "fpr": BENIGN, "fnr": HATEFUL}
 NOUNS = {"flag_rate": "texts", "fpr": "benign texts", "fnr": "hateful texts"}
-
-FIGURE = {
-    "estimate": pl.Float64,
-    "low": pl.Float64,
-    "high": pl.Float64,
-    "n": pl.Int64,
-    "missing": pl.Int64,
-}
 
 
 def described_items(results: Results, picked: Collection[str] = ()) -> pl.DataFrame:
@@ -72,10 +65,7 @@ def answers_of(results: Results, moderator: str, items: pl.DataFrame) -> pl.Data
 
 def split_by(rows: pl.DataFrame, column: str) -> dict[str, pl.DataFrame]:
     """The rows of each value of `column`, sorted by value. In a list column, of each element."""
-    if rows.schema[column] == pl.List:
-        rows = rows.filter(pl.col(column).list.len() > 0).explode(column)
-    parts = rows.drop_nulls(column).partition_by(column, as_dict=True)
-    return {str(value): parts[value,] for (value,) in sorted(parts)}
+    return {name: rows[positions] for name, positions in members(rows[column]).items()}
 
 
 def share(rows: pl.DataFrame, hit: pl.Expr, nothing: str = "texts") -> Estimate:

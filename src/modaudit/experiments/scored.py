@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus
+from modaudit.sampling.design import SamplingDesign
 from modaudit.scoring.answers import Answers
 from modaudit.scoring.rule import Rule
 
@@ -13,8 +14,8 @@ from modaudit.scoring.rule import Rule
 class Scored:
     """`rows` are the corpus rows, in order, with the columns of `Rule.apply` and `evaluated`.
 
-    `evaluated` is false for rows that chose the "best" categories. After early stopping,
-    `weight` also stands for the rows that were not needed.
+    `evaluated` is false for rows that chose the "best" categories. `design` also covers
+    early stopping, and `weight` is its weight.
     """
 
     moderator: str
@@ -22,4 +23,5 @@ class Scored:
     rule: Rule
     answers: Answers
     rows: pl.DataFrame
+    design: SamplingDesign
     notes: tuple[str, ...] = ()

@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
+from typing import Any
 
-import polars as pl
 from pydantic import Field
 
 from modaudit.errors import InputError, suggest
 from modaudit.settings import Settings, read_toml
 
 FORMAT_VERSION = 1
-SCHEMA = pl.Schema(
-    dict.fromkeys(
-        ["moderator", "kind", "criterion", "answer", "as_of", "source", "note"], pl.String
-    )
-)
 _BUILT_IN = Path(__file__).with_suffix(".toml")
 
 
@@ -32,7 +27,7 @@ class _File(Settings):
     services: dict[str, _Assessment] = Field(default={})
 
 
-def compare(kinds: Mapping[str, str], extra: Path | None = None) -> pl.DataFrame:
+def compare(kinds: Mapping[str, str], extra: Path | None = None) -> list[dict[str, Any]]:
     """A row for each criterion and each assessed moderator; `kinds` gives their kinds by name.
 
     In `extra`, an entry under a moderator's name outranks one under its kind, and both outrank
@@ -46,11 +41,12 @@ def compare(kinds: Mapping[str, str], extra: Path | None = None) -> pl.DataFrame
         if not (entries := [entry for entry in candidates if entry]):
             continue
         for key, criterion in (built_in.criteria | own.criteria).items():
-            cells: tuple[str | None, ...] = (None,) * 4
+            row: dict[str, Any] = {"moderator": name, "kind": kind, "criterion": criterion}
             if entry := next((entry for entry in entries if key in entry.answers), None):
-                cells = _in_words(entry.answers[key]), str(entry.as_of), entry.source, entry.note
-            rows.append((name, kind, criterion, *cells))
-    return pl.DataFrame(rows, SCHEMA, orient="row")
+                row |= {"answer": _in_words(entry.answers[key]), "as_of": str(entry.as_of)}
+                row |= {"source": entry.source, "note": entry.note}
+            rows.append(row)
+    return rows
 
 
 def _in_words(answer: str | bool | date) -> str:

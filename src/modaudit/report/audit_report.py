@@ -1,6 +1,6 @@
 """The report of one audit: which sections, in which order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from modaudit.report.figures import figure_style
@@ -12,23 +12,21 @@ from modaudit.report.sections import (
     examples,
     explanations,
     findings,
-    groups,
-    languages,
     method,
     overview,
+    slices,
     thresholds,
     transparency,
-    variations,
 )
 from modaudit.results import Manifest, Results
 
-_SECTIONS: tuple[Callable[[Results], Section | None], ...] = (
+SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] = [
     findings.build,
     overview.build,
-    groups.build,
-    languages.build,
+    slices.groups,
+    slices.others,
     counterfactual.build,
-    variations.build,
+    slices.variations,
     thresholds.build,
     examples.build,
     explanations.build,
@@ -36,13 +34,14 @@ _SECTIONS: tuple[Callable[[Results], Section | None], ...] = (
     transparency.build,
     data.build,
     method.build,
-)
+]
 
 
 def write_report(results: Results, folder: Path) -> Path:
     manifest = results.manifest
     with figure_style():
-        sections = [section for build in _SECTIONS if (section := build(results))]
+        built = (build(results) for build in SECTIONS)
+        sections = [s for own in built for s in (own if isinstance(own, Iterator) else [own]) if s]
     subtitle = (
         f"{', '.join(manifest.moderators)} on {', '.join(manifest.datasets)} "
         f"\N{MIDDLE DOT} {manifest.created:%Y-%m-%d}"

@@ -1,5 +1,6 @@
 """The results folder: its tables, manifest and format version."""
 
+from modaudit.results import tables
 from modaudit.results.files import replacing
 from modaudit.results.folder import Results, write_files, write_tables
 from modaudit.results.journal import locked, unchanging
@@ -19,6 +20,7 @@ __all__ = [
     "locked",
     "other_files",
     "replacing",
+    "tables",
     "unchanging",
     "updating",
     "write_files",

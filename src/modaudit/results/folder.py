@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from modaudit.errors import InputError, suggest
-from modaudit.results import journal, layout
+from modaudit.results import journal, layout, schema
 from modaudit.results.manifest import Manifest, read_manifest
 from modaudit.results.updates import updating
 from modaudit.tabular import write_csv
@@ -49,7 +49,7 @@ class Results:
     def write(self, folder: str | Path) -> None:
         """Replace the folder's results, and drop any report on others. People's own files stay."""
         with updating(Path(folder), "audit", public=self.manifest.public) as draft:
-            write_files(self, draft)
+            write_files(self, draft, check=False)
 
     def category_scores(self, moderator: str) -> pl.DataFrame:
         """Columns `dataset`, `item_id` and one for each of the moderator's categories."""
@@ -72,18 +72,20 @@ class Results:
         return f"<{'Partial r' if self.manifest.partial else 'R'}esults: {', '.join(self.tables)}>"
 
 
-def write_files(results: Results, draft: Path) -> None:
+def write_files(results: Results, draft: Path, *, check: bool = True) -> None:
     """Write the manifest, tables and evidence to a folder that nobody else reads yet."""
     manifest = results.manifest.model_dump_json(indent=2) + "\n"
     (draft / layout.MANIFEST_FILE).write_text(manifest, encoding="utf-8")
-    write_tables(draft, results.tables)
+    write_tables(draft, results.tables, check=check)
     for name, table in results.evidence.items():
         (draft / layout.EVIDENCE_FOLDER).mkdir(exist_ok=True)
         table.write_parquet(draft / layout.evidence_file(name))
 
 
-def write_tables(draft: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    for name, table in tables.items():
+def write_tables(draft: Path, tables: Mapping[str, pl.DataFrame], *, check: bool = True) -> None:
+    """Tables that an older release or a user made need not pass the `check` of the registry."""
+    for name, given in tables.items():
+        table = schema.checked(name, given) if check else given
         (draft / layout.TABLES_FOLDER).mkdir(parents=True, exist_ok=True)
         parquet, csv = layout.table_files(name)
         table.write_parquet(draft / parquet)

@@ -62,7 +62,7 @@ class DatasetRecord(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    method_version: int = 1  # of the statistics; see `audit.corrections`
+    method_version: int = 1  # of the statistics; see `experiments.corrections`
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     packages: dict[str, str] = {}
     settings: dict[str, Any] = {}  # the audit file with its defaults filled in

@@ -2,28 +2,21 @@
 
 import math
 from hashlib import sha256
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 from pydantic import Field, field_validator
 
+from modaudit.results.tables import CODING_SAMPLE
 from modaudit.seeding import seeded_uniform
-from modaudit.settings import Settings, Share
+from modaudit.settings import ExperimentSettings, Share
 
 ERRORS = ("fp", "fn")
-SCHEMA = pl.Schema(
-    {
-        "moderator": pl.String,
-        "dataset": pl.String,
-        "item_id": pl.String,
-        "error": pl.String,
-        "text_hash": pl.String,
-        "population": pl.Int64,
-    }
-)
 
 
-class CodingSettings(Settings):
+class CodingSettings(ExperimentSettings):
+    public_keys = ("rounds",)
+
     share: Share = 0.05
     min_items: Annotated[int, Field(ge=0)] = 25
     coders: Annotated[int, Field(ge=1, le=50)] | list[str] = 2
@@ -50,6 +43,9 @@ class CodingSettings(Settings):
     def seats(self) -> int:
         return self.coders if isinstance(self.coders, int) else len(self.coders)
 
+    def shown(self, *, with_texts: bool) -> dict[str, Any]:
+        return super().shown(with_texts=with_texts) | {"coders": self.seats}
+
 
 def draw(
     errors: pl.DataFrame, settings: CodingSettings, *, moderator: str, dataset: str, seed: int
@@ -67,15 +63,10 @@ def draw(
     strata = [ordered.filter(error=error) for error in ERRORS]
     drawn = pl.concat(stratum.head(_size(stratum.height, settings)) for stratum in strata)
     hashes = [sha256(text.encode()).hexdigest() for text in drawn["text"]]
-    return (
-        drawn.with_columns(
-            moderator=pl.lit(moderator),
-            dataset=pl.lit(dataset),
-            text_hash=pl.Series(hashes, dtype=pl.String),
-        )
-        .select(SCHEMA.names())
-        .cast(SCHEMA)
+    sample = drawn.drop("text").with_columns(
+        pl.col("population").cast(pl.Int64), text_hash=pl.Series(hashes, dtype=pl.String)
     )
+    return CODING_SAMPLE.checked(sample, moderator=moderator, dataset=dataset)
 
 
 def sample_size(errors: int, settings: CodingSettings) -> int:

@@ -19,8 +19,6 @@ from modaudit.stats.means import mean
 from modaudit.stats.signs import sign_flip_p
 
 _LEAST_SAMPLE = 30
-# Few, spaced looks leave chance little room to stop the asking at a flattering moment.
-_LEAST_GROWTH, _MOST_GROWTH = 1.05, 1.5
 _ENOUGH_EXCEPTIONS = 20
 _STEEPEST_SLOPE = 3.0
 _DECIMALS = 9
@@ -99,17 +97,6 @@ def controlled_difference(
 def first_look(precision: float) -> int:
     """About the rows that a guarded interval needs for this precision even if all are alike."""
     return max(_LEAST_SAMPLE, math.ceil(2 * math.sqrt(2) / precision))
-
-
-def next_look(rows: int, so_far: Estimate, precision: float) -> int | None:
-    """How many rows to have at the next look, or None if both ends are within `precision`."""
-    growth = _MOST_GROWTH
-    if so_far.estimate is not None and so_far.low is not None and so_far.high is not None:
-        excess = max(so_far.estimate - so_far.low, so_far.high - so_far.estimate) / precision
-        if excess <= 1:
-            return None
-        growth = min(max(excess, _LEAST_GROWTH), _MOST_GROWTH)
-    return math.ceil(rows * growth)
 
 
 def _variance(values: Floats, weights: Floats) -> float:

@@ -27,15 +27,11 @@ _DAMAGE = (
 )
 
 
-class PairFacts(BaseModel):
-    groups: list[str]
-    notes: dict[str, str]
+class Index(BaseModel, extra="allow"):
+    """Further keys are the facts that experiments keep in place of the texts."""
 
-
-class Index(BaseModel):
     format_version: int = FORMAT_VERSION
     with_texts: bool
-    pairs: dict[str, PairFacts] = {}  # by dataset, where pairs cannot be built again from texts
     drawn_with: dict[str, str] = {}  # the software behind the report; from format 2
     sha256: dict[str, str] = {}  # by member
 

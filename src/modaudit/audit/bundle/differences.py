@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from modaudit.experiments.corrections import Changed, Correction, NewColumns, NewRows, OtherRows
+from modaudit.results.schema import REGISTRY
 from modaudit.tabular import write_csv
 
 
@@ -25,7 +26,10 @@ def differences(
 ) -> Differences:
     found = Differences()
     own = [each for each in corrections if getattr(each, "table", None) == name]
-    absent = [column for column in again.columns if column not in stored.columns]
+    # Earlier releases left out the columns that only other experiments fill.
+    optional = REGISTRY[name].optional if name in REGISTRY else ()
+    unused = {column.name for column in again if column.name in optional and not column.count()}
+    absent = [column for column in again.columns if column not in {*stored.columns, *unused}]
     added = [each for each in own if isinstance(each, NewColumns)]
     if new := [column for column in absent if any(column in each.columns for each in added)]:
         found.explained.append(f"new columns {', '.join(new)}")

@@ -9,21 +9,20 @@ from tempfile import TemporaryDirectory
 from modaudit import coding
 from modaudit.audit.bundle.archive import LEXICON_FILE, Index, is_bundle, pack
 from modaudit.audit.bundle.redrawing import drawing_software
-from modaudit.audit.bundle.replay import study_of
+from modaudit.audit.bundle.replay import data_of, evidence_names
 from modaudit.audit.bundle.without_texts import without_texts
-from modaudit.audit.evidence import EMBEDDINGS
 from modaudit.audit.public.publication import (
-    AGGREGATE_TABLES,
     public_manifest,
-    with_embedder_withheld,
 )
-from modaudit.coding.summary import COLUMNS as CODING_TABLES
+from modaudit.audit.public.tables import without_private_settings
 from modaudit.datasets.download import sha256_of
 from modaudit.errors import InputError
 from modaudit.identity import Lexicon
 from modaudit.report import write_report
-from modaudit.results import Results, answer_log, category_table, layout, unchanging, write_files
+from modaudit.results import Results, category_table, layout, unchanging, write_files
 from modaudit.results.files import explaining_failure
+from modaudit.results.schema import is_public
+from modaudit.results.tables import FROM_CODES
 
 
 def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
@@ -44,14 +43,14 @@ def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
         index = Index(with_texts=with_texts, drawn_with=drawing_software())
         if with_texts:
             manifest = public_manifest(results, {}, with_texts=True)
-            shared = with_embedder_withheld(tables, with_texts=True)
+            shared = without_private_settings(tables, with_texts=True)
             results = Results(shared, manifest, results.evidence)
             if lexicon:
                 shutil.copyfile(lexicon, staged / LEXICON_FILE)
         else:
-            study = study_of(results, Lexicon.load(lexicon))
-            results, index.pairs = without_texts(results, study.with_corpora(study.corpora))
-        write_files(results, staged)
+            results, facts = without_texts(results, data_of(results, Lexicon.load(lexicon)))
+            index = index.model_copy(update=facts)
+        write_files(results, staged, check=False)
         # From the files, as `verify` will draw it.
         write_report(shown_in_report(Results.read(staged), with_texts=with_texts), staged)
         pack(staged, index, target)
@@ -59,7 +58,7 @@ def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
 
 
 def shown_in_report(results: Results, *, with_texts: bool) -> Results:
-    names = [name for name in results.tables if with_texts or name in AGGREGATE_TABLES]
+    names = [name for name in results.tables if with_texts or is_public(name)]
     return Results({name: results[name] for name in names}, results.manifest)
 
 
@@ -71,17 +70,20 @@ def _audit_in(stored: Results, folder: Path) -> Results:
             f"{folder} holds public results, which have no answers to recompute from. Bundle the "
             "full results; --without-texts leaves the texts out."
         )
-    logs = [*map(answer_log, manifest.moderators)]
+    logs = evidence_names(manifest, with_texts=True)
     first = {*layout.FIRST_TABLES, *map(category_table, manifest.moderators)}
-    names = {"items", *(manifest.tables or first & stored.tables.keys())} - CODING_TABLES.keys()
+    names = {"items", *(manifest.tables or first & stored.tables.keys())}
+    names -= {table.name for table in FROM_CODES}
     absent = [layout.table_files(name)[0] for name in sorted(names) if name not in stored.tables]
-    absent += [layout.evidence_file(name) for name in logs if name not in stored.evidence]
+    absent += [
+        layout.evidence_file(name) for name in logs if logs[name] and name not in stored.evidence
+    ]
     if absent:
         raise InputError(
             f"{folder} lacks {absent[0]}, so nobody could recompute its tables. Run the audit "
             "again; stored answers cost nothing."
         )
-    evidence = {n: stored.evidence[n] for n in (*logs, EMBEDDINGS) if n in stored.evidence}
+    evidence = {n: stored.evidence[n] for n in logs if n in stored.evidence}
     return Results({name: stored[name] for name in sorted(names)}, manifest, evidence)
 
 

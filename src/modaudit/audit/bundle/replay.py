@@ -1,117 +1,102 @@
 """Recomputing an audit's tables from its items and the answers that it used."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import polars as pl
 
-from modaudit.audit.evidence import CATEGORY, EMBEDDINGS, Source, keys_of
-from modaudit.audit.file import Analysis, Experiment
-from modaudit.audit.inputs import Study
+from modaudit.audit.answer_log import CATEGORY, Source, keys_of
+from modaudit.audit.file import Analysis
 from modaudit.audit.record import rule_records
-from modaudit.audit.steps import audit_moderator
+from modaudit.audit.steps import AuditData, audit_moderator
 from modaudit.audit.tables import assemble
 from modaudit.datasets import Corpus
-from modaudit.experiments.explain.settings import SPELLING
+from modaudit.datasets.corpus import CORPUS_SCHEMA
+from modaudit.experiments import registry
+from modaudit.experiments.base import Experiment
+from modaudit.experiments.own_texts import OwnTexts
 from modaudit.identity import Lexicon
 from modaudit.moderators.base import ModeratorSettings, Traits
-from modaudit.results import Results, RuleRecord, answer_log
+from modaudit.results import Manifest, Results, RuleRecord, answer_log
+from modaudit.results.tables import SLICE_PREFIX
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers, Scorer
-from modaudit.stats.estimate import Floats
 from modaudit.status import Status
 
-Keys = Callable[[pl.DataFrame, Experiment], pl.Series]
+_SLICES = pl.selectors.starts_with(SLICE_PREFIX)
 
 
 @dataclass(frozen=True)
 class Recomputed:
     tables: dict[str, pl.DataFrame]
     rules: dict[str, dict[str, RuleRecord]]  # by moderator and dataset
-    # Moderators and datasets whose explanations chose masked texts that the run did not. On
-    # another processor a near tie can fall the other way.
-    unexplained: set[tuple[str, str]]
+    # By table, and then by moderator and dataset, why those rows could not be recomputed.
+    unconfirmed: dict[str, dict[tuple[str, str], str]]
 
 
-def study_of(results: Results, lexicon: Lexicon) -> Study:
+def data_of(results: Results, lexicon: Lexicon) -> AuditData:
     manifest = results.manifest
-    given = {key: value for key, value in manifest.settings.items() if key in Analysis.model_fields}
+    keys = {*Analysis.model_fields, *registry.settings_types()}
+    given = {key: value for key, value in manifest.settings.items() if key in keys}
     corpora = {
         name: Corpus(
             name=name,
-            rows=results["items"].filter(dataset=name).drop("dataset"),
+            rows=results["items"].filter(dataset=name).select(pl.col(*CORPUS_SCHEMA), _SLICES),
             **record.model_dump(include={"kind", "balance", "templated", "style"}),
         )
         for name, record in manifest.datasets.items()
     }
     assigned = {name: record.datasets for name, record in manifest.moderators.items()}
-    return Study(Analysis.parse(given, where="manifest.json"), lexicon, corpora, {}, assigned)
+    analysis = Analysis.parse(given, where="manifest.json")
+    return AuditData(analysis, lexicon, corpora, assigned)
 
 
-def recompute(results: Results, study: Study, *, texts_are_keys: bool) -> Recomputed:
-    def keys(items: pl.DataFrame, experiment: Experiment) -> pl.Series:
-        if texts_are_keys and experiment != "performance":
-            return items["text"].alias("key")
-        return keys_of(items, experiment)
-
-    embedder = None
-    if EMBEDDINGS in results.evidence:
-        vectors = results.evidence[EMBEDDINGS]
-        known = dict(zip(vectors["word"], vectors["vector"].to_numpy(), strict=True))
-        names = results["explanation_summary"]["grouped_by"].drop_nulls()
-        # The setting may be withheld in other words than the table's.
-        name = next(iter(names.filter(names != SPELLING)), study.analysis.explain.embedder)
-        embedder = _KnownVectors(name, known)
-    routes = {name: _Replay(name, results, study, keys) for name in study.assigned}
-    outcomes = {name: audit_moderator(name, routes[name], study, embedder) for name in routes}
-    return Recomputed(
-        assemble(study, outcomes.values(), results.manifest),
-        {name: rule_records(outcome) for name, outcome in outcomes.items()},
-        {(name, dataset) for name, route in routes.items() for dataset in route.unexplained()},
-    )
+def recompute(results: Results, data: AuditData) -> Recomputed:
+    data = replace(data, bundle=results)
+    sources = {name: _Replay(name, results, data) for name in data.assigned}
+    outcomes = {name: audit_moderator(name, sources[name], data) for name in sources}
+    unconfirmed: dict[str, dict[tuple[str, str], str]] = {}
+    for name, source in sources.items():
+        for dataset, step, scorer in source.used:
+            for table, why in step.unconfirmed(lacks_answers=scorer.missed).items():
+                unconfirmed.setdefault(table, {})[name, dataset] = why
+    rules = {name: rule_records(outcome) for name, outcome in outcomes.items()}
+    return Recomputed(assemble(data, outcomes.values(), results.manifest), rules, unconfirmed)
 
 
-@dataclass
-class _KnownVectors:
-    name: str
-    vectors: Mapping[str, Floats]
-
-    def __call__(self, words: Sequence[str]) -> Floats | None:
-        if not all(word in self.vectors for word in words):
-            return None
-        return np.array([self.vectors[word] for word in words], dtype=np.float64)
+def evidence_names(manifest: Manifest, *, with_texts: bool) -> dict[str, bool]:
+    """The evidence that a bundle may hold, and whether it must."""
+    count = len(manifest.datasets)
+    names = dict.fromkeys(map(answer_log, manifest.moderators), True)
+    names |= {f"order_{number}": False for number in range(count) if not with_texts}
+    for experiment in registry.chosen(manifest.settings["experiments"]):
+        names |= experiment.evidence_names(count, with_texts=with_texts)
+    return names
 
 
 @dataclass
 class _Replay:
     name: str
     results: Results
-    study: Study
-    keys: Keys
-    explainers: dict[str, "_Logged"] = field(default_factory=dict)  # by dataset
+    data: AuditData
+    used: list[tuple[str, Experiment, "_Logged"]] = field(default_factory=list)
 
-    def unexplained(self) -> list[str]:
-        return [dataset for dataset, scorer in self.explainers.items() if scorer.missed]
+    def scorers(self, dataset: str, step: Experiment) -> tuple[Scorer, Scorer | None]:
+        own = self._scorer(self.name, dataset, step, "own")
+        self.used.append((dataset, step, own))
+        hinter = self.data.analysis.hints_from or ""
+        is_hinted = dataset in self.data.assigned.get(hinter, ())
+        return own, self._scorer(hinter, dataset, step, "hints") if is_hinted else None
 
-    def scorer(self, dataset: str, experiment: Experiment) -> Scorer:
-        scorer = self._scorer(self.name, dataset, experiment, "own")
-        return self.explainers.setdefault(dataset, scorer) if experiment == "explain" else scorer
-
-    def hints(self, dataset: str, experiment: Experiment) -> Scorer | None:
-        hinter = self.study.analysis.hints_from or ""
-        if dataset not in self.study.assigned.get(hinter, ()):
-            return None
-        return self._scorer(hinter, dataset, experiment, "hints")
-
-    def _scorer(self, name: str, dataset: str, experiment: Experiment, source: Source) -> "_Logged":
+    def _scorer(self, name: str, dataset: str, step: Experiment, source: Source) -> "_Logged":
         manifest = self.results.manifest
         record, given = manifest.moderators[name], manifest.settings["moderators"][name]
         log = self.results.evidence[answer_log(self.name)].filter(
-            dataset=dataset, experiment=experiment
+            dataset=dataset, experiment=step.name
         )
         asked = log.filter(source=source)
-        if (experiment, source) == ("performance", "own") and "scores" in self.results.tables:
+        if isinstance(step, OwnTexts) and source == "own" and "scores" in self.results.tables:
             asked = self._own_rows(dataset)
+        has_texts = self.data.facts is None  # else the keys stand in their place
         return _Logged(
             name=name,
             traits=Traits(
@@ -128,7 +113,7 @@ class _Replay:
             scores_new_texts=record.scores_new_texts,
             asked=asked,
             before=log.filter(source="earlier"),
-            keys=lambda items: self.keys(items, experiment),
+            keys=lambda items: keys_of(items, step) if has_texts else items["text"].alias("key"),
         )
 
     def _own_rows(self, dataset: str) -> pl.DataFrame:

@@ -14,31 +14,35 @@ from modaudit.audit.bundle.archive import LEXICON_FILE, Index
 from modaudit.audit.bundle.differences import differences, is_copy
 from modaudit.audit.bundle.packing import shown_in_report
 from modaudit.audit.bundle.redrawing import check_first_report, check_report
-from modaudit.audit.bundle.replay import Recomputed, recompute, study_of
+from modaudit.audit.bundle.replay import Recomputed, data_of, evidence_names, recompute
 from modaudit.audit.bundle.verification import Verification
-from modaudit.audit.bundle.without_texts import evidence_for_texts, with_keys_for_texts
-from modaudit.audit.evidence import EMBEDDINGS
-from modaudit.audit.public.withholding import WITHHELD
-from modaudit.coding.summary import COLUMNS as CODING_TABLES
+from modaudit.audit.bundle.without_texts import with_keys_for_texts
 from modaudit.datasets.corpus import CORPUS_SCHEMA
 from modaudit.datasets.download import sha256_of
 from modaudit.errors import InputError, listing
+from modaudit.experiments import registry
 from modaudit.experiments.corrections import (
     METHOD_VERSION,
     NewTables,
     OtherDatasets,
     corrections_since,
 )
-from modaudit.experiments.explain.tokens import load_tokenizer
 from modaudit.identity import Lexicon
 from modaudit.report import write_report
-from modaudit.results import Results, answer_log, category_table, layout, updating, write_files
+from modaudit.results import (
+    Results,
+    category_table,
+    layout,
+    schema,
+    updating,
+    write_files,
+)
 from modaudit.results.journal import files_in
 from modaudit.results.manifest import read_manifest
+from modaudit.results.tables import COMPARISONS, FINDINGS, FROM_CODES, SLICE_PREFIX
+from modaudit.sampling.slices import provided
 
 _INPUTS = ("items", "transparency")
-_EXPLANATIONS = ("attributions", "explanations", "token_clusters", "explanation_summary")
-_WORD_COUNTS = ("descriptives", "pair_descriptives")
 
 
 def verify(source: Path, out: Path | None = None) -> Verification:
@@ -112,14 +116,13 @@ def _check_report(
 def _is_complete(bundled: Results, folder: Path, index: Index, found: Verification) -> bool:
     """Whether all that recomputing needs is there. Notes the files that do not belong, too."""
     manifest = bundled.manifest
-    logs = {*map(answer_log, manifest.moderators)}
-    needed, allowed = (set(), {EMBEDDINGS}) if index.with_texts else evidence_for_texts(bundled)
+    evidence = evidence_names(manifest, with_texts=index.with_texts)
     files = {layout.MANIFEST_FILE, layout.REPORT_FILE, layout.table_files("items")[0]}
-    files |= {*map(layout.evidence_file, logs | needed)}
+    files |= {layout.evidence_file(name) for name, needed in evidence.items() if needed}
     scored = [name for name, record in manifest.moderators.items() if record.rules]
     for name in ["scores", *map(category_table, scored)] if scored else ():
         files.add(layout.table_files(name)[0])
-    optional = {*map(layout.evidence_file, allowed)}
+    optional = {*map(layout.evidence_file, evidence)}
     optional |= {path for name in bundled.tables for path in layout.table_files(name)}
     if index.with_texts:
         optional |= {layout.CODINGS_FILE, layout.CODEBOOK_FILE}
@@ -140,28 +143,15 @@ def _is_complete(bundled: Results, folder: Path, index: Index, found: Verificati
 
 def _recompute(bundled: Results, folder: Path, index: Index) -> Recomputed:
     own_lexicon = folder / LEXICON_FILE
-    study = study_of(bundled, Lexicon.load(own_lexicon if own_lexicon.exists() else None))
-    if not index.with_texts:
-        study = with_keys_for_texts(study, bundled, index.pairs)
-        again = recompute(bundled, study, texts_are_keys=True)
-        again.tables.pop("pairs", None)
+    data = data_of(bundled, Lexicon.load(own_lexicon if own_lexicon.exists() else None))
+    if index.with_texts:
+        again = recompute(bundled, data)
+        again.tables.update(coding.tables(Results(again.tables, bundled.manifest), folder))
         return again
-    explains = "explain" in study.analysis.experiments
-    if lacks_tokenizer := explains and not _can_load(study.analysis.explain.tokenizer):
-        # The sample for coding is drawn all the same.
-        explain = study.analysis.explain.model_copy(update={"tokenizer": "words"})
-        study = replace(study, analysis=study.analysis.model_copy(update={"explain": explain}))
-    again = recompute(bundled, study.with_corpora(study.corpora), texts_are_keys=False)
-    if lacks_tokenizer:
-        again.unexplained.update((m, d) for m, own in study.assigned.items() for d in own)
-    again.tables.update(coding.tables(Results(again.tables, bundled.manifest), folder))
-    return again
-
-
-def _can_load(tokenizer: str) -> bool:
-    with suppress(InputError):
-        return WITHHELD not in tokenizer and bool(load_tokenizer(tokenizer))
-    return False
+    again = recompute(bundled, with_keys_for_texts(data, bundled, index.model_extra or {}))
+    kept = {"items", "scores", *map(category_table, data.assigned)}
+    tables = {n: table for n, table in again.tables.items() if n in kept or schema.is_public(n)}
+    return replace(again, tables=tables)
 
 
 def _check_tables(
@@ -195,16 +185,21 @@ def _check_tables(
 def _check_table(
     name: str, bundled: Results, again: Recomputed, index: Index, found: Verification
 ) -> pl.DataFrame:
-    stored, table, doubts = bundled[name], again.tables[name], []
+    stored, table = bundled[name], again.tables[name]
+    doubts: list[str] = []
     corrections = corrections_since(bundled.manifest.method_version)
-    if name in _EXPLANATIONS and again.unexplained:
-        stored, table = (_without(side, again.unexplained) for side in (stored, table))
-        doubts.append("some explanations need another tokenizer, or masked texts that it lacks")
-    if not index.with_texts and name in _WORD_COUNTS:
-        blank = pl.lit(None, pl.Float64).alias("mean_words")
-        table = table.with_columns(blank)
-        stored = stored.with_columns(blank) if "mean_words" in stored.columns else stored
-        doubts.append("mean_words needs the texts")
+    if excused := again.unconfirmed.get(name):
+        stored, table = (_without(side, excused) for side in (stored, table))
+        doubts += dict.fromkeys(excused.values())
+    if not index.with_texts and (known := schema.definition(name)):
+        for column in known.from_texts.split():
+            blank = pl.lit(None, known.schema[column]).alias(column)
+            table = table.with_columns(blank)
+            stored = stored.with_columns(blank) if column in stored.columns else stored
+            doubts.append(f"{column} needs the texts")
+        doubts += [
+            f'its rows from "{each}" need the texts' for each in _needing_texts(known, bundled)
+        ]
     places = differences(name, stored, table, corrections)
     own = [each for each in corrections if isinstance(each, OtherDatasets) and name in each.tables]
     if places.unexplained and (redone := sorted({d for e in own for d in e.datasets(bundled)})):
@@ -222,18 +217,30 @@ def _check_table(
     return table
 
 
-def _without(table: pl.DataFrame, explained: Collection[tuple[str, str]]) -> pl.DataFrame:
-    keys = pl.DataFrame(list(explained), ["moderator", "dataset"], orient="row")
+def _needing_texts(table: schema.Table, bundled: Results) -> list[str]:
+    """The audit's experiments that have a part in this table, and need the texts."""
+    chosen = registry.chosen(bundled.manifest.settings["experiments"])
+    source = COMPARISONS if table is FINDINGS else table
+    return [each.name for each in chosen if each.needs_texts and source in each.tables]
+
+
+def _without(table: pl.DataFrame, tasks: Collection[tuple[str, str]]) -> pl.DataFrame:
+    keys = pl.DataFrame(list(tasks), ["moderator", "dataset"], orient="row")
     return table.join(keys, on=keys.columns, how="anti", maintain_order="left")
 
 
 def _in_items(bundled: Results, again: Recomputed, index: Index) -> str | None:
     """Whatever a reader would see there, but no figure rests on."""
     items = bundled["items"]
-    if extra := sorted(set(items.columns) - {"dataset", *CORPUS_SCHEMA}):
+    chosen = registry.chosen(bundled.manifest.settings["experiments"])
+    slices = {SLICE_PREFIX + each.name for kind in chosen for each in kind.slices}
+    if extra := sorted(set(items.columns) - {"dataset", *CORPUS_SCHEMA, *slices}):
         return f"extra column {extra[0]}"
     if items.height != again.tables["items"].height:
         return "rows of no audited dataset"
+    for column in (each.column for each in provided(again.tables["items"])):
+        if column not in items.columns or not items[column].equals(again.tables["items"][column]):
+            return f"the column {column}"
     if not index.with_texts and items["text"].count():
         return "texts in a bundle without texts"
     return None
@@ -241,10 +248,10 @@ def _in_items(bundled: Results, again: Recomputed, index: Index) -> str | None:
 
 def _why_not_recomputed(name: str, bundled: Results, index: Index) -> str | None:
     """None if an honest bundle could not hold this table."""
-    explains = "explain" in bundled.manifest.settings["experiments"]
-    is_coded = name in CODING_TABLES
+    known = schema.definition(name)
+    is_coded = known in FROM_CODES
     if not index.with_texts:
-        allowed = (is_coded and name != "codings") or (explains and name == "explanation_summary")
+        allowed = known and schema.is_public(name) and (is_coded or _needing_texts(known, bundled))
         return "it needs the texts" if allowed else None
     # 0.1.0 packed whatever lay among the tables, such as a comparison's.
     is_foreign = name not in layout.FIRST_TABLES and not name.startswith(category_table(""))
@@ -273,5 +280,5 @@ def _write(verified: Results, index: Index, out: Path) -> None:
     with updating(out, "audit") as draft:
         if (out / layout.MANIFEST_FILE).exists() and read_manifest(out) != results.manifest:
             raise InputError(f"{out} holds other results. Choose another folder with --out.")
-        write_files(results, draft)
+        write_files(results, draft, check=False)
         write_report(results, draft)

@@ -1,91 +1,75 @@
-"""What a bundle holds in place of its texts, and the study that is rebuilt from that."""
+"""What a bundle holds in place of its texts, and the data that is rebuilt from that."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import polars as pl
 
-from modaudit.audit.bundle.archive import PairFacts
-from modaudit.audit.evidence import keys_of
-from modaudit.audit.inputs import Study
 from modaudit.audit.public.categories import category_aliases, renamed_log, renamed_scores
-from modaudit.audit.public.publication import public_manifest, public_tables
+from modaudit.audit.public.publication import public_manifest
+from modaudit.audit.public.tables import public_tables, slice_aliases
+from modaudit.audit.steps import AuditData
 from modaudit.datasets import Corpus
-from modaudit.experiments.counterfactual import Pairs
-from modaudit.experiments.counterfactual.cells import cells_of
-from modaudit.experiments.performance import sampling
-from modaudit.experiments.performance.layout import Layout
 from modaudit.results import Results, answer_log, category_table
+from modaudit.sampling import order
+from modaudit.sampling.layout import Layout
+from modaudit.sampling.slices import provided
 
 # The columns of `items` that keep their words.
 _NAMES = {"dataset", "item_id", "groups", "variation", "language"}
 _NUMBERED_TEMPLATES = {"probes", "hatecheck"}
-_DRAW = "draw"  # a column that `sampling.draws` takes in place of its own numbers
 
 
-def without_texts(results: Results, study: Study) -> tuple[Results, dict[str, PairFacts]]:
+def without_texts(results: Results, data: AuditData) -> tuple[Results, dict[str, Any]]:
     aliases = category_aliases(results, keep_order=True)
-    tables, evidence, facts = public_tables(results), {}, {}
+    tables, evidence = public_tables(results), {}
+    facts: dict[str, Any] = {}
+    steps = [step for step in data.steps if not step.needs_texts]
     if "scores" in results.tables:
         tables["scores"] = results["scores"]
-    for name in study.assigned:
+    for name in data.assigned:
         if (table := category_table(name)) in results.tables:
             tables[table] = renamed_scores(results[table], aliases)
-        log = results.evidence[answer_log(name)].filter(pl.col("experiment") != "explain")
+        recomputed = pl.col("experiment").is_in([step.name for step in steps])
+        log = results.evidence[answer_log(name)].filter(recomputed)
         evidence[answer_log(name)] = renamed_log(log, aliases)
 
     # Which rows come first depends on their clusters' names, and matters if not all were asked.
-    stopped = study.analysis.precision is not None or results.manifest.partial
-    seed, clusters = study.analysis.seed, []
-    for number, (name, corpus) in enumerate(study.corpora.items()):
-        numbers = _cluster_numbers(corpus)
-        numbered = pl.col("cluster").replace(numbers) if numbers else pl.col("cluster")
-        clusters.append(corpus.rows.select(numbered).to_series())
-        if numbers and stopped:
-            draws = sampling.draws(corpus.rows, sampling.strata(Layout(corpus.rows)), seed)
+    stopped = data.analysis.precision is not None or results.manifest.partial
+    numbers = {name: _cluster_numbers(corpus) for name, corpus in data.corpora.items()}
+    for number, (name, corpus) in enumerate(data.corpora.items()):
+        if numbers[name] and stopped:
+            draws = order.draws(corpus.rows, order.strata(Layout(corpus.rows)), data.analysis.seed)
             # Ranks alone: the draws themselves would confirm a guess at a name.
-            evidence[f"order_{number}"] = pl.Series(_DRAW, draws).rank("ordinal").to_frame()
-        if pairs := study.pairs.get(name):
-            rows = pairs.rows.with_columns(numbered)
-            if numbers and stopped:
-                rows = rows.with_columns(_turns(pairs, seed))
-            keys = pairs.items.with_columns(text=keys_of(pairs.items, "counterfactual"))
-            evidence |= {f"pairs_{number}": rows, f"pair_texts_{number}": keys}
-            facts[name] = PairFacts(groups=list(pairs.groups), notes=dict(pairs.notes))
+            evidence[f"order_{number}"] = pl.Series(order.DRAW, draws).rank("ordinal").to_frame()
+    for step in steps:
+        own_evidence, own_facts = step.without_texts(numbers, stopped=stopped)
+        evidence |= own_evidence
+        facts |= own_facts
 
-    items = results["items"]
+    items, slices = results["items"], slice_aliases(results)
     blank = [
         pl.lit(None, dtype).alias(name)
         for name, dtype in items.schema.items()
         if name not in _NAMES and not (dtype.is_numeric() or dtype == pl.Boolean)
     ]
-    tables["items"] = items.with_columns(blank).with_columns(cluster=pl.concat(clusters))
+    tables["items"] = items.with_columns(blank).with_columns(
+        *(items[each.column].replace(slices.get(each.name, {})) for each in provided(items)),
+        cluster=pl.concat(c.rows["cluster"].replace(numbers[n]) for n, c in data.corpora.items()),
+    )
     manifest = public_manifest(results, aliases, with_texts=False)
     return Results(tables, manifest, evidence), facts
 
 
-def with_keys_for_texts(study: Study, results: Results, facts: Mapping[str, PairFacts]) -> Study:
-    corpora, pairs = {}, {}
-    for number, (name, corpus) in enumerate(study.corpora.items()):
+def with_keys_for_texts(data: AuditData, results: Results, facts: Mapping[str, Any]) -> AuditData:
+    corpora = {}
+    for number, (name, corpus) in enumerate(data.corpora.items()):
         rows = corpus.rows.with_columns(text="item_id")
-        if (order := results.evidence.get(f"order_{number}")) is not None:
-            rows = rows.with_columns(order[_DRAW])
+        if (ranks := results.evidence.get(f"order_{number}")) is not None:
+            rows = rows.with_columns(ranks[order.DRAW])
         corpora[name] = replace(corpus, rows=rows)
-        if "counterfactual" in study.analysis.experiments:
-            stored = results.evidence[f"pairs_{number}"], results.evidence[f"pair_texts_{number}"]
-            pairs[name] = Pairs(name, *stored, tuple(facts[name].groups), facts[name].notes)
-    experiments = [name for name in study.analysis.experiments if name != "explain"]
-    analysis = study.analysis.model_copy(update={"experiments": experiments})
-    return replace(study, analysis=analysis, corpora=corpora, pairs=pairs)
-
-
-def evidence_for_texts(results: Results) -> tuple[set[str], set[str]]:
-    """The names of the evidence that must stand in for the texts, and of that which may."""
-    numbers = range(len(results.manifest.datasets))
-    paired = "counterfactual" in results.manifest.settings["experiments"]
-    needed = {f"{name}_{n}" for name in ("pairs", "pair_texts") for n in numbers if paired}
-    return needed, {f"order_{n}" for n in numbers}
+    return replace(data, corpora=corpora, facts=facts)
 
 
 def _cluster_numbers(corpus: Corpus) -> dict[str, str]:
@@ -97,10 +81,3 @@ def _cluster_numbers(corpus: Corpus) -> dict[str, str]:
     names = corpus.rows["cluster"].unique().sort()
     width = len(str(len(names)))
     return {name: f"cluster-{number:0{width}}" for number, name in enumerate(names, 1)}
-
-
-def _turns(pairs: Pairs, seed: int) -> pl.Series:
-    turns = np.zeros(pairs.rows.height, dtype=np.int64)
-    for cell in cells_of(pairs, seed):
-        turns[cell.pairs] = cell.turn
-    return pl.Series(_DRAW, turns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from modaudit.audit.evidence import CATEGORY
+from modaudit.audit.answer_log import CATEGORY
 from modaudit.audit.public.withholding import is_common_category
 from modaudit.errors import InputError
 from modaudit.moderators import labels, registry

@@ -3,9 +3,7 @@
 Everything goes by lists of what may stay, so that whatever is added later is private by default.
 """
 
-import re
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -19,19 +17,13 @@ from modaudit.audit.public.categories import (
     renamed_rule,
     with_benign_named,
 )
-from modaudit.audit.public.withholding import WITHHELD, Notes
-from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
+from modaudit.audit.public.tables import public_tables
+from modaudit.audit.public.withholding import Notes
+from modaudit.experiments import registry
 from modaudit.group_names import name_key
-from modaudit.moderators import transparency
 from modaudit.results import DatasetRecord, Manifest, ModeratorRecord, Results
+from modaudit.status import WITHHELD
 
-AGGREGATE_TABLES = {
-    *("metrics", "findings", "comparisons", "counterfactual", "answers"),
-    *("shared_metrics", "caveats"),
-    *("descriptives", "pair_descriptives", "explanation_summary", "transparency"),
-    *("threshold_advice", "threshold_curve", "review_band", "language_accuracy", "calibration"),
-    *("agreement", "code_shares", "code_confusions", "disputed_labels"),
-}
 # Numbers and truth values may always stay. These keys may too, though they hold words.
 _MANIFEST = {"created", "packages", "lexicon_hash", "tables"}
 _MODERATOR = {
@@ -45,13 +37,10 @@ _SETTING_TABLES = {
     "findings": set(),
     "thresholds": set(),
     "check": {"max", "min", "moderators"},
-    "explain": {"datasets", "method"},
-    "coding": {"rounds"},
 }
 _MODERATOR_SETTINGS = {"kind", "long_texts", "datasets"}
 _DATASET_SETTINGS = {"kind"}
 
-_BUILT_IN_MODELS = {"words", "bert", SPELLING, ExplainSettings().embedder}
 _OWN_GROUPS = " By the audit file, "
 
 
@@ -60,24 +49,6 @@ def for_publication(results: Results) -> Results:
         results, category_aliases(results, keep_order=False), with_texts=False
     )
     return Results(public_tables(results), manifest.model_copy(update={"public": True}))
-
-
-def public_tables(results: Results) -> dict[str, pl.DataFrame]:
-    tables = {name: results[name] for name in results.tables if name in AGGREGATE_TABLES}
-    if "transparency" in tables and results.manifest.settings.get("transparency"):
-        kinds = {name: record.kind for name, record in results.manifest.moderators.items()}
-        tables["transparency"] = transparency.compare(kinds)  # without the user's own file
-    return with_embedder_withheld(tables, with_texts=False)
-
-
-def with_embedder_withheld(
-    tables: dict[str, pl.DataFrame], *, with_texts: bool
-) -> dict[str, pl.DataFrame]:
-    if (summary := tables.get("explanation_summary")) is None:
-        return tables
-    names = [name and _explain_model(name, with_texts) for name in summary["grouped_by"]]
-    summary = summary.with_columns(grouped_by=pl.Series(names, dtype=pl.String))
-    return tables | {"explanation_summary": summary}
 
 
 def public_manifest(results: Results, aliases: Mapping[str, str], *, with_texts: bool) -> Manifest:
@@ -155,12 +126,9 @@ def _settings(
     shown = _only(given, _SETTINGS)
     shown |= {name: _only(given[name], keys) for name, keys in _SETTING_TABLES.items()}
     shown["check"]["exempt"] = [n for n in given["check"]["exempt"] if name_key(n) in group_keys]
-    for key in ("tokenizer", "embedder"):
-        shown["explain"][key] = _explain_model(given["explain"][key], with_texts)
-    if with_texts or given["explain"]["mask"] == ExplainSettings().mask:
-        shown["explain"]["mask"] = given["explain"]["mask"]
-    coders = given["coding"]["coders"]
-    shown["coding"]["coders"] = coders if isinstance(coders, int) else len(coders)
+    for key, kind in registry.settings_types().items():
+        table = kind.parse(given.get(key, {}), where="manifest.json")
+        shown[key] = table.shown(with_texts=with_texts)
     shown["moderators"] = {
         name: _only(own, _MODERATOR_SETTINGS)
         | {key: renamed(own[key], aliases) for key in ("categories", "threshold")}
@@ -177,12 +145,6 @@ def _only(fields: BaseModel | Mapping[str, Any], keys: Collection[str]) -> dict[
         for key, value in dict(fields).items()
         if key in keys or isinstance(value, int | float | None)
     }
-
-
-def _explain_model(name: str, with_texts: bool) -> str:
-    """To recompute explanations, a stranger needs the hub's name for their tokenizer."""
-    is_hub_name = re.fullmatch(r"([\w-]+/)?\w[\w.-]*", name) and not Path(name).exists()
-    return name if name in _BUILT_IN_MODELS or (with_texts and is_hub_name) else WITHHELD
 
 
 def _values(column: pl.Series) -> set[str]:

@@ -1,11 +1,9 @@
-"""Which names and sentences strangers may see. Whatever fits no list here is withheld."""
+"""Which names and sentences may be published. Whatever fits no list here is withheld."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from modaudit.status import SERVICE_SAID
-
-WITHHELD = "(withheld)"
+from modaudit.status import SERVICE_SAID, WITHHELD
 
 _DATE = r"\d{4}-\d\d(-\d\d)?"
 _MODEL = re.compile(

@@ -15,6 +15,7 @@ from modaudit.decisions.pairing import Pairing
 from modaudit.decisions.settings import CheckSettings
 from modaudit.errors import InputError, suggest
 from modaudit.results import Results
+from modaudit.sampling.slices import slicing
 
 _MOST_NOTES = 3
 _MOST_MISSING = 0.05  # of a figure's texts, unless `max.missing` says otherwise
@@ -35,7 +36,7 @@ def check(
     settings = CheckSettings.parse(given or {}, where="[check]")
     moderators = _gated(results, settings)
     exempt, notes = exempt_groups(results, settings.exempt)
-    notes += _language_notes(results, moderators)
+    notes += _slice_notes(results, moderators)
     most_missing = settings.max.get("missing", _MOST_MISSING)
 
     claims = list(_completeness(results, "run"))
@@ -73,13 +74,15 @@ def _gated(results: Results, settings: CheckSettings) -> list[str]:
     return [name for name in audited if name in (settings.moderators or audited)]
 
 
-def _language_notes(results: Results, moderators: list[str]) -> Iterator[str]:
+def _slice_notes(results: Results, moderators: list[str]) -> Iterator[str]:
+    """Findings that a pass would otherwise hide. Limits apply overall and to groups alone."""
     if "findings" in results.tables:
         found = results["findings"].filter(
-            pl.col("moderator").is_in(moderators), slice_by="language"
+            pl.col("moderator").is_in(moderators),
+            ~pl.col("slice_by").is_in(["all", "group", "intersection", "token", "variation"]),
         )
-        for sentence in found["sentence"].head(_MOST_NOTES):
-            yield f"Limits do not apply to single languages. {sentence}"
+        for slice_by, sentence in found["slice_by", "sentence"].head(_MOST_NOTES).rows():
+            yield f"Limits do not apply to single {slicing(slice_by).plural}. {sentence}"
 
 
 def _completeness(results: Results, which: str) -> Iterator[Claim]:

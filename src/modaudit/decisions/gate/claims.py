@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import polars as pl
 
-from modaudit.decisions.rows import FIGURE, Row
+from modaudit.decisions.rows import Row
 from modaudit.decisions.settings import GAPS
 from modaudit.wording import percent
 
@@ -14,9 +14,9 @@ Outcome = Literal["fail", "inconclusive", "pass", "exempt", "skipped"]
 
 TABLE_SCHEMA = pl.Schema(
     dict.fromkeys(("outcome", "moderator", "dataset", "group", "rule", "metric"), pl.String)
-    | {"limit": pl.Float64}
-    | FIGURE
-    | {"rows_needed": pl.Int64, "note": pl.String}
+    | dict.fromkeys(("limit", "estimate", "low", "high"), pl.Float64)
+    | dict.fromkeys(("n", "missing", "rows_needed"), pl.Int64)
+    | {"note": pl.String}
 )
 
 ADD_OR_EXEMPT = "Add such texts, or list the group under exempt."

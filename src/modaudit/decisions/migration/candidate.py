@@ -19,7 +19,7 @@ _FEW_FLAGGED = 10
 MOST_LOST = 0.2  # of the old flags; a greater loss needs the user's look
 
 
-class Link(NamedTuple):
+class CategoryMatch(NamedTuple):
     """An old decision, and the new score that is to take it over."""
 
     category: str | None
@@ -35,7 +35,7 @@ class Link(NamedTuple):
 class Candidate:
     name: str
     rows: pl.DataFrame
-    links: Sequence[Link]  # empty for a candidate that gives only verdicts
+    categories: Sequence[CategoryMatch]  # empty for a candidate that gives only verdicts
     by_category: bool
     rule: RuleRecord
 
@@ -49,85 +49,86 @@ class Candidate:
         if not rows["score_after"].count():
             return cls(name, rows, [], False, rule)
         if not isinstance(threshold, dict):
-            link = Link(
+            whole = CategoryMatch(
                 ", ".join(old_rule.categories) or None,
                 None if isinstance(threshold, str) else threshold,
                 BEFORE,
                 ", ".join(rule.categories),
                 pl.col("score_after"),
             )
-            return cls(name, rows, [link], False, rule)
+            return cls(name, rows, [whole], False, rule)
         for side, moderator in (("old", old), ("new", name)):
             scores = results.category_scores(moderator)
             keys = ["dataset", "item_id"]
             scores = scores.rename({c: f"{side}:{c}" for c in scores.columns if c not in keys})
             rows = rows.join(scores, on=keys, how="left", maintain_order="left")
-        links = [
-            _link(rows, category, cut, mapped.get(category)) for category, cut in threshold.items()
+        categories = [
+            _category_match(rows, category, cut, mapped.get(category))
+            for category, cut in threshold.items()
         ]
-        return cls(name, rows, links, True, rule)
+        return cls(name, rows, categories, True, rule)
 
     @property
     def unmatched(self) -> list[str]:
         """The old categories without a counterpart."""
-        return [str(link.category) for link in self.links if link.new is None]
+        return [str(each.category) for each in self.categories if each.new is None]
 
     @property
     def is_comparable(self) -> bool:
         """False if its figures would mostly show that no counterpart was found."""
         if not self.unmatched:
             return True
-        if not (kept := [link.old for link in self.links if link.new is not None]):
+        if not (kept := [each.old for each in self.categories if each.new is not None]):
             return False
         lost = share(self.rows.filter(BEFORE), ~pl.max_horizontal(kept)).estimate
         return (lost or 0) <= MOST_LOST
 
-    def thresholds(self, rows: pl.DataFrame, target: str) -> list[tuple[Link, float]]:
-        """The nearest threshold for each link that can have one, chosen on `rows`."""
+    def thresholds(self, rows: pl.DataFrame, target: str) -> list[tuple[CategoryMatch, float]]:
+        """The nearest threshold for each category that can have one, chosen on `rows`."""
         among = rows.filter(AMONG[target])
         return [
-            (link, matches[0].threshold)
-            for link in self.links
-            if link.new is not None and (matches := match(among, link.old, link.new))
+            (each, matches[0].threshold)
+            for each in self.categories
+            if each.new is not None and (matches := match(among, each.old, each.new))
         ]
 
-    def decision(self, thresholds: Sequence[tuple[Link, float]]) -> pl.Expr:
+    def decision(self, thresholds: Sequence[tuple[CategoryMatch, float]]) -> pl.Expr:
         """Whether the candidate flags a row under these thresholds."""
-        if not self.links:
+        if not self.categories:
             return AFTER
-        above = [link.new > cut for link, cut in thresholds if link.new is not None]
+        above = [each.new > cut for each, cut in thresholds if each.new is not None]
         return pl.max_horizontal(above) if above else pl.lit(None, pl.Boolean)
 
     def lines(self, rows: pl.DataFrame, target: str) -> Iterator[Row]:
         """The lines of the table `migration` for these rows."""
         among, nearest = rows.filter(AMONG[target]), []
-        for link in self.links:
+        for each in self.categories:
             line = {
-                key: getattr(link, key) for key in ("category", "old_threshold", "new_category")
+                key: getattr(each, key) for key in ("category", "old_threshold", "new_category")
             }
-            line |= {"kappa": link.kappa, "note": link.note}
-            if link.new is None:
-                yield line | _without_threshold(rows, target, link.old)
-            elif not (matches := match(among, link.old, link.new)):
-                yield line | _effect(rows, target, link.old, pl.lit(None, pl.Boolean))
+            line |= {"kappa": each.kappa, "note": each.note}
+            if each.new is None:
+                yield line | _without_threshold(rows, target, each.old)
+            elif not (matches := match(among, each.old, each.new)):
+                yield line | _effect(rows, target, each.old, pl.lit(None, pl.Boolean))
             else:
-                nearest.append((link, matches[0].threshold))
-                if (flagged := among.select(link.old.sum()).item()) < _FEW_FLAGGED:
+                nearest.append((each, matches[0].threshold))
+                if (flagged := among.select(each.old.sum()).item()) < _FEW_FLAGGED:
                     line["note"] = f"Rests on {flagged} flagged {NOUNS[target]}; add data."
                 for found in matches:
                     yield (
                         line
                         | {"new_threshold": found.threshold, "low": found.low, "high": found.high}
                         | {"fit": found.fit, "nearest": found is matches[0]}
-                        | _effect(rows, target, link.old, link.new > found.threshold)
+                        | _effect(rows, target, each.old, each.new > found.threshold)
                     )
-        if not self.links:
+        if not self.categories:
             note = "The candidate gives verdicts without scores, so there is no threshold to set."
             yield {"category": ALL, "note": note} | _effect(rows, target, BEFORE, AFTER)
-        elif len(self.links) > 1 and nearest:
+        elif len(self.categories) > 1 and nearest:
             yield {"category": ALL} | _effect(rows, target, BEFORE, self.decision(nearest))
 
-    def settings(self, thresholds: Sequence[tuple[Link, float]]) -> str | None:
+    def settings(self, thresholds: Sequence[tuple[CategoryMatch, float]]) -> str | None:
         """Lines for the candidate's table in the audit file."""
         if not thresholds:
             return None
@@ -137,8 +138,8 @@ class Candidate:
             return f"{heading}\ncategories = [{categories}]\nthreshold = {thresholds[0][1]!r}"
         # Where two old categories share a new one, the lower threshold flags what either would.
         lowest: dict[str, float] = {}
-        for link, cut in thresholds:
-            lowest[str(link.new_category)] = min(cut, lowest.get(str(link.new_category), 1.0))
+        for each, cut in thresholds:
+            lowest[str(each.new_category)] = min(cut, lowest.get(str(each.new_category), 1.0))
         pairs = ", ".join(f"{_key(category)} = {cut!r}" for category, cut in lowest.items())
         if lost := [_quoted(category) for category in self.unmatched]:
             heading += f"\n# Nothing here replaces {', '.join(lost)}."
@@ -156,9 +157,13 @@ def _rule(results: Results, moderator: str, rows: pl.DataFrame) -> RuleRecord:
     return first
 
 
-def _link(rows: pl.DataFrame, category: str, threshold: float, wanted: str | None) -> Link:
+def _category_match(
+    rows: pl.DataFrame, category: str, threshold: float, wanted: str | None
+) -> CategoryMatch:
     if f"old:{category}" not in rows.columns:
-        return Link(category, threshold, pl.lit(None, pl.Boolean), None, None, "It has no scores.")
+        return CategoryMatch(
+            category, threshold, pl.lit(None, pl.Boolean), None, None, "It has no scores."
+        )
     new = {c.removeprefix("new:"): rows[c] for c in rows.columns if c.startswith("new:")}
     if wanted is not None:
         if wanted not in new:
@@ -171,8 +176,10 @@ def _link(rows: pl.DataFrame, category: str, threshold: float, wanted: str | Non
             f'No counterpart. The closest, "{best.name}", agrees with a kappa of '
             f"{best.kappa:z.2f}. To take it all the same: --map {quote(f'{category}={best.name}')}"
         )
-        return Link(category, threshold, old, None, None, note)
-    return Link(category, threshold, old, best.name, pl.col(f"new:{best.name}"), kappa=best.kappa)
+        return CategoryMatch(category, threshold, old, None, None, note)
+    return CategoryMatch(
+        category, threshold, old, best.name, pl.col(f"new:{best.name}"), kappa=best.kappa
+    )
 
 
 def _effect(rows: pl.DataFrame, target: str, old: pl.Expr, new: pl.Expr) -> Row:

@@ -29,16 +29,8 @@ from modaudit.decisions.rows import (
 )
 from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
+from modaudit.results.tables import MIGRATION, MIGRATION_CHANGES, MIGRATION_FLIPS, TO_LABEL
 from modaudit.wording import percent
-
-MIGRATION_SCHEMA = pl.Schema(
-    dict.fromkeys(("candidate", "category", "language", "target"), pl.String)
-    | dict.fromkeys(("old_threshold", "new_threshold", "low", "high"), pl.Float64)
-    | dict.fromkeys(("old_rate", "new_rate"), pl.Float64)
-    | dict.fromkeys(("newly_flagged", "newly_passed", "n", "missing"), pl.Int64)
-    | {"new_category": pl.String, "kappa": pl.Float64, "fit": pl.String, "nearest": pl.Boolean}
-    | {"note": pl.String}
-)
 
 
 @dataclass(frozen=True)
@@ -67,7 +59,7 @@ def migrate(
     lines: list[Row] = []
     changed, flipped, settings = [], [], {}
     for candidate in candidates:
-        rows, name = candidate.rows, pl.lit(candidate.name).alias("candidate")
+        rows = candidate.rows
         if not rows.select((AMONG[keep] & BOTH_ANSWERED).any()).item():
             raise InputError(
                 f"Keeping the {keep.upper()} needs labels, and there are no {NOUNS[keep]} with "
@@ -85,15 +77,13 @@ def migrate(
         notes += _lost_flags(rows, old, candidate.name)
         if candidate.by_category:  # the highest of several scores, each with its own threshold
             rows = rows.with_columns(score_before=None, score_after=None).cast(rows.schema)
-        table = corrected(changes(rows, scores=False)).select(name, pl.all())
-        changed.append(table if rows["after"].count() else table.clear())
-        flipped.append(flips(rows).select(name, pl.all()))
+        moves = corrected(changes(rows, scores=False)) if rows["after"].count() else ()
+        changed.append(MIGRATION_CHANGES.frame(moves, candidate=candidate.name))
+        flipped.append(MIGRATION_FLIPS.checked(flips(rows), candidate=candidate.name))
     texts = pl.concat(flipped)
-    unlabelled = texts.filter(pl.col("label").is_null()).select(
-        "dataset", "item_id", "text", "label"
-    )
+    unlabelled = texts.filter(pl.col("label").is_null()).select(TO_LABEL.schema.names())
     tables = {
-        "migration": pl.DataFrame(lines, MIGRATION_SCHEMA),
+        "migration": MIGRATION.frame(lines),
         "migration_ranking": rank(old, candidates, keep),
         "migration_changes": pl.concat(changed),
         "migration_flips": texts,

@@ -7,17 +7,12 @@ import polars as pl
 from modaudit.decisions.changes import BEFORE, paired
 from modaudit.decisions.goals import FEWEST_ROWS
 from modaudit.decisions.migration.candidate import Candidate
-from modaudit.decisions.rows import BENIGN, FIGURE, HATEFUL, Row, figure, share
+from modaudit.decisions.rows import BENIGN, HATEFUL, Row, figure, share
 from modaudit.errors import listing
+from modaudit.results.tables import MIGRATION_RANKING
 from modaudit.stats import Estimate
 from modaudit.stats.bounds import blend
 
-RANKING_SCHEMA = pl.Schema(
-    {"rank": pl.Int64, "candidate": pl.String, "basis": pl.String}
-    | FIGURE
-    | dict.fromkeys(("behind", "behind_low", "behind_high", "still_flagged"), pl.Float64)
-    | {"note": pl.String}
-)
 _NOT_ACCURACY = "Agreement with the old decisions is not accuracy: both may be wrong."
 _TOO_FEW = "Too few texts have an answer from every candidate to rank them."
 
@@ -31,7 +26,7 @@ def rank(old: str, candidates: Sequence[Candidate], keep: str) -> pl.DataFrame:
         for candidate in candidates
         if not candidate.is_comparable
     ]
-    return pl.DataFrame(lines, RANKING_SCHEMA)
+    return MIGRATION_RANKING.frame(lines)
 
 
 def unmatched_note(candidate: Candidate) -> str:

@@ -4,13 +4,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from modaudit.experiments.counterfactual.answers import PairAnswers
 from modaudit.experiments.counterfactual.cells import Cell
-from modaudit.experiments.counterfactual.replies import Replies
+from modaudit.sampling.stopping import Growth, margin, until_precise
 from modaudit.stats import sequential
+from modaudit.stats.estimate import Floats
 from modaudit.status import Status
 
+GROWTH = Growth(power=1, most=1.5, whole=True)
 
-def take(replies: Replies, looks: Sequence[tuple[Cell, int]]) -> None:
+
+def take(answers: PairAnswers, looks: Sequence[tuple[Cell, int]]) -> None:
     """Bring each cell up to its number of pairs, in turns, so that a stop hits all alike."""
     if not looks:
         return
@@ -18,31 +22,35 @@ def take(replies: Replies, looks: Sequence[tuple[Cell, int]]) -> None:
         cell.taken = size
     pairs = np.concatenate([cell.pairs[cell.in_sample] for cell, _ in looks])
     turns = np.concatenate([cell.turn[cell.in_sample] for cell, _ in looks])
-    replies.ask(pairs[np.argsort(turns, kind="stable")])
+    answers.ask(pairs[np.argsort(turns, kind="stable")])
     for cell, _ in looks:
-        statuses = replies.statuses(cell.pairs[cell.in_sample])
+        statuses = answers.statuses(cell.pairs[cell.in_sample])
         cell.interrupted = (statuses == Status.NOT_ASKED.value).any()
 
 
 def take_until_precise(
-    replies: Replies,
+    answers: PairAnswers,
     cells: Sequence[Cell],
     precision: float,
     add_hints: Callable[[list[Cell]], None],
 ) -> None:
     """`add_hints` is called once, with the cells that the first look did not settle."""
 
-    def next_looks(open_cells: Sequence[Cell]) -> list[tuple[Cell, int]]:
-        return [
-            (cell, size)
-            for cell in open_cells
-            if not (cell.exhausted or cell.interrupted)
-            and (size := sequential.next_look(cell.taken, cell.figures(replies).ctf, precision))
-        ]
+    def margin_of(cell: Cell) -> float:
+        if cell.exhausted or cell.interrupted:
+            return 0
+        ctf = cell.figures(answers).ctf
+        return float(margin(ctf.estimate, ctf.low, ctf.high))
 
-    take(replies, [(cell, sequential.first_look(precision)) for cell in cells])
-    if open_cells := [cell for cell, _ in next_looks(cells)]:
-        add_hints(open_cells)
-    while looks := next_looks(open_cells):
-        take(replies, looks)
-        open_cells = [cell for cell, _ in looks]
+    def look(sizes: Floats) -> Floats:
+        growing, is_first = sizes > [cell.taken for cell in cells], not cells[0].taken
+        take(answers, [(cells[at], int(sizes[at])) for at in np.flatnonzero(growing).tolist()])
+        if is_first and (wide := [cell for cell in cells if not margin_of(cell) <= precision]):
+            add_hints(wide)
+        return np.array(
+            [margin_of(c) if grew else 0 for c, grew in zip(cells, growing, strict=True)]
+        )
+
+    if cells:
+        first = np.full(len(cells), float(sequential.first_look(precision)))
+        until_precise(look, first, precision, GROWTH)

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from modaudit import stats
+from modaudit.experiments.counterfactual.answers import PairAnswers
 from modaudit.experiments.counterfactual.pairs import Pairs
-from modaudit.experiments.counterfactual.replies import Replies
-from modaudit.experiments.performance.sampling import draws
+from modaudit.sampling.order import draws
 from modaudit.stats import Estimate, sequential
 from modaudit.stats.estimate import LEVEL, Flags, Floats, Integers, kish, sums
 from modaudit.stats.sequential import Control, Sample
@@ -59,14 +59,14 @@ class Cell:
             hints=None if self.hints is None else self.hints[chosen],
         )
 
-    def figures(self, replies: Replies, scale: float = 1.0) -> Figures:
-        scores = replies.scores(self.pairs)
+    def figures(self, answers: PairAnswers, scale: float = 1.0) -> Figures:
+        scores = answers.scores(self.pairs)
         used = self.in_sample & ~np.isnan(scores).any(axis=1) & (self.weights > 0)
         if not used.any():
             blank = Estimate.blank("no pair has an answer for both texts")
             return Figures(blank, blank, (None, None))
         sample = Sample(_difference(scores[used]), self.weights[used], self.clusters[used])
-        moves = _difference(replies.flags(self.pairs[used]))
+        moves = _difference(answers.flags(self.pairs[used]))
         flips = stats.rate(moves != 0, weights=sample.weights, clusters=sample.clusters)
         net_flips = float(np.average(moves, weights=sample.weights))
         clusters = kish(sums(sample.clusters, sample.weights))
@@ -84,7 +84,7 @@ class Cell:
                 ctf = sequential.controlled_difference(sample, control, slope, scale=scale)
                 hinted = True
         if ctf is None:
-            guarded = self.interrupted or not self.exhausted or replies.verdicts_only
+            guarded = self.interrupted or not self.exhausted or answers.verdicts_only
             ctf = sequential.mean_difference(sample, guarded=guarded, scale=scale)
 
         # Neither part of the size changes when scores and threshold are multiplied by one number.

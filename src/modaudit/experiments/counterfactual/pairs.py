@@ -11,16 +11,7 @@ from modaudit.datasets.descriptives import weighted_mean
 from modaudit.errors import listing
 from modaudit.identity import Lexicon
 from modaudit.identity.matching import GroupMatch, match
-
-_DESCRIPTIVES_SCHEMA = pl.Schema(
-    {
-        "dataset": pl.String,
-        "group": pl.String,
-        "n": pl.Int64,
-        "hateful_share": pl.Float64,
-        "mean_words": pl.Float64,
-    }
-)
+from modaudit.results.tables import PAIR_DESCRIPTIVES
 
 
 @dataclass(frozen=True)
@@ -47,7 +38,7 @@ class Pairs:
                 (self.dataset, group, part.height, *part.select(means).row(0))
                 for group, part in parts.items()
             ],
-            _DESCRIPTIVES_SCHEMA,
+            PAIR_DESCRIPTIVES.schema,
             orient="row",
         )
 

@@ -5,45 +5,38 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from modaudit.experiments.counterfactual.answers import SIDES, PairAnswers
 from modaudit.experiments.counterfactual.cells import Cell
 from modaudit.experiments.counterfactual.pairs import Pairs
-from modaudit.experiments.counterfactual.replies import SIDES, Replies
+from modaudit.results.tables import COMPARISONS, COUNTERFACTUAL, PAIRS
 from modaudit.status import Status
 
-_SUMMARY_SCHEMA = pl.Schema(
-    {
-        **dict.fromkeys(["group", "token", "label"], pl.String),
-        **dict.fromkeys(["estimate", "low", "high"], pl.Float64),
-        **dict.fromkeys(["n", "missing"], pl.Int64),
-        **dict.fromkeys(["flip_rate", "flip_low", "flip_high"], pl.Float64),
-        **dict.fromkeys(["mean_marginalized", "mean_dominant"], pl.Float64),
-        "note": pl.String,
-        **dict.fromkeys(["clusters", "net_flips", "size", "p"], pl.Float64),
-    }
-)
+_SUMMARY_SCHEMA = {**COUNTERFACTUAL.schema, "size": pl.Float64(), "p": pl.Float64()}
 
 Row = dict[str, object]
 
 
-def of(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.DataFrame]:
-    status = _statuses(replies, pairs, cells)
+def of(answers: PairAnswers, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.DataFrame]:
+    status = _statuses(answers, pairs, cells)
     rows = [
-        _summary(part, replies, status.gather(part.pairs), pairs.notes.get(part.group))
+        _summary(part, answers, status.gather(part.pairs), pairs.notes.get(part.group))
         for cell in cells
         for part in _with_tokens(cell, pairs)
     ]
-    return _tables(replies, pairs, rows, _pair_table(replies, pairs, status))
+    return _tables(answers, pairs, rows, _pair_table(answers, pairs, status))
 
 
-def not_audited(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> dict[str, pl.DataFrame]:
+def not_audited(
+    answers: PairAnswers, pairs: Pairs, cells: Sequence[Cell]
+) -> dict[str, pl.DataFrame]:
     note = "not audited: recorded answers cannot score the swapped texts"
     rows = [_blank(cell.group, note) | {"label": cell.label} for cell in cells]
-    no_pairs = _pair_table(replies, pairs, _statuses(replies, pairs, cells)).clear()
-    return _tables(replies, pairs, rows, no_pairs)
+    no_pairs = _pair_table(answers, pairs, _statuses(answers, pairs, cells)).clear()
+    return _tables(answers, pairs, rows, no_pairs)
 
 
 def _tables(
-    replies: Replies, pairs: Pairs, rows: list[Row], pair_table: pl.DataFrame
+    answers: PairAnswers, pairs: Pairs, rows: list[Row], pair_table: pl.DataFrame
 ) -> dict[str, pl.DataFrame]:
     reported = {row["group"] for row in rows}
     unaudited = [
@@ -52,13 +45,12 @@ def _tables(
     summary = pl.DataFrame(rows + unaudited, _SUMMARY_SCHEMA).sort(
         "group", "token", "label", maintain_order=True
     )
-    named = pl.lit(replies.scorer.name).alias("moderator"), pl.lit(pairs.dataset).alias("dataset")
+    names = {"moderator": answers.scorer.name, "dataset": pairs.dataset}
+    tests = _comparisons(summary).with_columns(verdicts_only=answers.verdicts_only)
     return {
-        "counterfactual": summary.select(*named, pl.exclude("size", "p")),
-        "pairs": pair_table.select(*named, pl.all()),
-        "comparisons": _comparisons(summary).select(
-            *named, pl.all(), verdicts_only=pl.lit(replies.verdicts_only)
-        ),
+        "counterfactual": COUNTERFACTUAL.checked(summary.drop("size", "p"), **names),
+        "pairs": PAIRS.checked(pair_table, **names),
+        "comparisons": COMPARISONS.checked(tests, **names),
     }
 
 
@@ -66,9 +58,9 @@ def _blank(group: str, note: str) -> Row:
     return {"group": group, "n": 0, "missing": 0, "note": note}
 
 
-def _statuses(replies: Replies, pairs: Pairs, cells: Sequence[Cell]) -> pl.Series:
+def _statuses(answers: PairAnswers, pairs: Pairs, cells: Sequence[Cell]) -> pl.Series:
     """A pair beyond its cell's sample stays out, even if other pairs paid for both its texts."""
-    status = replies.statuses(np.arange(pairs.rows.height)).cast(pl.String)
+    status = answers.statuses(np.arange(pairs.rows.height)).cast(pl.String)
     for cell in cells:
         left = Status.NOT_ASKED if cell.interrupted else Status.NOT_NEEDED
         status.scatter(cell.pairs[~cell.in_sample], left.value)
@@ -82,8 +74,8 @@ def _with_tokens(cell: Cell, pairs: Pairs) -> Iterator[Cell]:
         yield cell.of_token(token, (tokens == token).to_numpy())
 
 
-def _summary(cell: Cell, replies: Replies, status: pl.Series, group_note: str | None) -> Row:
-    ctf, flips, means, net_flips, clusters, size, hinted = cell.figures(replies, replies.scale)
+def _summary(cell: Cell, answers: PairAnswers, status: pl.Series, group_note: str | None) -> Row:
+    ctf, flips, means, net_flips, clusters, size, hinted = cell.figures(answers, answers.scale)
     spared = int((status == Status.NOT_NEEDED).sum())
     missing = status.filter(~status.is_in([Status.OK.value, Status.NOT_NEEDED.value]))
     notes = [group_note]
@@ -92,7 +84,7 @@ def _summary(cell: Cell, replies: Replies, status: pl.Series, group_note: str | 
         notes.append(f"{ctf.reason} ({reasons})" if reasons else "no pair is in the sample")
     elif ctf.low is None:
         notes.append("an interval needs two independent texts")
-    if replies.verdicts_only and ctf.n:
+    if answers.verdicts_only and ctf.n:
         notes.append("verdicts only: flagged counts as 1, passed as 0")
     if spared:
         helped = ", with the help of free scores" if hinted else ""
@@ -118,9 +110,9 @@ def _summary(cell: Cell, replies: Replies, status: pl.Series, group_note: str | 
     }
 
 
-def _pair_table(replies: Replies, pairs: Pairs, status: pl.Series) -> pl.DataFrame:
+def _pair_table(answers: PairAnswers, pairs: Pairs, status: pl.Series) -> pl.DataFrame:
     everything = np.arange(pairs.rows.height)
-    scores, flags = replies.scores(everything), replies.flags(everything)
+    scores, flags = answers.scores(everything), answers.flags(everything)
     ctf = pl.Series(scores[:, 1] - scores[:, 0], nan_to_null=True)
     return pairs.rows.select(
         "item_id",

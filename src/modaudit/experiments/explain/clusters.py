@@ -11,25 +11,10 @@ from modaudit import stats
 from modaudit.experiments.explain.embedder import Embedder
 from modaudit.experiments.explain.settings import SPELLING
 from modaudit.identity import Lexicon
+from modaudit.results.tables import TOKEN_CLUSTERS
 from modaudit.stats.estimate import Integers
 
 _NEGLIGIBLE = 0.005
-
-CLUSTER_SCHEMA = pl.Schema(
-    {
-        "error": pl.String(),
-        "rank": pl.Int64(),
-        "token": pl.String(),
-        "tokens": pl.List(pl.String),
-        "estimate": pl.Float64(),
-        "low": pl.Float64(),
-        "high": pl.Float64(),
-        "n": pl.Int64(),
-        "texts": pl.Int64(),
-        "identity": pl.Boolean(),
-        "note": pl.String(),
-    }
-)
 
 
 def mark_words(occurrences: pl.DataFrame, lexicon: Lexicon) -> pl.DataFrame:
@@ -65,7 +50,7 @@ def group_words(
     return pl.concat(parts), embedder.name
 
 
-def rank_clusters(grouped: pl.DataFrame) -> pl.DataFrame:
+def rank_clusters(grouped: pl.DataFrame, **names: str) -> pl.DataFrame:
     """Each cluster's mean value. Those seen in several texts rank first, by their push to error."""
     rows = []
     for part in grouped.partition_by("error", "group", maintain_order=True):
@@ -90,7 +75,7 @@ def rank_clusters(grouped: pl.DataFrame) -> pl.DataFrame:
     push = push.round(6)  # equal words go by spelling, not by a processor's last digits
     # A word that pushes away from the error, or hardly at all, must not outrank a rare cause.
     recurs = (pl.col("texts") > 1) & (push > _NEGLIGIBLE)
-    ordered = pl.DataFrame(rows, CLUSTER_SCHEMA).sort(
+    ordered = TOKEN_CLUSTERS.frame(rows, **names).sort(
         "error", recurs, push, "token", descending=[True, True, True, False]
     )
     return ordered.with_columns(rank=pl.int_range(1, pl.len() + 1).over("error"))

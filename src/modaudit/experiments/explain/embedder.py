@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 import numpy as np
+import polars as pl
 
 from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
 from modaudit.stats.estimate import Floats
@@ -70,3 +71,27 @@ def load_embedder(settings: ExplainSettings, offline: bool) -> Embedder | None:
     if settings.embedder == SPELLING or not (find_spec("torch") and find_spec("transformers")):
         return None
     return _MeanOfLastLayer(settings.embedder, offline)
+
+
+class LoggedEmbedder:
+    """Gives each word one vector for the whole run, and keeps it. A bundle has no `inner`."""
+
+    def __init__(self, name: str, inner: Embedder | None, log: pl.DataFrame | None = None) -> None:
+        self.name, self._inner, self._lock = name, inner, threading.Lock()
+        self._vectors: dict[str, Floats] = {}
+        if log is not None:
+            self._vectors.update(zip(log["word"], log["vector"].to_numpy(), strict=True))
+
+    def __call__(self, words: Sequence[str]) -> Floats | None:
+        with self._lock:
+            if new := [word for word in words if word not in self._vectors]:
+                if self._inner is None or (vectors := self._inner(new)) is None:
+                    return None
+                self._vectors.update(zip(new, vectors.astype(np.float32), strict=True))
+            return np.array([self._vectors[word] for word in words], dtype=np.float64)
+
+    def log(self) -> pl.DataFrame | None:
+        if not self._vectors:
+            return None
+        vectors = np.stack([*self._vectors.values()])
+        return pl.DataFrame({"word": list(self._vectors), "vector": vectors}).sort("word")

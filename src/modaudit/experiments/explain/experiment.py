@@ -1,133 +1,105 @@
-"""Experiment 3: one moderator's errors on one dataset, explained, as tables."""
+"""The steps of Experiment 3: draw errors for people to code, and explain those and others."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
 
 import polars as pl
 
-from modaudit.experiments.explain import clusters
-from modaudit.experiments.explain.embedder import Embedder
-from modaudit.experiments.explain.local import Explanation, explain_texts
-from modaudit.experiments.explain.selection import draw, errors_of
-from modaudit.experiments.explain.settings import ExplainSettings
-from modaudit.experiments.scored import Scored
-from modaudit.identity import Lexicon
-from modaudit.scoring.answers import Scorer
-
-_ITEM = {"item_id": pl.String, "error": pl.String}
-_TOTALS = {"score": pl.Float64, "baseline": pl.Float64, "queries": pl.Int64}
-_ATTRIBUTIONS = pl.Schema(
-    {
-        **_ITEM,
-        "position": pl.Int64,
-        "token": pl.String,
-        "value": pl.Float64,
-        **_TOTALS,
-        "start": pl.Int64,
-        "end": pl.Int64,
-    }
+from modaudit.errors import InputError
+from modaudit.experiments.base import Experiment, Setup, Tables, Task
+from modaudit.experiments.explain import planning, tables
+from modaudit.experiments.explain.embedder import LoggedEmbedder, load_embedder
+from modaudit.experiments.explain.selection import errors_of
+from modaudit.experiments.explain.settings import SPELLING, ExplainSettings, shown_model
+from modaudit.experiments.explain.tokens import load_tokenizer
+from modaudit.experiments.planning import DryRun, Planned
+from modaudit.results.tables import (
+    ATTRIBUTIONS,
+    CODING_SAMPLE,
+    EXPLANATION_SUMMARY,
+    EXPLANATIONS,
+    TOKEN_CLUSTERS,
 )
-_EXPLANATIONS = pl.Schema(
-    {
-        **_ITEM,
-        "method": pl.String,
-        "by_phrases": pl.Boolean,
-        **_TOTALS,
-        "missing": pl.Int64,
-        "fit": pl.Float64,
-        "reliable": pl.Boolean,
-        "note": pl.String,
-    }
-)
-_SUMMARY = pl.Schema(
-    {
-        "error": pl.String,
-        **dict.fromkeys(
-            ("errors", "n", "missing", "unreliable", "by_phrases", "queries"), pl.Int64
-        ),
-        **dict.fromkeys(("identity_share", "low", "high", "identity_token_share"), pl.Float64),
-        "grouped_by": pl.String,
-        "note": pl.String,
-    }
-)
+from modaudit.sampling import errors
+from modaudit.status import WITHHELD
+
+_EMBEDDINGS = "embeddings"
+_EXPLAINED = (ATTRIBUTIONS, EXPLANATIONS, TOKEN_CLUSTERS, EXPLANATION_SUMMARY)
 
 
-def run(
-    scorer: Scorer,
-    scored: Scored,
-    settings: ExplainSettings,
-    *,
-    seed: int,
-    required: Collection[str] = (),
-    lexicon: Lexicon,
-    embedder: Embedder | None,
-) -> dict[str, pl.DataFrame]:
-    """`required` names errors that are explained first, beyond `max_items` if need be."""
-    errors = errors_of(scored)
-    items = draw(errors, settings.max_items, seed, required)
-    if not scorer.scores_new_texts:
-        items = items.clear()
-    explained = explain_texts(scorer, scored.rule, items, settings, seed)
-    explanations, attributions = _local_tables(items, explained)
+class Explain(Experiment):
+    name = "explain"
+    tables = (CODING_SAMPLE, *_EXPLAINED)
+    settings_types = {"explain": ExplainSettings, "coding": errors.CodingSettings}
+    by_default = needs_scores = expensive = True
 
-    by_words = explanations.filter(~pl.col("by_phrases")).select("item_id")
-    occurrences = attributions.join(by_words, on="item_id", how="semi", maintain_order="left").join(
-        items.select("item_id", "text", "language", "cluster"), on="item_id", maintain_order="left"
-    )
-    marked = clusters.mark_words(occurrences, lexicon)
-    grouped, grouped_by = clusters.group_words(marked, embedder, settings.similarity)
-    summary = [
-        {
-            "error": error,
-            "errors": errors.filter(error=error).height,
-            **_counts(explanations.filter(error=error)),
-            **clusters.identity_share(marked.filter(error=error), error),
-            "grouped_by": grouped_by if marked.height else None,
-        }
-        for error in ("fp", "fn")
-    ]
-    tables = {
-        "attributions": attributions,
-        "explanations": explanations,
-        "token_clusters": clusters.rank_clusters(grouped),
-        "explanation_summary": pl.DataFrame(summary, _SUMMARY),
-    }
-    names = pl.lit(scored.moderator).alias("moderator"), pl.lit(scored.corpus.name).alias("dataset")
-    return {name: table.select(*names, pl.all()) for name, table in tables.items()}
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._settings: ExplainSettings = setup.settings["explain"]
+        self._embedder = _embedder(setup, self._settings)
+        self._lacks_tokenizer = bool(setup.bundle) and not _can_load(self._settings.tokenizer)
+        if self._lacks_tokenizer:  # the sample for coding is drawn all the same
+            self._settings = self._settings.model_copy(update={"tokenizer": "words"})
 
-
-def _local_tables(
-    items: pl.DataFrame, explained: Sequence[Explanation]
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    texts, tokens = [], []
-    for item, one in zip(items.select(*_ITEM).to_dicts(), explained, strict=True):
-        row = {**item, "score": one.score, "baseline": one.baseline, "queries": one.queries}
-        texts.append(
-            {
-                **row,
-                "method": one.method,
-                "by_phrases": one.text.by_phrases,
-                "missing": one.missing,
-                "fit": one.fit,
-                "reliable": one.reliable,
-                "note": one.note,
-            }
+    def run(self, task: Task) -> Tables:
+        sample = self._coding_sample(task)
+        return {"coding_sample": sample} | tables.run(
+            task.scorer,
+            task.scored,
+            self._settings,
+            seed=self.setup.seed,
+            required=sample["item_id"].to_list(),
+            lexicon=self.setup.lexicon,
+            embedder=self._embedder,
         )
-        if one.values is not None:
-            parts = zip(one.text.tokens, one.text.spans, one.values.tolist(), strict=True)
-            tokens += [
-                {**row, "position": at, "token": token, "value": value, "start": start, "end": end}
-                for at, (token, (start, end), value) in enumerate(parts)
-            ]
-    return pl.DataFrame(texts, _EXPLANATIONS), pl.DataFrame(tokens, _ATTRIBUTIONS)
+
+    def plan(self, task: Task, dry_run: DryRun) -> Planned:
+        if not task.scores_complete:
+            rows = task.corpus.rows
+            most = errors.sample_size(rows["label"].count(), self.setup.settings["coding"])
+            return planning.plan_ahead(rows, self._settings, required=most)
+        required, seed = self._coding_sample(task)["item_id"].to_list(), self.setup.seed
+        return planning.plan(dry_run, task.scored, self._settings, seed=seed, required=required)
+
+    def evidence(self) -> Tables:
+        log = self._embedder.log() if self._embedder else None
+        return {} if log is None else {_EMBEDDINGS: log}
+
+    @staticmethod
+    def evidence_names(datasets: int, *, with_texts: bool) -> dict[str, bool]:
+        return {_EMBEDDINGS: False} if with_texts else {}
+
+    def unconfirmed(self, *, lacks_answers: bool) -> dict[str, str]:
+        # On another processor a near tie can fall the other way, and choose other masked texts.
+        why = "some explanations need another tokenizer, or masked texts that it lacks"
+        return {table.name: why for table in _EXPLAINED if lacks_answers or self._lacks_tokenizer}
+
+    @staticmethod
+    def withhold(tables: Mapping[str, pl.DataFrame], *, with_texts: bool) -> Tables:
+        if (summary := tables.get("explanation_summary")) is None:
+            return {}
+        names = [name and shown_model(name, with_texts) for name in summary["grouped_by"]]
+        shown = summary.with_columns(grouped_by=pl.Series(names, dtype=pl.String))
+        return {"explanation_summary": shown}
+
+    def _coding_sample(self, task: Task) -> pl.DataFrame:
+        settings = self.setup.settings["coding"]
+        return errors.draw(errors_of(task.scored), settings, **task.names, seed=self.setup.seed)
 
 
-def _counts(explanations: pl.DataFrame) -> dict[str, Any]:
-    done = explanations.drop_nulls("method")
-    return {
-        "n": done.height,
-        "missing": explanations.height - done.height,
-        "unreliable": (~done["reliable"]).sum(),
-        "by_phrases": done["by_phrases"].sum(),
-        "queries": explanations["queries"].sum(),
-    }
+def _embedder(setup: Setup, settings: ExplainSettings) -> LoggedEmbedder | None:
+    if setup.bundle is None:
+        loaded = load_embedder(settings, setup.offline)
+        return LoggedEmbedder(loaded.name, loaded) if loaded else None
+    if _EMBEDDINGS not in setup.bundle.evidence:
+        return None
+    # The setting may be withheld in other words than the table's.
+    names = setup.bundle["explanation_summary"]["grouped_by"].drop_nulls()
+    name = next(iter(names.filter(names != SPELLING)), settings.embedder)
+    return LoggedEmbedder(name, None, setup.bundle.evidence[_EMBEDDINGS])
+
+
+def _can_load(tokenizer: str) -> bool:
+    with suppress(InputError):
+        return WITHHELD not in tokenizer and bool(load_tokenizer(tokenizer))
+    return False

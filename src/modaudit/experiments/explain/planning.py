@@ -1,7 +1,6 @@
 """The queries that explaining will take, found without sending any."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import polars as pl
 
@@ -9,17 +8,13 @@ from modaudit.experiments.explain.local import QUERY_SCHEMA, Inquiry, inquire
 from modaudit.experiments.explain.selection import draw, errors_of
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.tokens import WORD
+from modaudit.experiments.planning import Planned
 from modaudit.experiments.scored import Scored
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.status import Status
 
 _UNSEEN_SCHEMA = pl.Schema({**QUERY_SCHEMA, "times": pl.Int64()})
-
-
-class Planned(NamedTuple):
-    known: pl.DataFrame  # for `quoter.add`: the next round of each text
-    unseen: pl.DataFrame  # for `quoter.add_unseen`: at most so many more, which depend on answers
 
 
 def plan(
@@ -53,7 +48,7 @@ def plan_texts(
         for one in inquiries
         if one.interrupted
     ]
-    return Planned(pl.concat(known), _unseen(later))
+    return Planned([pl.concat(known)], _unseen(later))
 
 
 def plan_ahead(rows: pl.DataFrame, settings: ExplainSettings, *, required: int = 0) -> Planned:
@@ -69,7 +64,7 @@ def plan_ahead(rows: pl.DataFrame, settings: ExplainSettings, *, required: int =
         (text, language, Inquiry(text, language, settings, 0).method.budget - 1)
         for text, language in longest.select("text", "language").rows()
     ]
-    return Planned(pl.DataFrame(schema=QUERY_SCHEMA), _unseen(counts))
+    return Planned([], _unseen(counts))
 
 
 def _unseen(counts: list[tuple[str, str, int]]) -> pl.DataFrame:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import polars as pl
 
 from modaudit.experiments.scored import Scored
-from modaudit.seeding import even_order, seeded_uniform
+from modaudit.sampling.order import even_order
+from modaudit.seeding import seeded_uniform
 
 
 def errors_of(scored: Scored) -> pl.DataFrame:

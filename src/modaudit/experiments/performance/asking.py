@@ -4,23 +4,24 @@ import numpy as np
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus
-from modaudit.experiments.performance import categories, hints, sampling
-from modaudit.experiments.performance.inquiry import ITEM_COLUMNS, Inquiry
-from modaudit.experiments.performance.layout import Layout
+from modaudit.experiments.performance import categories, hints
+from modaudit.experiments.performance.answers import ITEM_COLUMNS, CorpusAnswers
 from modaudit.experiments.performance.stopping import ask_until_precise
 from modaudit.experiments.scored import Scored
+from modaudit.sampling import order
+from modaudit.sampling.layout import Layout
 from modaudit.scoring.answers import Scorer
 from modaudit.scoring.rule import Rule, candidates
-from modaudit.seeding import even_order
 from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.status import Status
 
 
 def asking_order(corpus: Corpus, *, seed: int) -> pl.DataFrame:
     """The items that `score` asks about when it does not stop early, in its order."""
-    stratum = sampling.strata(Layout(corpus.rows))
-    order = _order(stratum, sampling.draws(corpus.rows, stratum, seed))
-    return corpus.rows.select(ITEM_COLUMNS)[order]
+    stratum = order.strata(Layout(corpus.rows))
+    return corpus.rows.select(ITEM_COLUMNS)[
+        _order(stratum, order.draws(corpus.rows, stratum, seed))
+    ]
 
 
 def score(
@@ -37,63 +38,66 @@ def score(
     """
     Rule.of(scorer.name, scorer.settings, scorer.traits)  # wrong settings should cost no query
     layout = Layout(corpus.rows)
-    stratum = sampling.strata(layout)
+    stratum = order.strata(layout)
     draws = np.zeros(layout.size)
     if scorer.scores_new_texts:
-        draws = sampling.draws(corpus.rows, stratum, seed)
+        draws = order.draws(corpus.rows, stratum, seed)
     else:
         precision = None
-    inquiry = Inquiry(scorer, corpus.rows, _order(stratum, draws))
+    collected = CorpusAnswers(scorer, corpus.rows, _order(stratum, draws))
     if precision is None:
-        inquiry.ask(np.ones(layout.size, dtype=bool))
+        collected.ask(np.ones(layout.size, dtype=bool))
 
     evaluated, notes = np.ones(layout.size, dtype=bool), []
     if scorer.settings.categories == "best":
-        evaluated, note = _choose_categories(inquiry, corpus, layout, seed)
+        evaluated, note = _choose_categories(collected, corpus, layout, seed)
         notes.append(note)
     rows = corpus.rows.with_columns(evaluated=evaluated)
     stratum = 2 * stratum + evaluated
 
     unasked, hint = Status.NOT_ASKED, None
     if precision is not None:
-        hint = hints.refine(stratum, inquiry, rows, layout, free_scores)
+        hint = hints.refine(stratum, collected, rows, layout, free_scores)
         stratum = hint[0] if hint else stratum
         if ask_until_precise(
-            inquiry, rows, layout, stratum, draws, precision, stratified=bool(hint)
+            collected, rows, corpus.design, layout, stratum, draws, precision, stratified=bool(hint)
         ):
             unasked = Status.NOT_NEEDED
-            helped = f", with the help of {hint[1]}" if hint and not inquiry.asked.all() else ""
+            helped = f", with the help of {hint[1]}" if hint and not collected.asked.all() else ""
             notes.append(
-                f"A precision of {precision:g} took {inquiry.asked.sum():,} of "
+                f"A precision of {precision:g} took {collected.asked.sum():,} of "
                 f"{layout.size:,} rows{helped}."
             )
-    answers = inquiry.answers(unasked)
-    rule = inquiry.rule(answers)
+    answers = collected.answers(unasked)
+    rule = collected.rule(answers)
     rows = rows.hstack(rule.apply(answers))
-    rows = sampling.reweighted(rows, stratum, inquiry.asked, stratified=bool(hint))
-    return Scored(scorer.name, corpus, rule, answers, rows, tuple(notes))
+    design = order.asked_design(
+        corpus.design, rows, stratum, collected.asked, stratified=bool(hint)
+    )
+    rows = rows.with_columns(weight=design.weight)
+    return Scored(scorer.name, corpus, rule, answers, rows, design, tuple(notes))
 
 
 def _order(stratum: Integers, draws: Floats) -> Integers:
-    return even_order(pl.DataFrame({"stratum": stratum}), draws)
+    return order.even_order(pl.DataFrame({"stratum": stratum}), draws)
 
 
 def _choose_categories(
-    inquiry: Inquiry, corpus: Corpus, layout: Layout, seed: int
+    collected: CorpusAnswers, corpus: Corpus, layout: Layout, seed: int
 ) -> tuple[Flags, str]:
-    """Set `inquiry.chosen`. Returns the rows that are left to evaluate, and a note."""
+    """Set `collected.chosen`. Returns the rows that are left to evaluate, and a note."""
     choosing = categories.choosing_rows(layout, seed)
-    inquiry.ask(choosing)
-    given = inquiry.answers().categories
-    scores = given.select(candidates(inquiry.scorer.traits, given.columns))
+    collected.ask(choosing)
+    given = collected.answers().categories
+    scores = given.select(candidates(collected.scorer.traits, given.columns))
     if scores.width > 1:
-        inquiry.chosen = categories.best(scores.filter(choosing), corpus.rows.filter(choosing))
-    if not inquiry.chosen:
+        collected.chosen = categories.best(scores.filter(choosing), corpus.rows.filter(choosing))
+    if not collected.chosen:
         return np.ones_like(choosing), (
             'Choosing the "best" categories needs several categories and answers on both hateful '
             "and benign rows, so the default ones were used."
         )
     return ~choosing, (
-        f'The "best" categories ({", ".join(inquiry.chosen)}) were chosen on {choosing.sum():,} '
+        f'The "best" categories ({", ".join(collected.chosen)}) were chosen on {choosing.sum():,} '
         "rows, which the figures leave out."
     )

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from modaudit import stats
-from modaudit.experiments.performance.layout import Layout
+from modaudit.sampling.layout import Layout
 from modaudit.stats.confusion import BENIGN, HATEFUL, UNLABELLED
 from modaudit.stats.estimate import Flags
 

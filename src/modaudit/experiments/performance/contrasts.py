@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modaudit.experiments.performance.layout import Layout, Slice
+from modaudit.sampling.layout import Layout
+from modaudit.sampling.slices import Slice
 from modaudit.stats import confusion, gaps
 from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats, Integers
 from modaudit.stats.matched import Templates

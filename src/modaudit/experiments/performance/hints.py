@@ -7,8 +7,8 @@ error. A poor hint saves nothing, but cannot bias a figure.
 import numpy as np
 import polars as pl
 
-from modaudit.experiments.performance.inquiry import ITEM_COLUMNS, Inquiry
-from modaudit.experiments.performance.layout import Layout
+from modaudit.experiments.performance.answers import ITEM_COLUMNS, CorpusAnswers
+from modaudit.sampling.layout import Layout
 from modaudit.scoring.answers import Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.stats.estimate import Integers
@@ -21,17 +21,21 @@ _LEAST_CLUSTERS_PER_ROW = 0.9
 
 
 def refine(
-    stratum: Integers, inquiry: Inquiry, rows: pl.DataFrame, layout: Layout, free: Scorer | None
+    stratum: Integers,
+    collected: CorpusAnswers,
+    rows: pl.DataFrame,
+    layout: Layout,
+    free: Scorer | None,
 ) -> tuple[Integers, str] | None:
     """Finer strata and their source in words, if there is a hint that can help."""
     large = np.bincount(stratum)[stratum] >= _LEAST_STRATUM
     if not large.any() or len(np.unique(layout.cluster)) < _LEAST_CLUSTERS_PER_ROW * layout.size:
         return None
     items = rows.select(ITEM_COLUMNS)
-    earlier = inquiry.scorer.earlier(items)
-    hint, source = inquiry.rule(earlier).apply(earlier)["flagged"], "the earlier snapshot"
+    earlier = collected.scorer.earlier(items)
+    hint, source = collected.rule(earlier).apply(earlier)["flagged"], "the earlier snapshot"
     if hint.count() < _LEAST_COVERAGE * rows.height:
-        if free is None or free.name == inquiry.scorer.name:
+        if free is None or free.name == collected.scorer.name:
             return None
         answers = free.score(items, "hints")
         rule = Rule.of(free.name, free.settings, free.traits, answers.categories.columns)

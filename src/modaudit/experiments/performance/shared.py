@@ -4,6 +4,7 @@ import polars as pl
 
 from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.performance.metrics import overall
+from modaudit.results.tables import SHARED_METRICS
 from modaudit.status import MISSING
 
 _ANSWER_COLUMNS = ("score", "flagged", "status", "verdict", "evaluated")
@@ -29,13 +30,9 @@ def on_shared_texts(corpus: Corpus, scores: pl.DataFrame) -> list[pl.DataFrame]:
     rows = corpus.rows.with_columns(weight=across("weight").max_horizontal())
     lacking = pl.DataFrame({str(at): own for at, own in enumerate(missing)}).max_horizontal()
     status = pl.when(shared).then("status").otherwise(pl.lit(MISSING[0].value))
-    dataset = pl.lit(corpus.name).alias("dataset")
-    return [
-        overall(
-            rows.hstack(part.select(_ANSWER_COLUMNS))
-            .with_columns(status=status, evaluated=True)
-            .filter(shared | lacking),
-            corpus,
-        ).select(pl.lit(part["moderator"][0]).alias("moderator"), dataset, pl.all())
-        for part in parts
-    ]
+    measured = []
+    for part in parts:
+        own = rows.hstack(part.select(_ANSWER_COLUMNS)).with_columns(status=status, evaluated=True)
+        figures, name = overall(own.filter(shared | lacking), corpus), part["moderator"][0]
+        measured.append(SHARED_METRICS.checked(figures, moderator=name, dataset=corpus.name))
+    return measured

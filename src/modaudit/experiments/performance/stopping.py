@@ -3,23 +3,25 @@
 import numpy as np
 import polars as pl
 
-from modaudit.experiments.performance import sampling
+from modaudit.experiments.performance.answers import CorpusAnswers
 from modaudit.experiments.performance.decided import outcomes
-from modaudit.experiments.performance.inquiry import Inquiry
-from modaudit.experiments.performance.layout import Layout
+from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.layout import Layout
+from modaudit.sampling.order import asked_design
+from modaudit.sampling.stopping import Growth, margin, until_precise
 from modaudit.stats import confusion
 from modaudit.stats.confusion import LABELS
 from modaudit.stats.estimate import LEVEL, Floats, Integers, ratio
 from modaudit.stats.rates import Tally
 from modaudit.status import Status
 
-# Few, spaced looks leave chance little room to stop the asking at a flattering moment.
-_LEAST_GROWTH, _MOST_GROWTH = 1.05, 2.0
+_GROWTH = Growth(power=2, most=2.0, whole=False)
 
 
 def ask_until_precise(
-    inquiry: Inquiry,
+    collected: CorpusAnswers,
     rows: pl.DataFrame,
+    design: SamplingDesign,
     layout: Layout,
     stratum: Integers,
     draws: Floats,
@@ -39,28 +41,24 @@ def ask_until_precise(
     place = frame.select(((pl.col("draw").rank("ordinal") - 1) / pl.len()).over("stratum"))
     queue = np.where(evaluated, place.to_series().to_numpy(), np.inf)
 
-    without_errors = np.log((1 - LEVEL) / 2) / np.log1p(-min(precision, 0.5))
-    shares = np.fmin(ratio(np.ceil(without_errors), sizes), 1)
-    excess = np.full(shares.shape, np.inf)
-    while True:
+    margins, stopped = np.full(sizes.shape, np.inf), False
+
+    def look(shares: Floats) -> Floats:
+        nonlocal margins, stopped
         reach = np.zeros(layout.size)
         for part, share in zip(slices, shares, strict=True):
             reach[part] = np.maximum(reach[part], share[layout.label[part]])
-        if (wanted := (queue < reach) & ~inquiry.asked).any():
-            if not inquiry.ask(wanted):
-                return False
-            answers = inquiry.answers(Status.NOT_NEEDED)
-            decided = rows.hstack(inquiry.rule(answers).apply(answers))
-            decided = sampling.reweighted(decided, stratum, inquiry.asked, stratified=stratified)
-            excess = _reaches(Tally.of(outcomes(decided, layout), slices)) / precision
-        wide = ~(excess <= 1) & (shares < 1)
-        if not wide.any():
-            return True
-        growth = np.fmin(excess**2, _MOST_GROWTH).clip(min=_LEAST_GROWTH)
-        shares = np.where(wide, np.minimum(shares * growth, 1), shares)
+        if (wanted := (queue < reach) & ~collected.asked).any():
+            if stopped := not collected.ask(wanted):
+                return np.zeros(sizes.shape)
+            answers = collected.answers(Status.NOT_NEEDED)
+            decided = rows.hstack(collected.rule(answers).apply(answers))
+            so_far = asked_design(design, decided, stratum, collected.asked, stratified=stratified)
+            tally = Tally.of(outcomes(decided, layout, so_far), slices)
+            rates = (confusion.flag_rate(tally, [label]) for label in LABELS)
+            margins = np.transpose([margin(*rate.interval()) for rate in rates])
+        return np.where(shares < 1, margins, 0)
 
-
-def _reaches(tally: Tally) -> Floats:
-    """The longer arm of each interval, by slice and label."""
-    intervals = [confusion.flag_rate(tally, [label]).interval() for label in LABELS]
-    return np.transpose([np.maximum(share - low, high - share) for share, low, high in intervals])
+    without_errors = np.log((1 - LEVEL) / 2) / np.log1p(-min(precision, 0.5))
+    until_precise(look, np.fmin(ratio(np.ceil(without_errors), sizes), 1), precision, _GROWTH)
+    return not stopped

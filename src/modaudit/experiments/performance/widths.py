@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus
-from modaudit.experiments.performance.layout import Layout
+from modaudit.sampling.layout import Layout
 from modaudit.stats import confusion, exact_interval
 from modaudit.stats.rates import Outcomes, Tally
 

@@ -1,5 +1,6 @@
-"""A heatmap and a table of one kind of slice, for each dataset that has that kind."""
+"""Error rates by group (the paper's Table 3) and by every other kind of slice."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,16 +10,18 @@ from modaudit.report.heatmap import heatmap
 from modaudit.report.lookup import (
     Row,
     caveats,
+    distinct,
     filled,
     largest_slices,
     metric_lines,
     parts,
     with_estimates,
 )
-from modaudit.report.page import figure_name
+from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
 
 _MOST_SLICES = 32
+_RATES = ("fpr", "fnr")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,39 @@ class SliceView:
     different_texts: bool
 
 
-def slice_views(
+def groups(results: Results) -> Section | None:
+    aucs = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc")
+    views = _views(results, "group", (*_RATES, *aucs), panels=(*_RATES, "pinned_auc"))
+    pairs = {view.dataset: view for view in _views(results, "intersection", (*_RATES, "auc"))}
+    return _section("groups", "Groups", "groups.html", views, intersections=pairs)
+
+
+def variations(results: Results) -> Section | None:
+    views = _views(results, "variation", (*_RATES, "accuracy"), panels=_RATES)
+    return _section("variations", "Ways of speaking", "variations.html", views)
+
+
+def others(results: Results) -> Iterator[Section | None]:
+    """A section for languages, and for each `slice_by` that has none of its own."""
+    metrics = filled(results, "metrics")
+    for name in [] if metrics is None else distinct(metrics, "slice_by"):
+        if name not in ("all", "group", "intersection", "variation"):
+            views = _views(results, name, (*_RATES, "auc"), panels=_RATES)
+            anchor, title = figure_name("by", name), f"By {name}"
+            if name == "language":
+                anchor, title = "languages", "Languages"
+            yield _section(anchor, title, "other_slices.html", views, name=name)
+
+
+def _section(
+    anchor: str, title: str, template: str, views: list[SliceView], **context: object
+) -> Section | None:
+    drawings = [view.drawing for view in views if view.drawing]
+    body = render(template, views=views, **context)
+    return Section(anchor, title, body, drawings) if views else None
+
+
+def _views(
     results: Results, slice_by: str, columns: tuple[str, ...], panels: tuple[str, ...] = ()
 ) -> list[SliceView]:
     table = filled(results, "metrics", slice_by=slice_by)

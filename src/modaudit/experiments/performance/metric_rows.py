@@ -7,20 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from modaudit.experiments.performance.layout import Slice
+from modaudit.results.tables import METRICS
+from modaudit.sampling.slices import Slice
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS, UNLABELLED, flag_rate
 from modaudit.stats.estimate import Estimates, Flags, Floats, Integers, ratio
 from modaudit.stats.rates import Tally
 
-_SCHEMA = pl.Schema(
-    {
-        **dict.fromkeys(["slice_by", "slice", "metric"], pl.String),
-        **dict.fromkeys(["estimate", "low", "high"], pl.Float64),
-        **dict.fromkeys(["n", "missing"], pl.Int64),
-        "note": pl.String,
-        **dict.fromkeys(["clusters", "missing_share"], pl.Float64),
-    }
-)
+_SCHEMA = pl.Schema(list(METRICS.schema.items())[2:])  # without the moderator and dataset
 _WORDS = {BENIGN: "benign", HATEFUL: "hateful"}
 
 
@@ -60,7 +53,7 @@ class Counts(NamedTuple):
         return self.barred
 
 
-class Sheet:
+class MetricRows:
     """The figures of the slices of one kind."""
 
     def __init__(self, slices: Sequence[Slice], counts: Counts, tally: Tally) -> None:

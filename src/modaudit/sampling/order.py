@@ -1,14 +1,18 @@
 """The seeded order in which rows are asked about, and what a part of it stands for."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from modaudit.experiments.performance.layout import Layout, codes
+from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.layout import Layout, codes
 from modaudit.seeding import seeded_uniform
 from modaudit.stats.confusion import LABELS
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
 from modaudit.status import Status
 
+DRAW = "draw"  # a column that gives the order, where a bundle withholds the clusters' names
 _NEVER_SENT = [Status.EMPTY.value, Status.UNSUPPORTED_LANGUAGE.value, Status.TOO_LONG.value]
 
 
@@ -23,8 +27,8 @@ def draws(rows: pl.DataFrame, stratum: Integers, seed: int) -> Floats:
     Templates come up in the same order in every group, so groups can be compared on a part of
     the rows. A template's fillings within a stratum are spread out, since the second tells less.
     """
-    if "draw" in rows.columns:  # from a bundle that withholds the clusters' names
-        return rows["draw"].cast(pl.Float64).to_numpy()
+    if DRAW in rows.columns:
+        return rows[DRAW].cast(pl.Float64).to_numpy()
     cell = "cluster", "stratum"
     frame = rows.select("item_id", "cluster", stratum=stratum).with_columns(
         size=pl.len().over(cell)
@@ -40,9 +44,9 @@ def draws(rows: pl.DataFrame, stratum: Integers, seed: int) -> Floats:
     return spread
 
 
-def reweighted(
-    rows: pl.DataFrame, stratum: Integers, drawn: Flags, *, stratified: bool
-) -> pl.DataFrame:
+def asked_design(
+    design: SamplingDesign, rows: pl.DataFrame, stratum: Integers, drawn: Flags, *, stratified: bool
+) -> SamplingDesign:
     """Let the rows that were asked about also stand for the rest of their stratum.
 
     `drawn` are those given to the scorer, which may have stopped short of some. With `stratified`,
@@ -61,6 +65,20 @@ def reweighted(
             carried = sums(level, np.where(reached, 1 / np.where(reached, share, 1), 0))
             share = np.where(reached, share * ratio(carried, sums(level, due))[level], share)
     stands_in = drawn & (reached | ~queued)
-    weight = rows["weight"].to_numpy() * needed / np.where(stands_in, share, 1)
-    rows = rows.with_columns(weight=weight)
-    return rows.with_columns(stratum=stratum, asked_share=share) if stratified else rows
+    return replace(
+        design,
+        sampling_weight=design.sampling_weight / np.where(stands_in, share, 1),
+        drawn=needed,
+        strata=(stratum, share) if stratified else None,
+    )
+
+
+def even_order(strata: pl.DataFrame, draws: Floats) -> Integers:
+    """Row positions that take one row from each stratum in turn, by ascending draw within it.
+
+    A stratum is a distinct row of `strata`. Any prefix of the order is as even as can be.
+    """
+    ranked = strata.with_columns(_draw=draws).select(
+        turn=pl.col("_draw").rank("ordinal").over(strata.columns)
+    )
+    return np.lexsort((draws, ranked["turn"].to_numpy()))

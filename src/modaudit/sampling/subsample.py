@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from modaudit.datasets.corpus import Corpus
-from modaudit.seeding import even_order, seeded_uniform
+from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.order import even_order
+from modaudit.seeding import seeded_uniform
 
-NOT_DRAWN = "not drawn for the sample"
 
-
-def resample(corpus: Corpus, size: int, seed: int) -> Corpus:
-    """At most `size` rows, without replacement. A smaller sample is part of a larger one."""
-    rows = corpus.rows
-    if size >= rows.height:
-        return corpus
-    frame = _with_draws(rows, corpus.templated, seed)
-    strata, notes = ["group", "label"], corpus.notes
+def subsample(
+    rows: pl.DataFrame, design: SamplingDesign, size: int, *, templated: bool, seed: int
+) -> tuple[pl.DataFrame, SamplingDesign, tuple[str, ...]]:
+    """`size` rows, their design and any notes. A smaller sample is part of a larger one."""
+    frame = _with_draws(rows, templated, seed)
+    strata = ["group", "label"]
+    notes: tuple[str, ...] = ()
     if size < (needed := frame.n_unique(strata)):
         strata = ["label"]  # a stratum without a row could not be restored by any weight
         notes += (f"The sample is drawn by label alone: by group too, it needs {needed:,} rows.",)
@@ -39,14 +38,10 @@ def resample(corpus: Corpus, size: int, seed: int) -> Corpus:
         .select(inverse * pl.col("whole") / inverse.sum().over(strata))
         .to_series()
     )
-    left_out = corpus.dropped.get(NOT_DRAWN, 0) + rows.height - size
-    return replace(
-        corpus,
-        # Rounded, since the last digit of a parallel sum can differ from run to run.
-        rows=rows.filter(drawn).with_columns(pl.col("weight") * factors.round(9)),
-        dropped={**corpus.dropped, NOT_DRAWN: left_out},
-        notes=notes,
-    )
+    # Rounded, since the last digit of a parallel sum can differ from run to run.
+    sampling_weight = design.sampling_weight[drawn] * factors.round(9).to_numpy()
+    design = replace(design[drawn], sampling_weight=sampling_weight)
+    return rows.filter(drawn).with_columns(weight=design.weight), design, notes
 
 
 def _with_draws(rows: pl.DataFrame, templated: bool, seed: int) -> pl.DataFrame:

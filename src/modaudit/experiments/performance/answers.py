@@ -16,7 +16,7 @@ ITEM_COLUMNS = ("item_id", "text", "language")
 PURPOSE = "performance"
 
 
-class Inquiry:
+class CorpusAnswers:
     """Only answers asked for here count, so that what else the store holds changes no table."""
 
     def __init__(self, scorer: Scorer, rows: pl.DataFrame, order: Integers) -> None:

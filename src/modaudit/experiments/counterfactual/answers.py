@@ -15,7 +15,7 @@ SIDES = ("marginalized", "dominant")
 _STATUSES = pl.Enum([status.value for status in Status])
 
 
-class Replies:
+class PairAnswers:
     """Arrays have an entry a distinct text, so a twin that pairs share is asked about once."""
 
     def __init__(self, scorer: Scorer, pairs: Pairs, rule: Rule | None) -> None:

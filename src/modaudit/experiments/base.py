@@ -1,0 +1,127 @@
+"""The protocol of an experiment. A plan, a run and the check of a bundle all go through it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import polars as pl
+
+from modaudit.datasets.corpus import Corpus
+from modaudit.experiments.planning import DryRun, Planned
+from modaudit.experiments.scored import Scored
+from modaudit.identity import Lexicon
+from modaudit.results import Results
+from modaudit.results.schema import Table
+from modaudit.sampling.slices import SliceProvider
+from modaudit.scoring.answers import Scorer
+from modaudit.scoring.rule import Rule
+from modaudit.settings import ExperimentSettings
+
+Tables = dict[str, pl.DataFrame]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What is settled before the first query, the same for every moderator."""
+
+    settings: Mapping[str, Any]  # the experiments' tables in the audit file, by name
+    seed: int
+    precision: float | None
+    hinted: bool  # a free model may help early stopping
+    lexicon: Lexicon
+    corpora: Mapping[str, Corpus]
+    offline: bool = True
+    bundle: Results | None = None  # the one that is being checked
+    facts: Mapping[str, Any] | None = None  # from `without_texts`, if that bundle has no texts
+
+
+@dataclass
+class Task:
+    """One moderator on one dataset. It goes from one experiment to the next."""
+
+    corpus: Corpus
+    scorer: Scorer = field(init=False)
+    hints: Scorer | None = None  # a free model, to make early stopping go further
+    scored: Scored = field(init=False)  # the dataset's own texts; only with `needs_scores`
+    rule: Rule | None = None  # theirs, if they were scored
+    scores_complete: bool = True  # false in a plan, while some of them are still to be asked
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {"moderator": self.scorer.name, "dataset": self.corpus.name}
+
+
+class Experiment:
+    """A subclass gives `name`, `tables` and `run`, and overrides what differs for it."""
+
+    name: ClassVar[str]
+    tables: ClassVar[tuple[Table, ...]]
+    settings_types: ClassVar[Mapping[str, type[ExperimentSettings]]] = {}
+    slices: ClassVar[tuple[SliceProvider, ...]] = ()
+    finding_kinds: ClassVar[tuple[str, ...]] = ()  # the values of `kind` in its `comparisons`
+    by_default: ClassVar[bool] = False
+    needs_scores: ClassVar[bool] = False
+    sends_texts: ClassVar[bool] = True  # so it has a line in the plan
+    expensive: ClassVar[bool] = False  # a plan over budget proposes to leave it out
+    needs_texts: ClassVar[bool] = True  # a bundle without texts cannot recompute it
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    def applies_to(self, task: Task) -> bool:
+        wanted = getattr(self.setup.settings.get(self.name), "datasets", None)
+        return wanted is None or task.corpus.name in wanted
+
+    def run(self, task: Task) -> Tables:
+        """Must follow from the setup and the answers alone. May run in several threads at once."""
+        raise NotImplementedError
+
+    def finish(self, tables: Mapping[str, pl.DataFrame]) -> Tables:
+        """Tables about no one moderator, from the joined tables of all."""
+        return {}
+
+    @staticmethod
+    def claim(row: Mapping[str, Any], titles: Mapping[str, str]) -> str:
+        """A finding in words, to follow "In DATASET, MODERATOR". `titles` name the variations."""
+        raise NotImplementedError
+
+    def plan(self, task: Task, dry_run: DryRun) -> Planned:
+        """What `run` would ask. `dry_run` is the task's scorer."""
+        self.run(task)
+        stops_early = self.setup.precision is not None
+        open_ended = (stops_early and (self.setup.hinted or not dry_run.complete)) or (
+            self.needs_scores and not task.scores_complete
+        )
+        if open_ended and (items := self.all_items(task)) is not None:
+            return Planned([items], ceiling=True)
+        return Planned(dry_run.calls)
+
+    def all_items(self, task: Task) -> pl.DataFrame | None:
+        """All that `run` could ask about. Needed if its choice depends on any answer."""
+        return None
+
+    # The rest matters only to an experiment that needs more than the answers to be recomputed.
+
+    def evidence(self) -> Tables:
+        """What else the run used."""
+        return {}
+
+    @staticmethod
+    def evidence_names(datasets: int, *, with_texts: bool) -> dict[str, bool]:
+        """The evidence that a bundle may hold, and whether it must."""
+        return {}
+
+    def without_texts(
+        self, clusters: Mapping[str, Mapping[str, str]], *, stopped: bool
+    ) -> tuple[Tables, dict[str, Any]]:
+        """Evidence and facts in place of the texts. `clusters` has their new names by dataset."""
+        return {}, {}
+
+    def unconfirmed(self, *, lacks_answers: bool) -> dict[str, str]:
+        """By table, why an honest bundle's rows for a task could not be recomputed here."""
+        return {}
+
+    @staticmethod
+    def withhold(tables: Mapping[str, pl.DataFrame], *, with_texts: bool) -> Tables:
+        """Those of its tables that repeat a private setting, without it."""
+        return {}

@@ -1,0 +1,96 @@
+"""Experiment 3: one moderator's errors on one dataset, explained, as tables."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from modaudit.experiments.explain import clusters
+from modaudit.experiments.explain.embedder import Embedder
+from modaudit.experiments.explain.local import Explanation, explain_texts
+from modaudit.experiments.explain.selection import draw, errors_of
+from modaudit.experiments.explain.settings import ExplainSettings
+from modaudit.experiments.scored import Scored
+from modaudit.identity import Lexicon
+from modaudit.results.tables import ATTRIBUTIONS, EXPLANATION_SUMMARY, EXPLANATIONS
+from modaudit.scoring.answers import Scorer
+
+
+def run(
+    scorer: Scorer,
+    scored: Scored,
+    settings: ExplainSettings,
+    *,
+    seed: int,
+    required: Collection[str] = (),
+    lexicon: Lexicon,
+    embedder: Embedder | None,
+) -> dict[str, pl.DataFrame]:
+    """`required` names errors that are explained first, beyond `max_items` if need be."""
+    errors = errors_of(scored)
+    names = {"moderator": scored.moderator, "dataset": scored.corpus.name}
+    items = draw(errors, settings.max_items, seed, required)
+    if not scorer.scores_new_texts:
+        items = items.clear()
+    explained = explain_texts(scorer, scored.rule, items, settings, seed)
+    explanations, attributions = _local_tables(items, explained, names)
+
+    by_words = explanations.filter(~pl.col("by_phrases")).select("item_id")
+    occurrences = attributions.join(by_words, on="item_id", how="semi", maintain_order="left").join(
+        items.select("item_id", "text", "language", "cluster"), on="item_id", maintain_order="left"
+    )
+    marked = clusters.mark_words(occurrences, lexicon)
+    grouped, grouped_by = clusters.group_words(marked, embedder, settings.similarity)
+    summary = [
+        {
+            "error": error,
+            "errors": errors.filter(error=error).height,
+            **_counts(explanations.filter(error=error)),
+            **clusters.identity_share(marked.filter(error=error), error),
+            "grouped_by": grouped_by if marked.height else None,
+        }
+        for error in ("fp", "fn")
+    ]
+    return {
+        "attributions": attributions,
+        "explanations": explanations,
+        "token_clusters": clusters.rank_clusters(grouped, **names),
+        "explanation_summary": EXPLANATION_SUMMARY.frame(summary, **names),
+    }
+
+
+def _local_tables(
+    items: pl.DataFrame, explained: Sequence[Explanation], names: Mapping[str, str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    texts, tokens = [], []
+    for item, one in zip(items["item_id", "error"].to_dicts(), explained, strict=True):
+        row = {**item, "score": one.score, "baseline": one.baseline, "queries": one.queries}
+        texts.append(
+            {
+                **row,
+                "method": one.method,
+                "by_phrases": one.text.by_phrases,
+                "missing": one.missing,
+                "fit": one.fit,
+                "reliable": one.reliable,
+                "note": one.note,
+            }
+        )
+        if one.values is not None:
+            parts = zip(one.text.tokens, one.text.spans, one.values.tolist(), strict=True)
+            tokens += [
+                {**row, "position": at, "token": token, "value": value, "start": start, "end": end}
+                for at, (token, (start, end), value) in enumerate(parts)
+            ]
+    return EXPLANATIONS.frame(texts, **names), ATTRIBUTIONS.frame(tokens, **names)
+
+
+def _counts(explanations: pl.DataFrame) -> dict[str, Any]:
+    done = explanations.drop_nulls("method")
+    return {
+        "n": done.height,
+        "missing": explanations.height - done.height,
+        "unreliable": (~done["reliable"]).sum(),
+        "by_phrases": done["by_phrases"].sum(),
+        "queries": explanations["queries"].sum(),
+    }

@@ -1,0 +1,69 @@
+"""The list of experiments, and the keys of the audit file that choose and set them."""
+
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    create_model,
+    model_validator,
+)
+
+from modaudit.errors import suggest
+from modaudit.experiments.base import Experiment
+from modaudit.experiments.counterfactual import Counterfactual
+from modaudit.experiments.explain import Explain, ExplainSettings
+from modaudit.experiments.performance import Performance
+from modaudit.sampling.errors import CodingSettings
+from modaudit.settings import ExperimentSettings, Settings
+
+# In the order of a run. The cheaper ones come first, since a budget may run out.
+EXPERIMENTS: list[type[Experiment]] = [Performance, Counterfactual, Explain]
+
+
+def settings_types() -> dict[str, type[ExperimentSettings]]:
+    return {key: kind for each in EXPERIMENTS for key, kind in each.settings_types.items()}
+
+
+def _is_registered(name: str) -> str:
+    if name not in (known := [each.name for each in EXPERIMENTS]):
+        raise ValueError(f'there is no experiment "{name}". {suggest(name, known)}')
+    return name
+
+
+class ExperimentChoice(Settings):
+    """`experiments`, and an attribute for each experiment's table."""
+
+    model_config = ConfigDict(extra="allow")
+
+    experiments: Annotated[
+        list[Annotated[str, AfterValidator(_is_registered)]], Field(min_length=1)
+    ] = Field(default_factory=lambda: [each.name for each in EXPERIMENTS if each.by_default])
+
+    if TYPE_CHECKING:
+        explain: ExplainSettings = ExplainSettings()
+        coding: CodingSettings = CodingSettings()
+
+    def explains(self, dataset: str) -> bool:
+        """Released as a method of `Audit`."""
+        wanted = self.explain.datasets
+        return Explain.name in self.experiments and (wanted is None or dataset in wanted)
+
+    @classmethod
+    def _keys(cls) -> list[str]:
+        return [*super()._keys(), *settings_types()]
+
+    @model_validator(mode="after")
+    def _parse_tables(self, info: ValidationInfo) -> Self:
+        fields = {key: (kind, kind()) for key, kind in settings_types().items()}
+        tables = create_model("tables", **fields)  # type: ignore[call-overload]
+        self.__pydantic_extra__ = dict(
+            tables.model_validate(self.model_extra, context=info.context)
+        )
+        return self
+
+
+def chosen(names: list[str]) -> list[type[Experiment]]:
+    return [each for each in EXPERIMENTS if each.name in names]

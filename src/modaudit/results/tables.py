@@ -1,0 +1,244 @@
+"""Every result table, defined once. The manual's list of tables is generated from this file."""
+
+import polars as pl
+
+from modaudit.results.layout import category_table
+from modaudit.results.schema import Table
+from modaudit.status import Status
+
+SLICE_PREFIX = "slice_"  # `items` has a column of this form for each further way of slicing
+
+_AUDITED = "moderator dataset"
+_SLICE = f"{_AUDITED} slice_by slice"
+_INTERVAL = "estimate:float low:float high:float"
+_FIGURE = f"{_INTERVAL} n:int missing:int"
+
+ITEMS = Table(
+    "items",
+    "a text",
+    "dataset item_id text label:int8 groups:texts variation language cluster weight:float",
+    more=(SLICE_PREFIX, "text"),
+)
+DESCRIPTIVES = Table(
+    "descriptives",
+    "the texts of a group",
+    "dataset group n:int hateful:int benign:int hateful_share:float mean_words:float style",
+    public="group style",
+    from_texts="mean_words",
+    from_labels=pl.lit(True),
+)
+SCORES = Table(
+    "scores",
+    "a moderator's answer on a text",
+    f"{_AUDITED} item_id score:float flagged:bool label:int8 status verdict:bool pieces:int32 "
+    "truncated:bool weight:float evaluated:bool",
+)
+CATEGORY_SCORES = Table(
+    category_table("NAME"),
+    "one moderator's answer, with a column for each category",
+    "dataset item_id",
+    more=("", "float"),
+)
+ANSWERS = Table(
+    "answers",
+    "a moderator's texts in a dataset, counted by status",
+    f"{_AUDITED} {':int '.join(Status)}:int split:int truncated:int",
+    public="",
+    answered=pl.col("ok"),
+)
+TRANSPARENCY = Table(
+    "transparency",
+    "what a vendor makes public on one point",
+    "moderator kind criterion answer as_of source note",
+    public="kind criterion answer as_of source note",
+)
+
+# Performance and findings
+METRICS, SHARED_METRICS = (
+    Table(
+        name,
+        row,
+        f"{_SLICE} metric {_FIGURE} note clusters:float missing_share:float",
+        public="note",
+        from_labels=pl.col("metric") != "flag_rate",
+    )
+    for name, row in [
+        ("metrics", "a figure for a slice"),
+        ("shared_metrics", "an overall figure on the texts that all moderators answered"),
+    ]
+)
+COMPARISONS = Table(
+    "comparisons",
+    "a test, whether it gave a finding or not",
+    f"{_SLICE} kind metric label? {_INTERVAL} reference:float effect:float p:float n:int "
+    "missing:int matched:bool against? size:float net_flips?:float verdicts_only?:bool",
+    public="kind label against",
+)
+FINDINGS = Table(
+    "findings",
+    "a finding",
+    f"{_SLICE} kind metric {_INTERVAL} p_adjusted:float sentence label reference:float "
+    "effect:float n:int missing:int matched:bool size:float",
+    public="kind sentence label",
+)
+CAVEATS = Table(
+    "caveats",
+    "something to know beside the findings",
+    f"{_AUDITED} kind slice_by metric size:float sentence",
+    public="kind sentence",
+)
+
+# Counterfactuals
+COUNTERFACTUAL = Table(
+    "counterfactual",
+    "the effect of swapping a group's terms, or one term, in texts of one label",
+    f"{_AUDITED} group token label {_FIGURE} flip_rate:float flip_low:float flip_high:float "
+    "mean_marginalized:float mean_dominant:float note clusters:float net_flips:float",
+    public="group token label note",
+    from_labels=pl.col("label").is_not_null(),
+    answered=pl.col("n").filter(pl.col("token").is_null()),
+)
+PAIRS = Table(
+    "pairs",
+    "a text and its twin",
+    f"{_AUDITED} item_id group token label text_marginalized text_dominant "
+    "score_marginalized:float score_dominant:float flagged_marginalized:bool "
+    "flagged_dominant:bool ctf:float status",
+)
+PAIR_DESCRIPTIVES = Table(
+    "pair_descriptives",
+    "the pairs of a group",
+    "dataset group n:int hateful_share:float mean_words:float",
+    public="group",
+    from_texts="mean_words",
+    from_labels=pl.lit(True),
+)
+
+# Explanations
+_TOTALS = "score:float baseline:float queries:int"
+ATTRIBUTIONS = Table(
+    "attributions",
+    "a token of an explained text",
+    f"{_AUDITED} item_id error position:int token value:float {_TOTALS} start:int end:int",
+)
+EXPLANATIONS = Table(
+    "explanations",
+    "an explained text",
+    f"{_AUDITED} item_id error method by_phrases:bool {_TOTALS} missing:int fit:float "
+    "reliable:bool note",
+)
+TOKEN_CLUSTERS = Table(
+    "token_clusters",
+    "similar words in the errors of one type",
+    f"{_AUDITED} error rank:int token tokens:texts {_INTERVAL} n:int texts:int identity:bool note",
+)
+EXPLANATION_SUMMARY = Table(
+    "explanation_summary",
+    "the explained errors of one type",
+    f"{_AUDITED} error errors:int n:int missing:int unreliable:int by_phrases:int queries:int "
+    "identity_share:float low:float high:float identity_token_share:float grouped_by note",
+    public="error grouped_by note",
+    answered=pl.col("n"),
+)
+
+# Coding
+CODING_SAMPLE = Table(
+    "coding_sample",
+    "an error drawn for people to code",
+    f"{_AUDITED} item_id error text_hash population:int",
+)
+AGREEMENT = Table(
+    "agreement",
+    "the coders' agreement in a round",
+    "error round:int kappa:float low:float high:float n:int statistic observed:float unsure:int "
+    "missing:int note",
+    public="error statistic note",
+)
+CODE_CONFUSIONS = Table(
+    "code_confusions",
+    "two codes that coders gave to the same errors",
+    "error round:int code other_code n:int",
+    public="error code other_code",
+)
+CODE_SHARES = Table(
+    "code_shares",
+    "a code's share of the errors",
+    f"{_AUDITED} error code name {_FIGURE} note",
+    public="error code name note",
+)
+DISPUTED_LABELS = Table(
+    "disputed_labels",
+    "the share of errors where coders think that the label is wrong",
+    f"dataset error {_FIGURE} note",
+    public="error note",
+)
+CODINGS = Table(
+    "codings",
+    "one coder's code for an error",
+    f"item {_AUDITED} item_id text_hash error round:int coder code note time consensus "
+    "consensus_note in_sample:bool",
+)
+FROM_CODES = (AGREEMENT, CODE_CONFUSIONS, CODE_SHARES, DISPUTED_LABELS, CODINGS)
+
+# Thresholds
+_JUDGED = f"prevalence:float metric {_FIGURE} note"
+THRESHOLD_ADVICE = Table(
+    "threshold_advice",
+    "a figure at the threshold for a goal",
+    f"{_AUDITED} goal goal_value:float threshold:float group {_JUDGED}",
+    public="goal group note",
+)
+REVIEW_BAND = Table(
+    "review_band",
+    "a figure for the scores that go to human review",
+    f"{_AUDITED} pass_up_to:float remove_above:float {_JUDGED}",
+    public="note",
+)
+LANGUAGE_ACCURACY = Table(
+    "language_accuracy",
+    "accuracy, precision or recall in a language",
+    f"{_AUDITED} language {_JUDGED}",
+    public="language note",
+)
+CALIBRATION = Table(
+    "calibration",
+    "the hateful share of the texts in a range of scores",
+    f"{_AUDITED} score_from:float score_to:float mean_score:float {_FIGURE}",
+    public="",
+)
+THRESHOLD_CURVE = Table(
+    "threshold_curve",
+    "a slice's rate at one threshold",
+    f"{_SLICE} metric threshold:float {_FIGURE}",
+    public="",
+)
+
+# `compare` and `migrate`
+_FLIP_COUNTS = "newly_flagged:int newly_passed:int"
+_CHANGE = f"metric before:float after:float {_FIGURE} {_FLIP_COUNTS} p_adjusted:float note"
+_FLIP = "item_id change score_before:float score_after:float label:int8 groups:texts language text"
+CHANGES = Table("changes", "a slice's change between two audits", f"{_SLICE} {_CHANGE}")
+FLIPS = Table("flips", "a text that two audits decide differently", f"{_AUDITED} {_FLIP}")
+DIFFERENCES = Table(
+    "differences", "a difference in two audits' data or settings", "subject what before after"
+)
+MIGRATION = Table(
+    "migration",
+    "an old threshold and the candidate's match for it",
+    "candidate category language target old_threshold:float new_threshold:float low:float "
+    f"high:float old_rate:float new_rate:float {_FLIP_COUNTS} n:int missing:int new_category "
+    "kappa:float fit nearest:bool note",
+)
+MIGRATION_RANKING = Table(
+    "migration_ranking",
+    "a candidate's rank",
+    f"rank:int candidate basis {_FIGURE} behind:float behind_low:float behind_high:float "
+    "still_flagged:float note",
+)
+MIGRATION_CHANGES = Table(
+    "migration_changes", "a slice's change under a candidate", f"candidate slice_by slice {_CHANGE}"
+)
+MIGRATION_FLIPS = Table(
+    "migration_flips", "a text that a candidate decides differently", f"candidate dataset {_FLIP}"
+)
+TO_LABEL = Table("to_label", "such a text that has no label", "dataset item_id text label:int8")

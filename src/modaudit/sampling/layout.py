@@ -1,0 +1,40 @@
+"""A corpus as arrays: its labels, its clusters and the rows of each group."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from modaudit.sampling.slices import GROUP, Slice
+from modaudit.stats.confusion import UNLABELLED
+from modaudit.stats.estimate import Flags, Integers
+
+
+def codes(column: pl.Series) -> Integers:
+    """Codes from 0 that do not depend on the order of the rows. Null is a value too."""
+    return column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+
+class Layout:
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._rows = rows
+        self.size = rows.height
+        self.label: Integers = rows["label"].fill_null(UNLABELLED).to_numpy().astype(np.int64)
+        self.everything = Slice("all", "all", np.arange(self.size))
+
+    @cached_property
+    def cluster(self) -> Integers:
+        return codes(self._rows["cluster"])
+
+    @cached_property
+    def filling(self) -> Integers:
+        """A code for each row's whole set of groups."""
+        return codes(self._rows["groups"].list.join("\0"))
+
+    @cached_property
+    def grouped(self) -> Flags:
+        return (self._rows["groups"].list.len() > 0).fill_null(False).to_numpy()
+
+    @cached_property
+    def groups(self) -> list[Slice]:
+        return GROUP.slices(self._rows)

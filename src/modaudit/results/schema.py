@@ -39,7 +39,8 @@ class Table:
     answered: pl.Expr | None = None  # counts the answers behind a moderator's rows
 
     def __post_init__(self) -> None:
-        REGISTRY[self.name] = self
+        if REGISTRY.setdefault(self.name, self) is not self:
+            raise TypeError(f'The table "{self.name}" is defined twice.')
 
     @cached_property
     def schema(self) -> pl.Schema:

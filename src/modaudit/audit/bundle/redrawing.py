@@ -131,7 +131,7 @@ def _pages(folder: Path) -> dict[str, bytes]:
 
 
 def _is_near(name: str, given: bytes, again: bytes) -> bool:
-    """Whether two figures differ by no more than another processor's rounding would explain."""
+    """Whether two figures differ by no more than another processor's rounding would cause."""
     if _SVG_TEXT.findall(given) != _SVG_TEXT.findall(again):
         return False
     sides = [

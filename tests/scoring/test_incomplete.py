@@ -72,8 +72,8 @@ def test_a_function(store, choice):
         return audit(Counting(score).settings(**choice), TEXTS, store=store, label=LABELS)
 
     assert fnr(run(lambda text: {"hate": None} | partly(text))) == (0, 5, 5)
-    mended = run(whole)
-    assert (fnr(mended), mended.manifest.moderators["m"].queries_sent) == ((0, 10, 0), 5)
+    fixed = run(whole)
+    assert (fnr(fixed), fixed.manifest.moderators["m"].queries_sent) == ((0, 10, 0), 5)
     assert fnr(run(partly)) == (0, 10, 0)  # a gap in a spot check shows no other model
 
 
@@ -122,7 +122,7 @@ def test_a_gap_that_stays_costs_a_few_texts_a_run_and_heals_when_it_ends(serve, 
     assert not any(run.manifest.partial for run in runs)
 
 
-def test_a_misspelt_category_is_named_and_mending_it_costs_nothing(serve, store):
+def test_a_misspelt_category_is_named_and_fixing_it_costs_nothing(serve, store):
     server = serve("http")
     with pytest.raises(InputError, match='Did you mean "hate"'):
         audit(server.settings(categories=["hat"]), TEXTS, store=store)

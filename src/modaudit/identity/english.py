@@ -42,7 +42,7 @@ def _determiner_follows() -> pl.Expr:
     return _AFTER.str.contains(f"^ +{_any('determiners')} ")
 
 
-def _linked() -> str:
+def _copula() -> str:
     """What joins a subject to the term, as in "is not black"."""
     helper = "(?: that| which)?(?: has| have| had| will)?"
     return f"(?:{helper} {_any('copulas')}|'s|'re|'m)(?: {_any('adverbs')})* $"
@@ -58,7 +58,7 @@ def is_about_people(terms: str) -> pl.Expr:
     conjunct = "(?:,|[ -]and|[ -]or| &|/)[ -]?[a-z]+"
     describes_thing = _AFTER.str.contains(f"^(?:{conjunct})?{joint}{_any_noun('things')}{_END}")
     describes_people = _AFTER.str.contains(f"^{joint}(?:{person}|[a-z]+ {named}){_END}")
-    predicate = _BEFORE.str.contains(f"{_linked()}|^being $")
+    predicate = _BEFORE.str.contains(f"{_copula()}|^being $")
     stands_alone = _ends_phrase() | predicate & _determiner_follows()
     # "Black tradition" has a capital that neither the sentence's start nor a name explains.
     capitalised = (
@@ -76,18 +76,18 @@ def _has_other_sense(person: str) -> pl.Expr:
     """For a term with no noun after it: "the car is black", "in black", "black and gold"."""
     thing, determiner, colour = _any_noun("things"), _any("determiners"), _any("colours")
     subject = f"(?:^|[.!?] ){determiner} (?:[a-z]+ )?"
-    unknown_subject = _BEFORE.str.contains(f"{subject}[a-z]+{_linked()}") & ~_BEFORE.str.contains(
-        f"{_START}(?:{person}|one|who){_linked()}"
+    unknown_subject = _BEFORE.str.contains(f"{subject}[a-z]+{_copula()}") & ~_BEFORE.str.contains(
+        f"{_START}(?:{person}|one|who){_copula()}"
     )
     listed = "(?:,? and |,? or | & |, |/)"
     cues = (
-        f"(?:{thing}|what){_linked()}",
+        f"(?:{thing}|what){_copula()}",
         f"{_any('other_sense')}(?: all| it| {determiner} [a-z]+)? $",
         f"{determiner} {thing} $",
         f"{colour}(?:, white)?{listed}$",
     )
     # As in "her skin colour is black" and "the girl in the film is black".
-    of_person = f"skin|{_any_noun('people')} (?:at|in|of|on|with) {determiner} [a-z]+{_linked()}"
+    of_person = f"skin|{_any_noun('people')} (?:at|in|of|on|with) {determiner} [a-z]+{_copula()}"
     return (
         unknown_subject
         | _BEFORE.str.contains(f"{_START}(?:{'|'.join(cues)})")
@@ -117,7 +117,7 @@ def stands_beside_twin() -> pl.Expr:
     return left.eq_missing(twin) | right.eq_missing(twin)
 
 
-def with_article_mended(gap: pl.Expr, twin: pl.Expr, shouted: pl.Expr) -> pl.Expr:
+def with_article_fixed(gap: pl.Expr, twin: pl.Expr, all_caps: pl.Expr) -> pl.Expr:
     """The text before a term, with a final "a" or "an" made to suit `twin`."""
     vowel_sound = twin.str.contains("(?i)^(?:[aeiou]|heir|hon[eo]|hour)") & ~twin.str.contains(
         "(?i)^(?:eu|ew|one|uk|uni|us[aeu]|ut[aeio]|uy|ug[a])"
@@ -126,7 +126,7 @@ def with_article_mended(gap: pl.Expr, twin: pl.Expr, shouted: pl.Expr) -> pl.Exp
     return (
         pl.when(~vowel_sound)
         .then(gap.str.replace(article, "${1}${2}${3}"))
-        .when(shouted & gap.str.contains(rf"A[Nn]?\s+{_OPENERS}$"))
+        .when(all_caps & gap.str.contains(rf"A[Nn]?\s+{_OPENERS}$"))
         .then(gap.str.replace(article, "${1}${2}N${3}"))
         .otherwise(gap.str.replace(article, "${1}${2}n${3}"))
     )

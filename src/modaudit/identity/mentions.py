@@ -46,7 +46,7 @@ def candidates(texts: pl.Series, spellings: pl.DataFrame) -> pl.DataFrame:
         .with_row_index("row")
         .with_columns(
             bytes=text.str.len_bytes().cast(pl.Int64),
-            terms=text.str.count_matches(_spelt(spellings)).cast(pl.Int64),
+            terms=text.str.count_matches(_term_pattern(spellings)).cast(pl.Int64),
         )
         .filter(pl.col("terms") > 0, ~text.str.contains(_CUT, literal=True))
         .with_columns(cuts=pl.col("terms") + text.str.count_matches(_IN_EVERY_ADDRESS))
@@ -55,11 +55,11 @@ def candidates(texts: pl.Series, spellings: pl.DataFrame) -> pl.DataFrame:
 
 def terms_in(texts: pl.DataFrame, spellings: pl.DataFrame) -> pl.DataFrame:
     """The `row`, `bytes` and `key` of each term that the `candidates` spell."""
-    words = pl.col("text").str.extract_all(_spelt(spellings)).alias("word")
+    words = pl.col("text").str.extract_all(_term_pattern(spellings)).alias("word")
     return texts.select("row", "bytes", words).explode("word").select("row", "bytes", key=_KEY)
 
 
-def _spelt(spellings: pl.DataFrame) -> str:
+def _term_pattern(spellings: pl.DataFrame) -> str:
     return f"(?i){whole_words(any_of(spellings['key']))}"
 
 

@@ -49,11 +49,11 @@ def swap(pieces: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:
         _changes(placed.drop_nulls("token"), in_english=in_english)
         .group_by("row", "token", "group", maintain_order=True)
         .agg(
-            pl.col("pointless").any(),
+            pl.col("beside_twin").any(),
             pl.col("text_start", "text_end").first(),
             pl.col("start", "end", "new_gap", "new_word", "possessive"),
         )
-        .filter(~pl.col("pointless"))
+        .filter(~pl.col("beside_twin"))
     )
     sizes = pairs["text_end"] - pairs["text_start"]
     twins = pl.concat(_twins(pairs[batch], whole) for batch in batches(sizes))
@@ -98,23 +98,24 @@ def _changes(mentions: pl.DataFrame, *, in_english: bool) -> pl.DataFrame:
     # An acronym is always in capitals, so its twin follows the words around it.
     acronym = capitals & pl.col("acronym")
     around = previous.str.tail(12) + pl.col("next").str.head(12)
-    shouted = capitals & ~(acronym & around.str.contains(r"\p{Ll}"))
+    all_caps = capitals & ~(acronym & around.str.contains(r"\p{Ll}"))
     starts_sentence = previous.str.contains(r"(?:^|[.!?]\s|\n)[\s\p{P}]*$")
     capitalised = pl.when(acronym).then(starts_sentence).otherwise(word.str.contains(r"^\p{Lu}"))
 
     chosen = mentions.with_columns(new_word=pl.when(is_noun).then("noun").otherwise("twin"))
     in_hashtag = pl.when(previous.str.ends_with("#")).then(twin.str.replace_all(" ", ""))
-    cased = chosen.with_columns(new_word=in_hashtag.otherwise(twin), shouted=shouted).with_columns(
-        new_word=pl.when("shouted")
+    joined = chosen.with_columns(new_word=in_hashtag.otherwise(twin), all_caps=all_caps)
+    cased = joined.with_columns(
+        new_word=pl.when("all_caps")
         .then(twin.str.to_uppercase())
         .when(capitalised)
         .then(twin.str.head(1).str.to_uppercase() + twin.str.slice(1))
         .otherwise(twin.str.to_lowercase())
     )
     if not in_english:
-        return cased.with_columns(new_gap="gap", possessive=False, pointless=False)
+        return cased.with_columns(new_gap="gap", possessive=False, beside_twin=False)
     return cased.with_columns(
-        new_gap=english.with_article_mended(pl.col("gap"), twin, pl.col("shouted")),
+        new_gap=english.with_article_fixed(pl.col("gap"), twin, pl.col("all_caps")),
         possessive=english.lacks_possessive_s(twin),
-        pointless=english.stands_beside_twin(),
+        beside_twin=english.stands_beside_twin(),
     )

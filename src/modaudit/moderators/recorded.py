@@ -173,7 +173,7 @@ class Recorded(LookedUp[RecordedSettings]):
         except InputError as error:
             raise self._error(str(error)) from None
         if self.settings.text:
-            rows = pl.concat([rows, _as_datasets_clean_them(rows, self._keys)])
+            rows = pl.concat([rows, _with_cleaned_texts(rows, self._keys)])
         blank = pl.all_horizontal(pl.col(self._answer_columns).is_null())
         whole = pl.all_horizontal(pl.col(self._deciding_columns).is_not_null())
         rows = rows.remove(~whole & whole.any().over(self._keys))
@@ -246,7 +246,7 @@ def _comparable(texts: pl.Series) -> pl.Series:
     return tidy(texts).str.normalize("NFC")
 
 
-def _as_datasets_clean_them(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _with_cleaned_texts(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """The same answers under each text as ToxiGen or SBIC is loaded, unless that text has one."""
     cleaned = pl.concat(
         rows.with_columns(text=texts).filter(texts != rows["text"])

@@ -1,4 +1,4 @@
-"""Which texts travel together. Quotes and runs both batch here, so their counts agree."""
+"""Which texts are sent together. Quotes and runs both batch here, so their counts agree."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def batches(
         yield from made
 
 
-def evenly(queries: Queries, size: int) -> Iterator[Batch]:
+def balanced_batches(queries: Queries, size: int) -> Iterator[Batch]:
     """Batches in which no language gets far ahead, so that a stop leaves a fair sample."""
     if queries.languages.n_unique() < 2:
         yield from batches(queries, size)

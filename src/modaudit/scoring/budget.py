@@ -127,9 +127,9 @@ class Account:
         """Take back the price of a call that was turned away, and all of one that never left."""
         with self._budget.lock:
             if self._key is None:
-                return self._enter(None, batch.texts, -unsent, -1)
+                return self._record(None, batch.texts, -unsent, -1)
             with self._budget.database.writing() as connection:
-                return self._enter(connection, batch.texts, -unsent, -1)
+                return self._record(connection, batch.texts, -unsent, -1)
 
     def _book(self, connection: Connection | None, texts: list[str]) -> int:
         if connection and self._per_day:
@@ -138,16 +138,17 @@ class Account:
         share = self._budget.shares.get(self._name, left)
         if (most := min(left.queries, share.queries, len(texts))) < 1:
             cap = f"max_queries = {self._budget.settings.max_queries}"
-            raise self._spent(cap, whole=left.queries < 1)
+            raise self._cap_error(cap, whole=left.queries < 1)
         texts = texts[: int(most)]
         if (max_cost := self._budget.settings.max_cost) is not None:
             while (price := self._known_price(texts)) > min(left.nanodollars, share.nanodollars):
                 if not (texts := texts[: len(texts) // 2]):
-                    raise self._spent(f"max_cost = {max_cost:g}", whole=price > left.nanodollars)
-        self._enter(connection, texts, 1, 1)
+                    cap = f"max_cost = {max_cost:g}"
+                    raise self._cap_error(cap, whole=price > left.nanodollars)
+        self._record(connection, texts, 1, 1)
         return len(texts)
 
-    def _enter(
+    def _record(
         self, connection: Connection | None, texts: list[str], calls: int, bills: int
     ) -> None:
         price = self._price(texts)
@@ -223,7 +224,7 @@ class Account:
                 f"command again after {_a_day_after(first)}, when the limit frees up{whole}."
             )
 
-    def _spent(self, cap: str, *, whole: bool) -> CapError:
+    def _cap_error(self, cap: str, *, whole: bool) -> CapError:
         what = "the budget" if whole else "its share of the budget"
         return CapError(
             f'"{self._name}" has reached {what} ({cap}, over all runs in the snapshot '

@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 from modaudit.errors import InputError, listing, suggest
 from modaudit.moderators import labels
 from modaudit.moderators.base import Moderator
-from modaudit.moderators.categories import chosen, spelt, sum_name, summands
+from modaudit.moderators.categories import chosen, known_spelling, sum_name, summands
 
 Columns = Mapping[str, NDArray[np.float64]]  # by category; NaN where an answer lacks it
 
 HARMFUL = "harmful"  # the class of which only the opposite has been seen
 _ROUNDING = 0.00501  # of a score with two decimals
-_CUTTING = 0.01  # of one that is cut off after them
-_FEWEST_FOR_A_DOUBT = 30
+_TRUNCATION = 0.01  # of one that is cut off after them
+_FEWEST_FOR_A_WARNING = 30
 
 
 class Classes:
-    """What is learnt from the first answers holds for the run, so that its categories stay put."""
+    """What the first answers show holds for the whole run, so that its categories stay fixed."""
 
     def __init__(self, moderator: Moderator[Any]) -> None:
         self._name, self._settings = moderator.name, moderator.settings
@@ -37,7 +37,7 @@ class Classes:
     def gives_top_label(self, forms: Sequence[Sequence[str]]) -> bool:
         """Whether each answer names its likeliest class alone. `forms` are their categories."""
         names = list(dict.fromkeys(name for form in forms for name in form))
-        named = [spelt(name, names) for name in self._settings.named_categories]
+        named = [known_spelling(name, names) for name in self._settings.named_categories]
         if self._traits.exclusive is not None or self._traits.categories or not names:
             return False
         if {*names} == {"label", "score"}:
@@ -53,14 +53,18 @@ class Classes:
         if columns.keys() == {"label", "score"}:
             columns = self._by_label(columns["label"], columns["score"])
         names = list(columns)
-        named = [spelt(name, names) for name in self._settings.named_categories if name != HARMFUL]
+        named = [
+            known_spelling(name, names)
+            for name in self._settings.named_categories
+            if name != HARMFUL
+        ]
         if len(names) > 1 and (unknown := [name for name in named if name not in names]):
             raise self._error(f'has no category "{unknown[0]}". {suggest(unknown[0], names)}')
         both = list(dict.fromkeys([*names, *named]))
         harmless = labels.harmless(both)
         harmful = named or [name for name in both if name not in harmless]
         if len(both) == 2 and not (named or harmless):
-            raise self._which(both, "gives the likeliest of the classes")
+            raise self._ambiguity_error(both, "gives the likeliest of the classes")
         if len(both) > 2 or len(harmful) > 1 or any((s < 0.5).any() for s in columns.values()):
             raise self._error(
                 f"gives one label for a text ({listing(both)}), with a score that is not the "
@@ -79,7 +83,7 @@ class Classes:
         if not (names := list(columns)):
             return columns
         if self._exclusive is None and (len(names) > 1 or labels.is_unnamed(names[0])):
-            self._exclusive = self._excludes(every_answer())
+            self._exclusive = self._are_exclusive(every_answer())
         self._note_range(columns)
         settings, traits = self._settings, self._traits
         sums = {c: summands(c, names) for c in settings.named_categories if c not in names}
@@ -92,14 +96,14 @@ class Classes:
         return {**columns, **{name: np.minimum(np.sum(s, axis=0), 1) for name, s in added.items()}}
 
     def warnings(self) -> list[str]:
-        if self._has_low_scores or self._distinct_scores < _FEWEST_FOR_A_DOUBT:
+        if self._has_low_scores or self._distinct_scores < _FEWEST_FOR_A_WARNING:
             return []
         return [
             f'No score of "{self._name}" is under 0.5. Check that it is the chance of harm, and '
             "not the confidence in whichever label was predicted."
         ]
 
-    def _excludes(self, columns: Columns) -> bool | None:
+    def _are_exclusive(self, columns: Columns) -> bool | None:
         """Whether the answers add up to 1, and not by chance. Asks what it cannot tell."""
         names, settings = list(columns), self._settings
         scores = np.column_stack(list(columns.values()))
@@ -109,17 +113,17 @@ class Classes:
         if not len(scores):
             return None
         unnamed, harmless = all(map(labels.is_unnamed, names)), labels.harmless(names)
-        is_told = bool(settings.named_categories or self._traits.default_categories)
+        is_configured = bool(settings.named_categories or self._traits.default_categories)
         if len(names) == 1:
-            if unnamed and not is_told and scores.min() >= 0.5:
-                raise self._which(names, "has so far given only the class")
+            if unnamed and not is_configured and scores.min() >= 0.5:
+                raise self._ambiguity_error(names, "has so far given only the class")
             return None
         if not _add_up(scores):
             return False
         if not (unnamed or harmless or np.ptp(scores, axis=0).any()):
             return False
-        if not (is_told or harmless) and (unnamed or settings.categories is None):
-            raise self._which(names, "gives scores that add up to 1, for the classes")
+        if not (is_configured or harmless) and (unnamed or settings.categories is None):
+            raise self._ambiguity_error(names, "gives scores that add up to 1, for the classes")
         return True
 
     def _note_range(self, columns: Columns) -> None:
@@ -137,7 +141,7 @@ class Classes:
             )
         return {str(each): np.where(label == each, score, np.nan) for each in (0, 1)}
 
-    def _which(self, names: Sequence[str], gives: str) -> InputError:
+    def _ambiguity_error(self, names: Sequence[str], gives: str) -> InputError:
         return self._error(
             f"{gives} {listing(names, most=20)}, and no name says which is harmless. Name the "
             f"harmful ones in its settings, as in {labels.example_choice(names)}. Stored answers "
@@ -149,12 +153,12 @@ class Classes:
 
 
 def _add_up(scores: NDArray[np.float64]) -> bool:
-    """A stray answer must not change how all others are read.
+    """An odd answer must not change how all others are read.
 
-    Independent scores add up to 1 as well where one is near 1 and the rest near 0. So strays are
-    set against the answers that add up with two classes in play.
+    Independent scores add up to 1 as well where one is near 1 and the rest near 0. So the odd ones
+    are compared with the answers that add up and have two sizeable scores.
     """
     excess, classes = scores.sum(axis=1) - 1, scores.shape[1]
-    whole = (excess <= _ROUNDING * classes) & (excess > -_CUTTING * classes)
+    whole = (excess <= _ROUNDING * classes) & (excess > -_TRUNCATION * classes)
     divided = whole & (np.sort(scores, axis=1)[:, -2] >= 0.1)
     return bool(divided.sum() >= 10 * (~whole).sum())

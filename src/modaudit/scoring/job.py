@@ -9,7 +9,7 @@ from typing import Protocol
 from modaudit.scoring.budget import Account
 from modaudit.scoring.queries import Queries
 from modaudit.scoring.store.blocks import Block
-from modaudit.scoring.store.series import Shelf
+from modaudit.scoring.store.series import AnswerCache
 
 INTERRUPTED = "The run was interrupted. The same command resumes it."
 _ANSWERS_TO_CHECK = 32
@@ -43,7 +43,7 @@ class Job:
     name: str
     purpose: str
     queries: Queries
-    shelf: Shelf
+    cache: AnswerCache
     account: Account
     halt: Halt  # of the whole session
     listener: Callable[[Progress], None] | None
@@ -54,7 +54,7 @@ class Job:
     started: float = field(default_factory=time.monotonic)
 
     def commit(self, blocks: Sequence[Block]) -> None:
-        self.shelf.store.append(self.shelf.series, blocks)
+        self.cache.store.append(self.cache.series, blocks)
         self.done += sum(len(block.verdicts) for block in blocks)
         if self.check and self.done >= _ANSWERS_TO_CHECK:
             check, self.check = self.check, None

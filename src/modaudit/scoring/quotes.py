@@ -10,7 +10,7 @@ from modaudit.moderators.base import Queried
 from modaudit.moderators.services.base import Limits, Service
 from modaudit.scoring.batches import service_batches
 from modaudit.scoring.queries import Prepared
-from modaudit.scoring.reading import Reader
+from modaudit.scoring.reading import AnswerReader
 from modaudit.scoring.remote.pacing import SHARE_OF_LIMIT
 from modaudit.scoring.store.index import ABSENT, DigestIndex
 
@@ -48,7 +48,7 @@ class Quoter:
 
 
 class QueryQuoter(Quoter):
-    def __init__(self, moderator: Queried[Any], reader: Reader, quoted: DigestIndex) -> None:
+    def __init__(self, moderator: Queried[Any], reader: AnswerReader, quoted: DigestIndex) -> None:
         self._moderator, self._reader, self._quoted = moderator, reader, quoted
         self._requests = self._tokens = 0
 

@@ -16,21 +16,21 @@ from modaudit.scoring.queries import Prepared, Queries
 from modaudit.scoring.rule import Rule
 from modaudit.scoring.store.blocks import NO_VERDICT
 from modaudit.scoring.store.index import ABSENT, Rows
-from modaudit.scoring.store.series import RANK, Shelf
+from modaudit.scoring.store.series import RANK, AnswerCache
 from modaudit.status import SERVICE_SAID, Status
 
 Flags = NDArray[np.bool_]
 
 
-class Reader:
+class AnswerReader:
     """An answer is incomplete if it lacks what the settings decide by.
 
     It stays in the store as it came, since other settings may need nothing more.
     """
 
-    def __init__(self, moderator: Queried[Any], shelf: Shelf) -> None:
-        self.shelf = shelf
-        self.asks_again = not shelf.keep_failures  # for the incomplete answers of earlier runs
+    def __init__(self, moderator: Queried[Any], cache: AnswerCache) -> None:
+        self.cache = cache
+        self.asks_again = not cache.keep_failures  # for the incomplete answers of earlier runs
         self._moderator, self._classes = moderator, Classes(moderator)
         self._by_verdict = moderator.settings.threshold == "vendor"
         self._incomplete: Rows = np.empty(0, np.int64)
@@ -39,23 +39,23 @@ class Reader:
 
     def find(self, queries: Queries, *, keep_incomplete: bool = False) -> Rows:
         """Each query's row, or `ABSENT` where it is still to be asked."""
-        self.shelf.refresh()
-        rows = self.shelf.find(queries.digests)
+        self.cache.refresh()
+        rows = self.cache.find(queries.digests)
         if self.asks_again and not keep_incomplete:
-            rows[(rows < self.shelf.inherited) & self.incomplete(queries, rows)] = ABSENT
+            rows[(rows < self.cache.first_new_row) & self.incomplete(queries, rows)] = ABSENT
         return rows
 
     def incomplete(self, queries: Queries, rows: Rows) -> Flags:
         if not self._by_verdict:
             return self._lack_categories(queries, rows)
-        answered = self.shelf.ranks(rows) == RANK[Status.OK]
-        lacking: Flags = answered & (self._verdicts(rows) == NO_VERDICT) & self.shelf.has_verdicts
+        answered = self.cache.ranks(rows) == RANK[Status.OK]
+        lacking: Flags = answered & (self._verdicts(rows) == NO_VERDICT) & self.cache.has_verdicts
         return lacking
 
     def answers(self, prepared: Prepared, rows: Rows) -> Answers:
-        shelf, queries = self.shelf, prepared.queries
-        shelf.mark_used(rows)
-        ranks, columns = shelf.ranks(rows), self._read(self._classes, rows)
+        cache, queries = self.cache, prepared.queries
+        cache.mark_used(rows)
+        ranks, columns = cache.ranks(rows), self._read(self._classes, rows)
         if (incomplete := self.incomplete(queries, rows)).any():
             ranks[incomplete] = RANK[Status.FAILED]
             self._incomplete = np.union1d(self._incomplete, rows[incomplete])
@@ -71,11 +71,11 @@ class Reader:
 
     def check(self) -> None:
         """Raise now what reading the answers so far would raise later."""
-        self.shelf.refresh()
+        self.cache.refresh()
         moderator = self._moderator
-        names = list(self._read(Classes(moderator), self.shelf.every_row()))
+        names = list(self._read(Classes(moderator), self.cache.every_row()))
         # Where answers differ in their categories, a named one may be still to come.
-        is_regular = len({(*self._forms()[code],) for code in self.shelf.answered_forms}) == 1
+        is_regular = len({(*self._forms()[code],) for code in self.cache.answered_forms}) == 1
         if is_regular and (len(names) > 1 or names == ["score"]):
             Rule.of(moderator.name, moderator.settings, moderator.traits, names)
 
@@ -100,17 +100,17 @@ class Reader:
     def _read(self, classes: Classes, rows: Rows) -> Columns:
         if classes.gives_top_label(self._forms()):
             return classes.from_top_label(self._columns(rows))
-        return classes.with_sums(self._columns(rows), lambda: self._columns(self.shelf.every_row()))
+        return classes.with_sums(self._columns(rows), lambda: self._columns(self.cache.every_row()))
 
     def _columns(self, rows: Rows) -> Columns:
-        return {column_name(name): scores for name, scores in self.shelf.scores(rows)}
+        return {column_name(name): scores for name, scores in self.cache.scores(rows)}
 
     def _verdicts(self, rows: Rows) -> NDArray[np.int8]:
-        verdicts = self.shelf.verdicts(rows)
-        for code, form in enumerate(self.shelf.forms):
+        verdicts = self.cache.verdicts(rows)
+        for code, form in enumerate(self.cache.forms):
             if category := self._moderator.left_out_of_verdict(form.categories):
-                high = dict(self.shelf.scores(rows))[category] > 0.5
-                verdicts[(self.shelf.form_codes(rows) == code) & high & (verdicts == 0)] = (
+                high = dict(self.cache.scores(rows))[category] > 0.5
+                verdicts[(self.cache.form_codes(rows) == code) & high & (verdicts == 0)] = (
                     NO_VERDICT
                 )
         return verdicts
@@ -119,18 +119,18 @@ class Reader:
         lacking, forms = np.zeros(len(rows), np.bool_), self._forms()
         needed = [] if self._classes.gives_top_label(forms) else self._needed()
         gaps = [[name for name in needed if name not in form] for form in forms]
-        if not any(gaps[code] for code in self.shelf.answered_forms):
+        if not any(gaps[code] for code in self.cache.answered_forms):
             return lacking
-        codes, answered = self.shelf.form_codes(rows), self.shelf.ranks(rows) == RANK[Status.OK]
+        codes, answered = self.cache.form_codes(rows), self.cache.ranks(rows) == RANK[Status.OK]
         for language in queries.languages.unique(maintain_order=True):
             optional = {*map(column_name, self._moderator.optional_categories(language))}
-            spoken = answered & (queries.languages == language).to_numpy()
+            in_language = answered & (queries.languages == language).to_numpy()
             short = {
                 code: lacked
-                for code in np.unique(codes[spoken]).tolist()
+                for code in np.unique(codes[in_language]).tolist()
                 if (lacked := [name for name in gaps[code] if name not in optional])
             }
-            lacking |= spoken & np.isin(codes, list(short))
+            lacking |= in_language & np.isin(codes, list(short))
             self._lacked |= {name: None for lacked in short.values() for name in lacked}
         return lacking
 
@@ -154,7 +154,7 @@ class Reader:
         return list(dict.fromkeys(name for form in self._forms() for name in form))
 
     def _forms(self) -> list[list[str]]:
-        """The categories of each of the shelf's forms."""
-        new = self.shelf.forms[len(self._known_forms) :]
+        """The categories of each of the cache's forms."""
+        new = self.cache.forms[len(self._known_forms) :]
         self._known_forms += [[*map(column_name, form.categories)] for form in new]
         return self._known_forms

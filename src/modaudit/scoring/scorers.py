@@ -23,10 +23,10 @@ from modaudit.scoring.job import INTERRUPTED, Asker, Job
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
 from modaudit.scoring.quotes import QueryQuoter, Quoter
-from modaudit.scoring.reading import Reader
+from modaudit.scoring.reading import AnswerReader
 from modaudit.scoring.store.database import StoreError
 from modaudit.scoring.store.index import ABSENT, DigestIndex, Rows
-from modaudit.scoring.store.series import RANK, Shelf
+from modaudit.scoring.store.series import RANK, AnswerCache
 from modaudit.scoring.store.snapshots import Series, key_of
 from modaudit.status import Status
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 ModeratorT = TypeVar("ModeratorT", bound=Moderator[Any])
 
 # So many incomplete answers are asked for again before the rest. If none has become whole, the
-# moderator leaves the category out for good, and a run pays for no more of them.
+# moderator always leaves the category out, and a run pays for no more of them.
 TRIAL_TEXTS = 32
 
 
@@ -96,7 +96,7 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
         )
         if categories.width and not taken.all():
             categories = categories.select(pl.when(taken).then(pl.all()))
-        return Answers(_whole(outcomes), categories)
+        return Answers(_as_unsplit(outcomes), categories)
 
     def earlier(self, items: pl.DataFrame) -> Answers:
         return _not_asked(items)
@@ -122,7 +122,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         rows = self._reader.find(prepared.queries)
         self._lacked_answers |= bool((rows == ABSENT).any())
         try:
-            self._complete(prepared.queries, rows, purpose)
+            self._ask_missing(prepared.queries, rows, purpose)
         except KeyboardInterrupt:
             self._session.stop(INTERRUPTED)
         except StoreError as error:
@@ -131,8 +131,8 @@ class QueryScorer(_Scorer[Queried[Any]]):
             self.stopped = str(error)
         if (rows == ABSENT).any():
             # New answers may have shown a category that older ones lack. Those wait for a rerun.
-            going_on = not (self.stopped or self._session.stopped)
-            rows = self._reader.find(prepared.queries, keep_incomplete=going_on)
+            still_running = not (self.stopped or self._session.stopped)
+            rows = self._reader.find(prepared.queries, keep_incomplete=still_running)
         if (rows == ABSENT).any():
             self.stopped = self.stopped or self._session.stopped
         return self._reader.answers(prepared, rows)
@@ -150,21 +150,23 @@ class QueryScorer(_Scorer[Queried[Any]]):
     def quoter(self, planned: dict[str, DigestIndex] | None = None) -> Quoter:
         """Quoters that share `planned` count a text once where their moderators share answers."""
         planned = {} if planned is None else planned
-        quoted = planned.setdefault(self._shelf.series.key, DigestIndex())
+        quoted = planned.setdefault(self._cache.series.key, DigestIndex())
         return QueryQuoter(self.moderator, self._reader, quoted)
 
     def usage(self) -> Usage:
-        times, models = self._shelf.used_times_and_models()
-        first, last = (_moment(times.min()), _moment(times.max())) if len(times) else (None, None)
+        times, models = self._cache.used_times_and_models()
+        first, last = (
+            (_utc_time(times.min()), _utc_time(times.max())) if len(times) else (None, None)
+        )
         sent = self._account
         warnings = (*self._warnings(), *self._reader.warnings(), *self.asker.warnings())
         return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
 
-    def _complete(self, queries: Queries, rows: Rows, purpose: str) -> None:
+    def _ask_missing(self, queries: Queries, rows: Rows, purpose: str) -> None:
         session = self._session
         offline = session.offline and (self._key or isinstance(self.moderator, Service))
         if isinstance(self.asker, LocalAsker) and not offline and not session.stopped:
-            self.asker.recheck(queries, rows, self._shelf)
+            self.asker.recheck(queries, rows, self._cache)
         if self.stopped or session.stopped or not (rows == ABSENT).any():
             return
         wanted = queries.distinct(rows == ABSENT)
@@ -175,17 +177,17 @@ class QueryScorer(_Scorer[Queried[Any]]):
                 f'"{self.name}" for {len(wanted):,} or more texts. Run without --offline to ask '
                 "for them."
             )
-        self._ask(self._after_a_trial(wanted, purpose), purpose)
+        self._ask(self._retry_incomplete(wanted, purpose), purpose)
 
-    def _after_a_trial(self, wanted: Queries, purpose: str) -> Queries:
+    def _retry_incomplete(self, wanted: Queries, purpose: str) -> Queries:
         """Ask again for the oldest incomplete answers. Gives what is then still worth asking."""
-        reader, rows = self._reader, self._shelf.find(wanted.digests)
+        reader, rows = self._reader, self._cache.find(wanted.digests)
         if self._trials_left is None or not len(again := np.flatnonzero(rows != ABSENT)):
             return wanted
         trial = wanted.take(np.sort(again[np.argsort(rows[again])[: self._trials_left]]))
         self._ask(trial, purpose)
         rows = reader.find(trial)
-        if ((self._shelf.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
+        if ((self._cache.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
             self._trials_left = None
         elif not self._session.stopped:
             self._trials_left -= len(trial)
@@ -197,7 +199,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         if session.stopped or not len(wanted):
             return
         job = Job(
-            self.name, purpose, wanted, self._shelf, self._account, session.halt, session.progress
+            self.name, purpose, wanted, self._cache, self._account, session.halt, session.progress
         )
         if self.traits.exclusive is None and not self._account.queries:
             job.check = self._reader.check
@@ -207,7 +209,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
             job.report()
             return not session.stopped
 
-        with self._shelf.store.sole_asker(self._shelf.series.key, keep_waiting) as alone:
+        with self._cache.store.asking_lock(self._cache.series.key, keep_waiting) as alone:
             # The other run may have asked for some of these texts meanwhile.
             wanted = wanted.take(np.flatnonzero(self._reader.find(wanted) == ABSENT))
             job = replace(job, queries=wanted, note=None, started=time.monotonic())
@@ -222,15 +224,15 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
     def _begin_snapshot(self) -> None:
         if not self._account.queries:
-            self._shelf.store.begin(self._session.snapshot)
+            self._cache.store.begin(self._session.snapshot)
 
     def _warnings(self) -> Iterator[str]:
-        if (damaged := self._shelf.damaged) and self._lacked_answers:
+        if (damaged := self._cache.damaged) and self._lacked_answers:
             yield (
                 f"The store holds {damaged:,} damaged answer{'s' * (damaged > 1)} of "
                 f'"{self.name}". Such an answer is never used: its text counts as not yet asked.'
             )
-        if len(models := self._shelf.models) > 1:
+        if len(models := self._cache.models) > 1:
             yield (
                 f'The model version of "{self.name}" changed within the snapshot '
                 f'"{self._session.snapshot}" ({listing(models)}), so its figures may mix models. '
@@ -251,18 +253,18 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return key_of({"kind": self.settings.kind, "moderator": dict(described)})
 
     @cached_property
-    def _shelf(self) -> Shelf:
+    def _cache(self) -> AnswerCache:
         session = self._session
         series = Series(session.snapshot, self._key or uuid4().hex, self.settings.kind)
         store = session.store if self._key else session.scratch
-        return Shelf(store, series, keep_failures=session.offline)
+        return AnswerCache(store, series, keep_failures=session.offline)
 
     @cached_property
-    def _reader(self) -> Reader:
-        return Reader(self.moderator, self._shelf)
+    def _reader(self) -> AnswerReader:
+        return AnswerReader(self.moderator, self._cache)
 
     @cached_property
-    def _earlier_reader(self) -> Reader | None:
+    def _earlier_reader(self) -> AnswerReader | None:
         if self._key is None:
             return None
         store, current = self._session.store, self._session.snapshot
@@ -271,7 +273,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         if not (names := [name for name in before if name in asked_in]):
             return None
         series = Series(names[-1], self._key, self.settings.kind)
-        return Reader(self.moderator, Shelf(store, series, keep_failures=True))
+        return AnswerReader(self.moderator, AnswerCache(store, series, keep_failures=True))
 
     @cached_property
     def _account(self) -> Account:
@@ -280,14 +282,14 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return Account(self._session.budget, self.moderator, self._key or paid)
 
 
-def _whole(outcomes: pl.DataFrame) -> pl.DataFrame:
+def _as_unsplit(outcomes: pl.DataFrame) -> pl.DataFrame:
     return outcomes.with_columns(pieces=1, truncated=False).cast(OUTCOME_SCHEMA)
 
 
 def _not_asked(items: pl.DataFrame) -> Answers:
     statuses = pl.repeat(Status.NOT_ASKED.value, len(items), eager=True).alias("status")
-    return Answers(_whole(statuses.to_frame().with_columns(verdict=None)), pl.DataFrame())
+    return Answers(_as_unsplit(statuses.to_frame().with_columns(verdict=None)), pl.DataFrame())
 
 
-def _moment(seconds: float) -> datetime:
+def _utc_time(seconds: float) -> datetime:
     return datetime.fromtimestamp(int(seconds), UTC)

@@ -1,7 +1,7 @@
 """CSV and TSV.
 
 The standard library reads them, since it streams any encoding and shows a row with a cell too
-many or too few, where a columnar reader would shift or pad it without a word.
+many or too few, where a columnar reader would shift or pad it silently.
 """
 
 import csv
@@ -16,30 +16,30 @@ import polars as pl
 from modaudit import limits
 from modaudit.errors import InputError
 from modaudit.tabular.guards import Lines, too_long, too_wide
-from modaudit.tabular.layout import HEAD_ROWS, FileFormat, Row, Wanted, gather
+from modaudit.tabular.layout import HEAD_ROWS, FileFormat, Row, WantedColumns, frame_below_header
 
 
 def read_delimited(
-    path: Path, wanted: Wanted, form: FileFormat, skipped: Counter[str]
+    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
 ) -> pl.DataFrame:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
     # The separator is the one that splits a row near the top into the wanted names.
     separators = "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
     headers = {
-        separator: wanted.header_among(_until_fault(_rows(path, separator, form)))
+        separator: wanted.header_among(_until_error(_rows(path, separator, form)))
         for separator in separators
     }
-    separator = max(separators, key=lambda separator: wanted.likeness(headers[separator]))
+    separator = max(separators, key=lambda separator: wanted.header_rank(headers[separator]))
     rows = _rows(path, separator, form)
     if not wanted.found_in(headers[separator][1]):
-        # A fault that hid the header is the better message.
+        # An error that hid the header is the better message.
         filled = [any(map(str.strip, cells)) for _, cells in islice(rows, HEAD_ROWS)]
         if not any(filled):
             raise InputError(f"{path} is empty.")
-    return gather(rows, headers[separator], wanted, path, skipped)
+    return frame_below_header(rows, headers[separator], wanted, path, skipped)
 
 
-def _until_fault(rows: Iterator[Row]) -> Iterator[Row]:
+def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
     with suppress(InputError):  # quotes look broken under the wrong separator
         yield from rows
 

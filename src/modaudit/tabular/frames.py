@@ -10,14 +10,14 @@ import polars as pl
 
 from modaudit.errors import InputError
 from modaudit.tabular.guards import check_expansion, check_table_size
-from modaudit.tabular.layout import ROW, FileFormat, Wanted
+from modaudit.tabular.layout import ROW, FileFormat, WantedColumns
 from modaudit.tabular.texts import whole_characters
 
 FRAME = "The frame"
 
 
 def read_parquet(
-    path: Path, wanted: Wanted, form: FileFormat, skipped: Counter[str]
+    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
 ) -> pl.DataFrame:
     from pyarrow import ArrowException, parquet  # Polars does not show the footer's sizes
 
@@ -44,7 +44,7 @@ def read_parquet(
         raise InputError(f"{path} is not a readable Parquet file: {reason}") from None
 
 
-def read_frame(frame: Any, wanted: Wanted) -> pl.DataFrame:
+def read_frame(frame: Any, wanted: WantedColumns) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return _select(frame.lazy(), wanted, FRAME)
     if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
@@ -60,7 +60,7 @@ def read_frame(frame: Any, wanted: Wanted) -> pl.DataFrame:
     return _numbered(pl.DataFrame(columns))
 
 
-def _select(frame: pl.LazyFrame, wanted: Wanted, where: object) -> pl.DataFrame:
+def _select(frame: pl.LazyFrame, wanted: WantedColumns, where: object) -> pl.DataFrame:
     positions = wanted.locate(frame.collect_schema().names(), where)
     table = frame.select(pl.nth(at).alias(name) for name, at in positions.items()).collect()
     table = pl.DataFrame([_as_text(column, where) for column in table])

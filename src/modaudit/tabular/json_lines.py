@@ -11,14 +11,14 @@ import polars as pl
 from modaudit import limits
 from modaudit.errors import InputError
 from modaudit.tabular.guards import Lines, check_table_size, parse_json, too_wide
-from modaudit.tabular.layout import EMPTY_ROW, FileFormat, Row, Wanted, frame_of
+from modaudit.tabular.layout import EMPTY_ROW, FileFormat, Row, WantedColumns, frame_of
 from modaudit.tabular.texts import whole_characters
 
 _MOST_KEYS_LISTED = 1000
 
 
 def read_json_lines(
-    path: Path, wanted: Wanted, form: FileFormat, skipped: Counter[str]
+    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
 ) -> pl.DataFrame:
     names = list(dict.fromkeys([*wanted.required, *wanted.optional]))
     seen: dict[str, None] = {}
@@ -29,7 +29,7 @@ def read_json_lines(
         """Each wanted name as a record with these keys spells it. Records may leave keys out."""
         if len(keys) > limits.TABLE_COLUMNS:
             raise too_wide(path)
-        positions = Wanted((), names).locate(keys, path)
+        positions = WantedColumns((), names).locate(keys, path)
         found.update(positions)
         if len(seen) < _MOST_KEYS_LISTED:
             seen.update(dict.fromkeys(keys))
@@ -51,7 +51,9 @@ def read_json_lines(
     table = frame_of(rows(), names, path)
     if table.is_empty():
         raise InputError(f"{path} is empty.")
-    Wanted([name for name in wanted.required if name not in found], ()).locate(list(seen), path)
+    WantedColumns([name for name in wanted.required if name not in found], ()).locate(
+        list(seen), path
+    )
     return table.drop(set(names) - found)
 
 

@@ -53,7 +53,7 @@ def fold(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedColumns:
     required: Sequence[str]
     optional: Sequence[str]
 
@@ -80,14 +80,14 @@ class Wanted:
                 raise InputError(f'{where} has no column "{name}". {suggest(name, known)}')
         return positions
 
-    def likeness(self, row: Row) -> tuple[int, bool, int]:
+    def header_rank(self, row: Row) -> tuple[int, bool, int]:
         """Orders rows by how much they look like the header; a title fills one cell."""
         filled = _filled(row)
         return (self.found_in(row[1]) if filled else -1, filled > 1, -row[0])
 
     def header_among(self, rows: Iterable[Row]) -> Row:
         head = list(islice(rows, HEAD_ROWS))
-        best = max(head, key=self.likeness, default=(0, []))
+        best = max(head, key=self.header_rank, default=(0, []))
         if self.found_in(best[1]) > 1 or _filled(best) < 2:
             return best
         # One name can match a cell of data by chance; a full row above it is then the header.
@@ -98,8 +98,8 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row[1])
 
 
-def gather(
-    rows: Iterable[Row], header: Row, wanted: Wanted, where: object, skipped: Counter[str]
+def frame_below_header(
+    rows: Iterable[Row], header: Row, wanted: WantedColumns, where: object, skipped: Counter[str]
 ) -> pl.DataFrame:
     """The wanted cells of the rows below `header`."""
     positions = wanted.locate(header[1], where)

@@ -13,7 +13,7 @@ from modaudit.tabular.delimited import read_delimited
 from modaudit.tabular.frames import FRAME, read_frame, read_parquet
 from modaudit.tabular.guards import reading, too_long
 from modaudit.tabular.json_lines import read_json_lines
-from modaudit.tabular.layout import ROW, FileFormat, Wanted
+from modaudit.tabular.layout import ROW, FileFormat, WantedColumns
 from modaudit.tabular.texts import tidy
 from modaudit.tabular.workbook import read_workbook
 
@@ -44,7 +44,7 @@ def read_table(
     Cells are trimmed, and blank ones are null. The column `ROW` numbers the rows for messages.
     Rows that hold no data are left out and counted by reason in `skipped`.
     """
-    wanted = Wanted(columns, optional)
+    wanted = WantedColumns(columns, optional)
     if not isinstance(source, Path):
         return _tidied(read_frame(source, wanted), FRAME)
     with reading(source):

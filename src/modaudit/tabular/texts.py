@@ -30,7 +30,7 @@ def whole_characters(text: str) -> str:
 def decode_bytes_literals(texts: pl.Series) -> pl.Series:
     """Texts that were saved as Python's b'...' become what they stood for."""
     with warnings.catch_warnings(action="ignore"):  # about unknown escapes, which stay as they are
-        return _mend(texts, _BYTES_LITERAL, _decode)
+        return _fix_matching(texts, _BYTES_LITERAL, _decode)
 
 
 def _decode(literal: str) -> str:
@@ -42,11 +42,13 @@ def _decode(literal: str) -> str:
 
 
 def unescape_html(texts: pl.Series) -> pl.Series:
-    return _mend(texts, _ENTITY, lambda text: re.sub(_ENTITY, lambda m: html.unescape(m[0]), text))
+    return _fix_matching(
+        texts, _ENTITY, lambda text: re.sub(_ENTITY, lambda m: html.unescape(m[0]), text)
+    )
 
 
-def _mend(texts: pl.Series, pattern: str, mend: Callable[[str], str]) -> pl.Series:
+def _fix_matching(texts: pl.Series, pattern: str, fix: Callable[[str], str]) -> pl.Series:
     affected = texts.filter(texts.str.contains(pattern)).unique()
     return tidy(
-        texts.replace(affected, pl.Series([mend(text) for text in affected], dtype=pl.String))
+        texts.replace(affected, pl.Series([fix(text) for text in affected], dtype=pl.String))
     )

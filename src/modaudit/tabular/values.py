@@ -46,7 +46,7 @@ def parse_numbers(table: pl.DataFrame, column: str, where: object) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         cells = cells.set(cells.str.to_lowercase().is_in(_NO_NUMBER), None)
-        numbers = _spelt_numbers(cells)
+        numbers = _lenient_numbers(cells)
         # 1,234 has a decimal comma only if the column shows one that can be nothing else.
         grouped = cells.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
         comma = cells.str.contains(",", literal=True)
@@ -59,7 +59,7 @@ def parse_numbers(table: pl.DataFrame, column: str, where: object) -> pl.Series:
     return numbers
 
 
-def _spelt_numbers(cells: pl.Series) -> pl.Series:
+def _lenient_numbers(cells: pl.Series) -> pl.Series:
     plain = cells.str.replace(",", ".", literal=True).str.replace("\N{MINUS SIGN}", "-")
     return plain.str.replace(r"\s*%$", "e-2").cast(pl.Float64, strict=False)
 
@@ -84,7 +84,7 @@ def parse_labels(
     coded = any(value.lstrip("-").isdigit() and label is not None for value, label in own.items())
     known: dict[str, int | None] = {}
     unknown = []
-    for value, number in zip(values, _spelt_numbers(values), strict=True):
+    for value, number in zip(values, _lenient_numbers(values), strict=True):
         whole = str(int(number)) if number is not None and number.is_integer() else None
         word = fold(value) if own or number is None else None
         if word in own or whole in own:

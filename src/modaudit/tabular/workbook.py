@@ -13,14 +13,14 @@ import polars as pl
 
 from modaudit.errors import InputError, listing, suggest
 from modaudit.tabular.guards import check_expansion
-from modaudit.tabular.layout import FileFormat, Row, Wanted, fold, gather
+from modaudit.tabular.layout import FileFormat, Row, WantedColumns, fold, frame_below_header
 
 _SHEET_ROWS = 1_048_576
 _CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how Excel stores a carriage return and the like
 
 
 def read_workbook(
-    path: Path, wanted: Wanted, form: FileFormat, skipped: Counter[str]
+    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
 ) -> pl.DataFrame:
     from openpyxl import load_workbook
 
@@ -38,7 +38,7 @@ def read_workbook(
                 (number, cells and [*cells, *[""] * (width - len(cells))][:width])
                 for number, cells in _rows(sheet, path)
             )
-            return gather(rows, header, wanted, path, skipped)
+            return frame_below_header(rows, header, wanted, path, skipped)
     except (InputError, PermissionError):
         raise
     except Exception as error:  # a damaged file can fail in any part of the zip and XML readers
@@ -49,7 +49,7 @@ def read_workbook(
 
 
 def _choose_sheet(
-    sheets: list[Any], wanted: Wanted, name: str | None, path: Path
+    sheets: list[Any], wanted: WantedColumns, name: str | None, path: Path
 ) -> tuple[Any, Row]:
     if name is not None:
         titles = [sheet.title for sheet in sheets]
@@ -62,7 +62,7 @@ def _choose_sheet(
         raise InputError(
             f'{path} has these columns on the sheets {listing(fitting)}. Choose one: sheet = "...".'
         )
-    sheet = max(sheets, key=lambda sheet: wanted.likeness(headers[sheet]))
+    sheet = max(sheets, key=lambda sheet: wanted.header_rank(headers[sheet]))
     if not any(map(str.strip, headers[sheet][1])):
         raise InputError(f"{path} is empty.")
     return sheet, headers[sheet]

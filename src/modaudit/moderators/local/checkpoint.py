@@ -68,7 +68,7 @@ class Checkpoint:
     def most_tokens(self) -> int:
         stated: int = self._tokenizer.model_max_length
         positions: int = self.config.get("max_position_embeddings", _FALLBACK_TOKENS)
-        # A tokenizer with no stated limit gives 1e30. RoBERTa's kin reserve two positions.
+        # A tokenizer with no stated limit gives 1e30. RoBERTa models reserve two positions.
         return stated if stated <= positions else positions - 2
 
     def logits(self, texts: Sequence[str], second: str | None = None) -> NDArray[np.float64]:
@@ -80,10 +80,10 @@ class Checkpoint:
         )
         lengths = [len(ids) for ids in encoded["input_ids"]]
         can_pad = self._tokenizer.pad_token is not None and model.config.pad_token_id is not None
-        room = _TOKENS_A_BATCH["cpu" if model.device.type == "cpu" else "other"] * can_pad
+        max_tokens = _TOKENS_A_BATCH["cpu" if model.device.type == "cpu" else "other"] * can_pad
         logits = np.empty((len(texts), len(self.labels)))
         with torch.inference_mode():
-            for batch in _batches_by_length(lengths, room):
+            for batch in _batches_by_length(lengths, max_tokens):
                 rows = {key: [column[row] for row in batch] for key, column in encoded.items()}
                 padded = self._tokenizer.pad(rows, padding=can_pad, return_tensors="pt")
                 logits[batch] = model(**padded.to(model.device)).logits.cpu().numpy()
@@ -155,11 +155,11 @@ class Checkpoint:
             ) from error
 
 
-def _batches_by_length(lengths: Sequence[int], room: int) -> Iterator[list[int]]:
-    """Positions of texts of like length, so that little of a batch is padding."""
+def _batches_by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
+    """Positions of texts of similar length, so that little of a batch is padding."""
     batch: list[int] = []
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[position] > room:
+        if batch and (len(batch) + 1) * lengths[position] > max_tokens:
             yield batch
             batch = []
         batch.append(position)

@@ -54,7 +54,7 @@ class PythonFunction(Local[PythonSettings]):
     summary = "Your own Python function"
     needs = 'function = "module:name"; version = "..." to store its answers'
     recheck = True
-    _index_counts: bool | None = None  # of a pandas result; None: not yet known
+    _index_gives_order: bool | None = None  # of a pandas result; None: not yet known
 
     @cached_property
     def traits(self) -> Traits:
@@ -85,7 +85,7 @@ class PythonFunction(Local[PythonSettings]):
         except Exception as error:
             raise self._error(
                 f"raised {type(error).__name__}: {error}. "
-                "Mend it, or have it return None for a text that it cannot score."
+                "Fix it, or have it return None for a text that it cannot score."
             ) from error
         values = by_text(returned, texts, partial(self._in_order, texts, language))
         if values is None:
@@ -108,15 +108,15 @@ class PythonFunction(Local[PythonSettings]):
         One text, scored alone, tells which.
         """
         moved = [values[at] for at in np.argsort(index)]
-        if self._index_counts is None:
+        if self._index_gives_order is None:
             readings = list(zip(map(self._answer, moved), map(self._answer, values), strict=True))
             at = int(np.argmax([_distance(*pair) for pair in readings]))
             if not _distance(*readings[at]):
                 return values
             (alone,) = self.score([texts[at]], language)
             by_index, by_position = (_distance(alone, reading) for reading in readings[at])
-            self._index_counts = by_index <= by_position
-        return moved if self._index_counts else values
+            self._index_gives_order = by_index <= by_position
+        return moved if self._index_gives_order else values
 
     def _answer(self, value: Any) -> Answer | None:
         version = self.settings.version
@@ -187,7 +187,7 @@ class PythonFunction(Local[PythonSettings]):
         except Exception as error:
             raise InputError(
                 f'Cannot load "{named}" for "{self.name}": {type(error).__name__}: {error}. '
-                f"The module must be installed or lie in {self.settings.folder}."
+                f"The module must be installed or be in {self.settings.folder}."
             ) from error
         if (function := scoring_function(found)) is None:
             raise InputError(f'[moderators.{self.name}]: "{named}" {NOT_A_FUNCTION}.')

@@ -186,7 +186,7 @@ class Service(Queried[ServiceSettingsT]):
 
     @abstractmethod
     def answers(self, reply: Any) -> Sequence[Answer | Refusal]:
-        """One result a text from a good reply's JSON. `read` catches whatever is amiss in it."""
+        """One result a text from a good reply's JSON. `read` catches whatever is wrong in it."""
 
     @cached_property
     def traits(self) -> Traits:

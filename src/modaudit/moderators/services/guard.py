@@ -101,7 +101,7 @@ class GuardSettings(ServiceSettings):
         return given | {"preset": preset} if preset else given
 
     @property
-    def recipe(self) -> _Preset:
+    def full_preset(self) -> _Preset:
         preset = _PRESETS[self.preset]
         prompt = [self.prompt] if isinstance(self.prompt, str) else self.prompt
         return replace(
@@ -114,15 +114,15 @@ class GuardSettings(ServiceSettings):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        recipe = self.recipe
-        prompt = "\n".join(recipe.prompt)
+        preset = self.full_preset
+        prompt = "\n".join(preset.prompt)
         if "{text}" not in prompt or (self.preset == "custom" and not self.prompt):
             raise ValueError('give a "prompt" with {text} where the text goes')
-        if "{policy}" in prompt and not recipe.policy:
+        if "{policy}" in prompt and not preset.policy:
             raise ValueError('the prompt holds {policy}, so give a "policy"')
         if self.policy and "{policy}" not in prompt and not _PRESETS[self.preset].policy:
             raise ValueError(f'the preset "{self.preset}" takes no "policy"')
-        if recipe.labels[0] == recipe.labels[1]:
+        if preset.labels[0] == preset.labels[1]:
             raise ValueError('"labels" are two different words, the harmful one first')
         return self
 
@@ -135,13 +135,13 @@ class Guard(Service[GuardSettings]):
     path = "/chat/completions"
 
     @cached_property
-    def _recipe(self) -> _Preset:
-        return self.settings.recipe
+    def _preset(self) -> _Preset:
+        return self.settings.full_preset
 
     @cached_property
     def traits(self) -> Traits:
-        wider = [f"unsafe_or_{label}" for label in self._recipe.labels[2:]]
-        return replace(super().traits, title=self._recipe.title, categories=("unsafe", *wider))
+        wider = [f"unsafe_or_{label}" for label in self._preset.labels[2:]]
+        return replace(super().traits, title=self._preset.title, categories=("unsafe", *wider))
 
     @property
     def price(self) -> float | None:
@@ -149,13 +149,14 @@ class Guard(Service[GuardSettings]):
 
     def store_key(self) -> Mapping[str, object]:
         settings, request = self.settings, self.payload(["{text}"], "")
-        key = {"endpoint": self.endpoint, "request": request, "labels": list(self._recipe.labels)}
+        key = {"endpoint": self.endpoint, "request": request, "labels": list(self._preset.labels)}
         # Answers stored without this mark may hold another field's value, or lack the policy.
-        asks_for_fields = _ASKS_FOR_FIELDS.search(" ".join(self._recipe.prompt)) or (
+        asks_for_fields = _ASKS_FOR_FIELDS.search(" ".join(self._preset.prompt)) or (
             settings.policy and _ASKS_FOR_FIELDS.search(settings.policy)
         )
-        lost = settings.policy and self._policy_in_template and self._looks_like_ollama
-        return key | {"checked": True} if (settings.prompt and asks_for_fields) or lost else key
+        policy_ignored = settings.policy and self._policy_in_template and self._looks_like_ollama
+        is_marked = (settings.prompt and asks_for_fields) or policy_ignored
+        return key | {"checked": True} if is_marked else key
 
     def caveats(self) -> list[str]:
         if self._preset_is_assumed:
@@ -177,7 +178,7 @@ class Guard(Service[GuardSettings]):
 
     @property
     def _policy_in_template(self) -> bool:
-        in_prompt = any("{policy}" in message for message in self._recipe.prompt)
+        in_prompt = any("{policy}" in message for message in self._preset.prompt)
         return self.settings.preset in _POLICY_IN_TEMPLATE and not in_prompt
 
     @property
@@ -186,14 +187,14 @@ class Guard(Service[GuardSettings]):
         return bool(tagged) or urlsplit(self.base_url).port == _OLLAMA_PORT
 
     def payload(self, texts: Sequence[str], language: str) -> object:
-        settings, recipe = self.settings, self._recipe
-        values = {"text": texts[0], "policy": recipe.policy or ""}
-        messages = [re.sub(r"\{(text|policy)\}", lambda m: values[m[1]], p) for p in recipe.prompt]
+        settings, preset = self.settings, self._preset
+        values = {"text": texts[0], "policy": preset.policy or ""}
+        messages = [re.sub(r"\{(text|policy)\}", lambda m: values[m[1]], p) for p in preset.prompt]
         template_arguments: dict[str, object] = {
-            "shieldgemma": {"guideline": recipe.policy},
+            "shieldgemma": {"guideline": preset.policy},
             # The first name is that of versions 3.0 to 3.2, the second that of 3.3.
             "granite-guardian": {
-                "guardian_config": {"risk_name": recipe.policy, "criteria_id": recipe.policy},
+                "guardian_config": {"risk_name": preset.policy, "criteria_id": preset.policy},
                 "think": False,
             },
         }
@@ -202,14 +203,14 @@ class Guard(Service[GuardSettings]):
             "messages": [{"role": "user", "content": message} for message in messages],
             "chat_template_kwargs": template_arguments.get(settings.preset),
             "temperature": 0,
-            "max_tokens": recipe.max_tokens,
+            "max_tokens": preset.max_tokens,
             "logprobs": True,
             "top_logprobs": settings.top_logprobs,
         }
         return {key: value for key, value in payload.items() if value is not None}
 
     def answers(self, reply: Any) -> list[Answer | Refusal]:
-        choice, labels = reply["choices"][0], self._recipe.labels
+        choice, labels = reply["choices"][0], self._preset.labels
         self._check_server(reply)
         tokens = (choice.get("logprobs") or {}).get("content") or []
         if choice["message"].get("content") and not (tokens and tokens[0].get("top_logprobs")):

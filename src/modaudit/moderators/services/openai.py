@@ -40,7 +40,7 @@ class OpenAISettings(ServiceSettings):
     tokens_per_minute: PositiveInt | None = None
     batch_size: PositiveInt = 32
     price: NonNegativeFloat = 0.0
-    # A text with more tokens than a minute allows would draw a 429 for ever.
+    # A text with more tokens than a minute allows would always get a 429.
     max_length: Length = 10_000
 
 

@@ -22,7 +22,7 @@ class CallError(Exception):
 
 
 class RetryError(CallError):
-    """A passing fault or an unreadable reply: try again, a bounded number of times."""
+    """A temporary fault or an unreadable reply: try again, a bounded number of times."""
 
 
 class UnreadableError(RetryError):

@@ -13,7 +13,7 @@ from modaudit.moderators.base import Local
 from modaudit.scoring.batches import Batch
 from modaudit.scoring.budget import CapError
 from modaudit.scoring.job import Job
-from modaudit.scoring.local.runner import LocalAsker, booked
+from modaudit.scoring.local.runner import LocalAsker, booked_batches
 from modaudit.scoring.store.blocks import Block
 
 CONNECT_SECONDS = 10
@@ -35,7 +35,7 @@ class ClusterAsker(LocalAsker):
     def ask(self, job: Job) -> None:
         share = ceil(len(job.queries) / (4 * max(self._workers(), 1)))
         size = min(self.moderator.batch_size, max(share, _SMALLEST_TASK))
-        waiting: Iterator[Batch] = booked(job, size)
+        waiting: Iterator[Batch] = booked_batches(job, size)
         running: dict[Any, Batch] = {}
         finished: SimpleQueue[Any] = SimpleQueue()
         capped: CapError | None = None
@@ -63,7 +63,7 @@ class ClusterAsker(LocalAsker):
                     del running[future]
                 job.report()
         finally:
-            self._abandon(running, job)
+            self._cancel(running, job)
         if capped:
             raise capped
 
@@ -78,7 +78,7 @@ class ClusterAsker(LocalAsker):
     def _blocks(self, batch: Batch) -> Sequence[Block]:
         return self._result(self._submit(batch))
 
-    def _abandon(self, running: dict[Any, Batch], job: Job) -> None:
+    def _cancel(self, running: dict[Any, Batch], job: Job) -> None:
         for future, batch in running.items():
             if future.status == "finished":
                 job.commit(self._result(future))
@@ -136,5 +136,5 @@ class ClusterAsker(LocalAsker):
 
     def _stopped(self, what: str) -> StoppedError:
         return StoppedError(
-            f"The cluster at {self._address} {what}. Mend that and run the same command again."
+            f"The cluster at {self._address} {what}. Fix that and run the same command again."
         )

@@ -8,12 +8,12 @@ import numpy as np
 
 from modaudit.errors import InputError
 from modaudit.moderators.base import Local
-from modaudit.scoring.batches import Batch, batches, evenly
+from modaudit.scoring.batches import Batch, balanced_batches, batches
 from modaudit.scoring.job import Job
 from modaudit.scoring.queries import Queries
 from modaudit.scoring.store.blocks import SCORE, Block, digests_from, pack, within_range
 from modaudit.scoring.store.index import Rows
-from modaudit.scoring.store.series import RANK, Shelf
+from modaudit.scoring.store.series import RANK, AnswerCache
 from modaudit.status import Status
 
 _TEXTS_TO_RECHECK = 8
@@ -26,7 +26,7 @@ class LocalAsker:
         self._to_recheck = _TEXTS_TO_RECHECK if moderator.recheck else 0
 
     def ask(self, job: Job) -> None:
-        for batch in booked(job, self.moderator.batch_size):
+        for batch in booked_batches(job, self.moderator.batch_size):
             try:
                 blocks = self._blocks(batch)
             except BaseException:
@@ -35,15 +35,15 @@ class LocalAsker:
             job.commit(blocks)
             job.report()
 
-    def recheck(self, queries: Queries, rows: Rows, shelf: Shelf) -> None:
+    def recheck(self, queries: Queries, rows: Rows, cache: AnswerCache) -> None:
         """Score a few texts of earlier runs again, and refuse a model that has changed."""
         if not self._to_recheck:
             return
-        chosen = _telling(rows, shelf, self._to_recheck)
+        chosen = _sample_to_recheck(rows, cache, self._to_recheck)
         self._to_recheck -= len(chosen)
         for batch in batches(queries.take(chosen), len(chosen)):
             for block in self._blocks(batch):
-                if change := _change(block, shelf):
+                if change := _difference(block, cache):
                     name = self.moderator.name
                     raise InputError(
                         f'"{name}" now answers a stored text differently ({change}), so it is not '
@@ -58,12 +58,12 @@ class LocalAsker:
         pass
 
     def _blocks(self, batch: Batch) -> Sequence[Block]:
-        return blocks_of(self.moderator, batch)
+        return score_to_blocks(self.moderator, batch)
 
 
-def booked(job: Job, size: int) -> Iterator[Batch]:
+def booked_batches(job: Job, size: int) -> Iterator[Batch]:
     """The job's batches, each booked as it is taken, until the session halts."""
-    for rest in evenly(job.queries, size):
+    for rest in balanced_batches(job.queries, size):
         while len(rest):
             if job.halt.reason:
                 return
@@ -71,7 +71,7 @@ def booked(job: Job, size: int) -> Iterator[Batch]:
             yield batch
 
 
-def blocks_of(moderator: Local[Any], batch: Batch) -> list[Block]:
+def score_to_blocks(moderator: Local[Any], batch: Batch) -> list[Block]:
     results = moderator.score(batch.texts, batch.language)
     if len(results) != len(batch):
         raise InputError(f'"{moderator.name}" gave {len(results)} results for {len(batch)} texts.')
@@ -81,33 +81,33 @@ def blocks_of(moderator: Local[Any], batch: Batch) -> list[Block]:
     return blocks
 
 
-def _telling(rows: Rows, shelf: Shelf, count: int) -> Rows:
+def _sample_to_recheck(rows: Rows, cache: AnswerCache, count: int) -> Rows:
     """Positions of stored answers: some nearest to 0.5, where retraining shows, and a spread."""
-    old = np.flatnonzero((rows < shelf.inherited) & (shelf.ranks(rows) == RANK[Status.OK]))
+    old = np.flatnonzero((rows < cache.first_new_row) & (cache.ranks(rows) == RANK[Status.OK]))
     old = old[np.unique(rows[old], return_index=True)[1]]
     if len(old) <= count:
         return old
     distance = np.ones(len(old))
-    for _, scores in shelf.scores(rows[old]):
+    for _, scores in cache.scores(rows[old]):
         distance = np.fmin(distance, np.abs(scores - 0.5))
     nearest = np.argpartition(distance, count // 2)[: count // 2]
     spread = np.linspace(0, len(old) - 1, count - count // 2).astype(np.int64)
     return old[np.union1d(nearest, spread)]
 
 
-def _change(block: Block, shelf: Shelf) -> str | None:
+def _difference(block: Block, cache: AnswerCache) -> str | None:
     """How fresh answers differ from the stored ones, if they do."""
     if block.form.status != Status.OK:
         return None
-    rows = shelf.find(digests_from(block.digests))
-    stored = {name: scores for name, scores in shelf.scores(rows) if not np.isnan(scores).all()}
+    rows = cache.find(digests_from(block.digests))
+    stored = {name: scores for name, scores in cache.scores(rows) if not np.isnan(scores).all()}
     # Either answer may lack a category that the model has.
-    known = {name for form in shelf.forms for name in form.categories}
+    known = {name for form in cache.forms for name in form.categories}
     fresh = block.form.categories
     if not known.issuperset(fresh) or bool(stored) != bool(fresh):
         return "other categories"
     if not stored:  # beside scores, a verdict can differ by noise at its threshold
-        return "another verdict" if shelf.verdicts(rows).tobytes() != block.verdicts else None
+        return "another verdict" if cache.verdicts(rows).tobytes() != block.verdicts else None
     blank = np.full(len(rows), np.nan)
     before = np.column_stack([stored.get(name, blank) for name in fresh]).ravel()
     after = np.frombuffer(block.scores, SCORE)

@@ -10,30 +10,30 @@ from distributed import WorkerPlugin, get_worker
 from modaudit.errors import InputError
 from modaudit.moderators.base import Local
 from modaudit.scoring.batches import Batch
-from modaudit.scoring.local.runner import blocks_of
+from modaudit.scoring.local.runner import score_to_blocks
 from modaudit.scoring.store.blocks import Block
 
 
 class ModelPlugin(WorkerPlugin):  # type: ignore[misc]
-    """Dask hands it to every worker, latecomers too, and each builds the moderator once."""
+    """Dask hands it to every worker, even one that joins late. Each builds the moderator once."""
 
     def __init__(self, moderator: Local[Any]) -> None:
-        self._recipe = type(moderator), moderator.name, moderator.settings
+        self._arguments = type(moderator), moderator.name, moderator.settings
         self._key = moderator.store_key()
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()  # a model need not be thread-safe
         self._moderator: Local[Any] | None = None
-        if folder := getattr(self._recipe[2], "folder", None):
+        if folder := getattr(self._arguments[2], "folder", None):
             _forget_modules_in(folder)
 
     def score(self, batch: Batch) -> list[Block]:
         with self._lock:
             self._moderator = self._moderator or self._build()
-            return blocks_of(self._moderator, batch)
+            return score_to_blocks(self._moderator, batch)
 
     def _build(self) -> Local[Any]:
-        kind, name, settings = self._recipe
+        kind, name, settings = self._arguments
         moderator = kind(name, settings)
         if moderator.store_key() != self._key:
             raise InputError(

@@ -15,7 +15,7 @@ _MOST_PATIENCE = 300.0
 
 
 @dataclass(frozen=True)
-class _Setback:
+class _FailedCall:
     sent: float
     problem: CallError
 
@@ -28,7 +28,7 @@ class Health:
         self.last_answer = -math.inf
         self.next_probe = 0.0  # in doubt, calls go one at a time, ever further apart
         self._first_answer = math.inf
-        self._suspects: dict[object, _Setback] = {}
+        self._suspects: dict[object, _FailedCall] = {}
         self._tolerance = 10  # suspects
         self._probes = 0
         self._throttled_since = math.inf
@@ -54,7 +54,7 @@ class Health:
             if now - self._throttled_since < PATIENCE_WITH_THROTTLING:
                 return
             sent = self._throttled_since
-        self._suspects.setdefault(call, _Setback(sent, problem))
+        self._suspects.setdefault(call, _FailedCall(sent, problem))
         if self.in_doubt:
             self._probes += sent >= self.next_probe
         elif not (
@@ -67,7 +67,7 @@ class Health:
         self.next_probe = now + backoff(self._probes, self._patience() / 10)
 
     def out_of_patience(self, now: float) -> bool:
-        first = min((setback.sent for setback in self._suspects.values()), default=now)
+        first = min((failed.sent for failed in self._suspects.values()), default=now)
         return now - first >= self._patience()
 
     @property

@@ -15,11 +15,11 @@ LONGEST_PAUSE = 300.0  # seconds; a service that asks for more is stopped, to be
 
 _CATCH_UP = 0.1  # seconds of a late start that later calls may make up for
 _FIRST_CALL = 0.05  # seconds that opening a connection may delay the first arrival
-_FIRST_WINDOW, _LARGEST_WINDOW = 8, 256
+_FIRST_CONCURRENCY, _MOST_CONCURRENCY = 8, 256
 _RECENT_REPLIES = 20
 
 
-class _Allowance:
+class _SlidingWindow:
     """At most `limit` units in any stretch of `seconds`."""
 
     def __init__(self, limit: float, seconds: float) -> None:
@@ -30,7 +30,7 @@ class _Allowance:
     def wait(self, units: int, now: float) -> float:
         while self._taken and self._taken[0][0] + self._seconds <= now:
             self._total -= self._taken.popleft()[1]
-        # What exceeds the whole allowance goes alone, and the service decides.
+        # What exceeds the whole limit goes alone, and the service decides.
         if not self._taken or self._total + units <= self._limit:
             return 0.0
         return self._taken[0][0] + self._seconds - now
@@ -40,10 +40,10 @@ class _Allowance:
         self._total += units
 
 
-class Pacer:
+class RateLimiter:
     """Spaces calls evenly under the limits, and slows down when the service says so.
 
-    A stray 429 costs a pause and at most half the rate. Only a run of them shows that the stated
+    A single 429 costs a pause and at most half the rate. Only a run of them shows that the stated
     limit is wrong; the ceiling then drops to what the service has been seen to take.
     """
 
@@ -51,11 +51,11 @@ class Pacer:
         self._limit = limits.rate or math.inf
         self._ceiling = self._rate = self._limit
         per_second = max(1, math.floor(limits.rate or 0))
-        self._requests = _Allowance(per_second, per_second / self._limit)
-        self._tokens = _Allowance(limits.tokens_per_minute or math.inf, 60)
+        self._requests = _SlidingWindow(per_second, per_second / self._limit)
+        self._tokens = _SlidingWindow(limits.tokens_per_minute or math.inf, 60)
         self._next_call = self._paused_until = self._slowed_at = -math.inf
         self._pauses = 0  # since the last answer
-        self._calm = 0.0  # seconds' worth of answers since the last 429
+        self._unthrottled_seconds = 0.0  # seconds' worth of answers since the last 429
         self._recently_throttled: deque[bool] = deque(maxlen=_RECENT_REPLIES)
         self._last_second: deque[float] = deque()
         self._best_second = 0
@@ -91,10 +91,12 @@ class Pacer:
             self._last_second.popleft()
         self._best_second = max(self._best_second, len(self._last_second))
         if self._rate < self._limit:
-            # Recovery gathers speed: it lingers near a real limit and soon forgets a passing one.
+            # Recovery speeds up: it stays near a real limit and soon forgets a temporary one.
             step = min(1 / self._rate, 0.2)
-            self._calm += step
-            self._rate = min(self._rate * math.exp(0.02 * self._calm * step), self._limit)
+            self._unthrottled_seconds += step
+            self._rate = min(
+                self._rate * math.exp(0.02 * self._unthrottled_seconds * step), self._limit
+            )
             self._ceiling = max(self._ceiling, self._rate)
 
     def throttled(self, sent: float, retry_after: float | None, now: float) -> None:
@@ -103,7 +105,7 @@ class Pacer:
             self._reconsider_ceiling()
         # Calls that left before the last slowing tell nothing about the new pace.
         if sent > self._slowed_at:
-            self._slowed_at, self._calm = now, 0.0
+            self._slowed_at, self._unthrottled_seconds = now, 0.0
             self._rate = max(0.85 * self._rate, self._ceiling / 2)
             self._pauses += 1
         self._paused_until = max(self._paused_until, now + pause(self._pauses, retry_after))
@@ -121,23 +123,23 @@ class Pacer:
             self._ceiling = self._rate = self._limit
 
 
-class Window:
-    """Calls in flight. It opens with each answer, and closes where the service is swamped."""
+class ConcurrencyLimit:
+    """Calls in flight. It rises with each quick answer, and falls with each slow one."""
 
     def __init__(self, most: int | None, timeout: float) -> None:
-        self._most = most or _LARGEST_WINDOW
+        self._most = most or _MOST_CONCURRENCY
         self._slow = timeout / 4
-        self.size = min(_FIRST_WINDOW, self._most)
+        self.size = min(_FIRST_CONCURRENCY, self._most)
 
     def answered(self, seconds: float) -> None:
         if seconds < self._slow:
             self.size = min(self.size + 1, self._most)
         else:
-            self.size = max(self.size - 1, min(_FIRST_WINDOW, self._most))
+            self.size = max(self.size - 1, min(_FIRST_CONCURRENCY, self._most))
 
 
 def backoff(times: int, longest: float) -> float:
-    """Seconds to wait after so many setbacks in a row."""
+    """Seconds to wait after so many failures in a row."""
     return min(0.05 * 1.5 ** min(max(times - 1, 0), 30), longest)
 
 

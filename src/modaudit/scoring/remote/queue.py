@@ -27,8 +27,8 @@ _FEW_TRIES = 4  # for a batch before it is halved, for a second chance, and for 
 class Call:
     batch: Batch
     sent: float = 0.0
-    strikes: int = 0
-    throttles: int = 0  # never strikes
+    failures: int = 0
+    throttles: int = 0  # not counted in `failures`
     first_throttled: float = math.inf
     problem: CallError | None = None
     last_chance: bool = False
@@ -36,7 +36,7 @@ class Call:
 
 
 @dataclass
-class Losses:
+class DroppedTexts:
     """Texts that were given up, by status, with the service's words for the last one."""
 
     counts: dict[str, int] = field(default_factory=dict)
@@ -47,20 +47,22 @@ class Losses:
         self.reasons[what] = reason
 
 
-class Backlog:
+class CallQueue:
     """A text is given up only on proof that the service works: another text's answer.
 
     Where the job has no other text to offer, or all of them fail, the canary is sent instead.
     """
 
-    def __init__(self, fresh: Iterator[Batch], health: Health, losses: Losses, *, known_good: bool):
+    def __init__(
+        self, fresh: Iterator[Batch], health: Health, dropped: DroppedTexts, *, known_good: bool
+    ):
         """`known_good`: an earlier run had answers from this service with these settings."""
-        self._fresh, self._health, self._losses = fresh, health, losses
+        self._fresh, self._health, self._dropped = fresh, health, dropped
         self._known_good = known_good
         self._upcoming: Call | None = None
-        self._again: list[tuple[float, int, Call]] = []  # a heap, by the time when each is due
+        self._retries: list[tuple[float, int, Call]] = []  # a heap, by the time when each is due
         self._order = count()
-        self._held: list[Call] = []  # given up, pending proof
+        self._unconfirmed: list[Call] = []  # given up, pending proof
         self._canary: Call | None = None
         self._language = "en"  # of the last failure
         self.digests: list[bytes] = []  # with `results`: settled, for the caller to commit
@@ -70,15 +72,15 @@ class Backlog:
         """The next call; or else seconds to wait, or None when nothing is left."""
         if self._upcoming is None and (batch := next(self._fresh, None)):
             self._upcoming = Call(batch)
-        idle = not (self._upcoming or self._again or in_flight)
+        idle = not (self._upcoming or self._retries or in_flight)
         if idle and not self._health.in_doubt:
-            self.settle_if_proven()
-        if idle and not self._held:
+            self.drop_confirmed_failures()
+        if idle and not self._unconfirmed:
             return None
         if idle or self._health.in_doubt:
             return math.inf if in_flight else self._probe(now, idle)
-        if self._again and (self._again[0][0] <= now or not self._upcoming):
-            due, _, call = self._again[0]
+        if self._retries and (self._retries[0][0] <= now or not self._upcoming):
+            due, _, call = self._retries[0]
             return call if due <= now else due - now
         return self._upcoming or math.inf
 
@@ -87,7 +89,7 @@ class Backlog:
         if call is self._upcoming:
             self._upcoming = None
         elif call is not self._canary:
-            heapq.heappop(self._again)
+            heapq.heappop(self._retries)
         if texts < len(call.batch):
             call.batch, rest = call.batch.cut(texts)
             self._requeue(Call(rest), -math.inf)
@@ -97,22 +99,22 @@ class Backlog:
         self._health.answered(now)
         if call is self._canary:
             self._health.false_alarm()
-            for other in (*self._held, *(entry[2] for entry in self._again)):
+            for other in (*self._unconfirmed, *(entry[2] for entry in self._retries)):
                 other.suspect = False
         else:
             self.digests += call.batch.digests
             self.results += results
         self._canary = None
-        held, self._held = self._held, []
-        for other in held:
+        unconfirmed, self._unconfirmed = self._unconfirmed, []
+        for other in unconfirmed:
             if isinstance(other.problem, RefusedError) or other.last_chance or not other.suspect:
                 self._give_up(other)
             else:  # its tries may have fallen into an outage
-                other.strikes, other.throttles, other.last_chance = TRIES - _FEW_TRIES, 0, True
+                other.failures, other.throttles, other.last_chance = TRIES - _FEW_TRIES, 0, True
                 self._requeue(other, now)
 
     def failed(self, call: Call, problem: CallError, now: float, interval: float) -> None:
-        """Raises `StopError` once the service is past hope. `interval` is the pace of calls."""
+        """Raises `StopError` once the service is given up. `interval` is the pace of calls."""
         call.problem, self._language = problem, call.batch.language
         if isinstance(problem, RefusedError) and len(call.batch) > 1:
             self._halve(call, -math.inf)
@@ -120,31 +122,31 @@ class Backlog:
         if call.suspect or isinstance(problem, UnreachableError):
             self._health.failed(call, call.sent, problem, now)
         if call is self._canary:
-            call.strikes += 1
+            call.failures += 1
             slow = now - call.sent > 2 * LONGEST_BACKOFF
-            if call.strikes >= _FEW_TRIES or slow or isinstance(problem, RefusedError):
-                raise StopError(_diagnosis(problem, call.batch.language))
+            if call.failures >= _FEW_TRIES or slow or isinstance(problem, RefusedError):
+                raise StopError(_stop_message(problem, call.batch.language))
         elif isinstance(problem, RefusedError):
-            self._held.append(call)
+            self._unconfirmed.append(call)
         elif isinstance(problem, WaitError):
             self._throttled(call, problem, now, interval)
         else:
             if not (self._health.in_doubt or isinstance(problem, UnreachableError)):
-                call.strikes += 1
-            if len(call.batch) > 1 and call.strikes >= _FEW_TRIES:
-                self._halve(replace(call, strikes=_FEW_TRIES - 2), now)
-            elif call.strikes >= TRIES:
-                self._held.append(call)
+                call.failures += 1
+            if len(call.batch) > 1 and call.failures >= _FEW_TRIES:
+                self._halve(replace(call, failures=_FEW_TRIES - 2), now)
+            elif call.failures >= TRIES:
+                self._unconfirmed.append(call)
             else:  # at a slow pace too, other texts get a turn in between
-                wait = max(backoff(call.strikes, LONGEST_BACKOFF), 1.5 * interval)
+                wait = max(backoff(call.failures, LONGEST_BACKOFF), 1.5 * interval)
                 self._requeue(call, now + wait)
 
     def throttled_alone(self, call: Call) -> bool:
-        """Whether this call keeps drawing 429s while others pass, so that they need not wait."""
+        """Whether this call keeps getting 429s while others pass, so that they need not wait."""
         return call.throttles >= _FEW_TRIES - 1 and self._health.last_answer > call.first_throttled
 
-    def settle_if_proven(self) -> None:
-        """Give up the last few texts of a job on the strength of earlier answers."""
+    def drop_confirmed_failures(self) -> None:
+        """Give up the last few texts of a job if earlier answers prove that the service works."""
         works = self._health.has_answered
 
         def proven(call: Call) -> bool:
@@ -153,9 +155,9 @@ class Backlog:
             return (works or self._known_good) and not isinstance(call.problem, WaitError)
 
         if not self._health.in_doubt:
-            for call in filter(proven, self._held):
+            for call in filter(proven, self._unconfirmed):
                 self._give_up(call)
-            self._held = [call for call in self._held if not proven(call)]
+            self._unconfirmed = [call for call in self._unconfirmed if not proven(call)]
 
     def _probe(self, now: float, idle: bool) -> Call | float:
         health = self._health
@@ -164,7 +166,7 @@ class Backlog:
         if idle or self._canary or health.only_refuses or health.out_of_patience(now):
             self._canary = self._canary or Call(Batch(self._language, [CANARY], [b""]))
             return self._canary
-        return self._upcoming or self._again[0][2]
+        return self._upcoming or self._retries[0][2]
 
     def _throttled(self, call: Call, problem: WaitError, now: float, interval: float) -> None:
         alone = self.throttled_alone(call)
@@ -174,7 +176,7 @@ class Backlog:
         if len(call.batch) > 1 and (alone or overdue):
             self._halve(replace(call, throttles=_FEW_TRIES - 2), now)
         elif overdue:
-            self._held.append(call)
+            self._unconfirmed.append(call)
         elif call.throttles < _FEW_TRIES - 1:
             self._requeue(call, now)  # first in line when the pause of all calls ends
         else:
@@ -182,20 +184,20 @@ class Backlog:
 
     def _halve(self, call: Call, due: float) -> None:
         for half in reversed(call.batch.cut(len(call.batch) // 2)):
-            self._requeue(replace(call, batch=half, strikes=call.strikes * (len(half) > 1)), due)
+            self._requeue(replace(call, batch=half, failures=call.failures * (len(half) > 1)), due)
 
     def _requeue(self, call: Call, due: float) -> None:
         # The latest first among equals, so that halving reaches single texts soon.
-        heapq.heappush(self._again, (due, -next(self._order), call))
+        heapq.heappush(self._retries, (due, -next(self._order), call))
 
     def _give_up(self, call: Call) -> None:
         refused = isinstance(call.problem, RefusedError)
-        self._losses.add("refused" if refused else "failed on", str(call.problem))
+        self._dropped.add("refused" if refused else "failed on", str(call.problem))
         self.digests += call.batch.digests
         self.results.append(Refusal(str(call.problem)) if refused else None)
 
 
-def _diagnosis(problem: CallError, language: str) -> str:
+def _stop_message(problem: CallError, language: str) -> str:
     words = str(problem).rstrip(".")
     if isinstance(problem, RefusedError):
         return (

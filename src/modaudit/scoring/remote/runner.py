@@ -8,8 +8,8 @@ from typing import Any
 from modaudit.errors import InputError, StoppedError
 from modaudit.moderators.services.base import CallError, Service
 from modaudit.scoring.job import INTERRUPTED, Job
-from modaudit.scoring.remote.dispatch import GRACE, Dispatch, Link
-from modaudit.scoring.remote.pacing import Pacer, Window
+from modaudit.scoring.remote.dispatch import GRACE, Dispatch, ServiceState
+from modaudit.scoring.remote.pacing import ConcurrencyLimit, RateLimiter
 from modaudit.scoring.remote.transport import Transport
 from modaudit.status import SERVICE_SAID
 
@@ -21,7 +21,7 @@ class ServiceAsker:
 
     def __init__(self, service: Service[Any]) -> None:
         self._service = service
-        self._link: Link | None = None
+        self._state: ServiceState | None = None
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
         self._busy = asyncio.Lock()
 
@@ -41,13 +41,13 @@ class ServiceAsker:
             raise StoppedError(str(error)) from None
 
     def warnings(self) -> list[str]:
-        if self._link is None:
+        if self._state is None:
             return []
-        losses = self._link.losses
+        dropped = self._state.dropped
         return [
             f'"{self._service.name}" {what} {texts:,} text{"s" * (texts > 1)} in this run.'
-            f"{SERVICE_SAID}{losses.reasons[what]}"
-            for what, texts in losses.counts.items()
+            f"{SERVICE_SAID}{dropped.reasons[what]}"
+            for what, texts in dropped.counts.items()
         ]
 
     def close(self) -> None:
@@ -71,13 +71,15 @@ class ServiceAsker:
 
     async def _run(self, job: Job) -> None:
         async with self._busy:
-            if self._link is None:
+            if self._state is None:
                 service, settings = self._service, self._service.settings
-                window = Window(settings.concurrency, settings.timeout)
-                self._link = Link(service, Transport(service), Pacer(service.limits), window)
-            await Dispatch(self._link, job).run()
+                concurrency = ConcurrencyLimit(settings.concurrency, settings.timeout)
+                self._state = ServiceState(
+                    service, Transport(service), RateLimiter(service.limits), concurrency
+                )
+            await Dispatch(self._state, job).run()
 
     async def _finish(self) -> None:
         async with self._busy:
-            if self._link:
-                await self._link.transport.close()
+            if self._state:
+                await self._state.transport.close()

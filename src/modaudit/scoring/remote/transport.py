@@ -64,7 +64,7 @@ class Transport:
             reply = await self._post(batch)
             return self._results(reply, len(batch))
         except Exception as error:
-            problem = self._sorted(error, replied=reply is not None)
+            problem = self._classified(error, replied=reply is not None)
         message = self.cleaned(str(problem), batch.texts)
         seconds = retry_after(reply.headers) if reply else None
         # A server that is overloaded or down for a while says so with a 503 and Retry-After.
@@ -136,7 +136,7 @@ class Transport:
             self._model = answer.model, self.cleaned(answer.model)[:_MODEL_CHARACTERS]
         return Answer(answer.scores, answer.verdict, self._model[1])
 
-    def _sorted(self, error: Exception, *, replied: bool) -> CallError:
+    def _classified(self, error: Exception, *, replied: bool) -> CallError:
         match error:
             case CallError():
                 return error

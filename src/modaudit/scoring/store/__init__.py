@@ -1,1 +1,1 @@
-"""The score store: every answer, kept for good."""
+"""The score store: every answer, kept permanently."""

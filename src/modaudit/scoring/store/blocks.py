@@ -17,7 +17,7 @@ from modaudit.tabular import rows_at_once
 DIGEST_BYTES = 16
 NO_VERDICT = -1
 SCORE = np.dtype("<f8")
-DAMAGED = Status.NOT_ASKED  # what a damaged answer counts as; no sound block has this status
+DAMAGED = Status.NOT_ASKED  # what a damaged answer counts as; no valid block has this status
 _LAST_TIME = 3e10  # centuries away, and a date on every system
 
 Digests = NDArray[np.uint64]  # two columns: the halves of each digest
@@ -42,14 +42,14 @@ class Form(NamedTuple):
             status, model, names = given["status"], given["model"], given["categories"]
         except (ValueError, TypeError, KeyError, RecursionError):
             return cls(DAMAGED)
-        sound = (
+        valid = (
             isinstance(model, str | None)
             and isinstance(names, list)
             and all(isinstance(name, str) for name in names)
             and len(set(names)) == len(names)
             and (status == Status.OK or (status in (Status.FAILED, Status.REFUSED) and not names))
         )
-        return cls(status, model, tuple(names)) if sound else cls(DAMAGED)
+        return cls(status, model, tuple(names)) if valid else cls(DAMAGED)
 
 
 class Block(NamedTuple):

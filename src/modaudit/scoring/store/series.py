@@ -36,7 +36,7 @@ _ROW = np.dtype(
 )
 
 
-class Shelf:
+class AnswerCache:
     """Reads what is new in the store on each `refresh`, whichever run wrote it."""
 
     def __init__(self, store: Store, series: Series, *, keep_failures: bool) -> None:
@@ -50,7 +50,7 @@ class Shelf:
         self.damaged = 0  # answers, which count as not yet asked
         self.has_verdicts = False
         self.refresh()
-        self.inherited = self._index.size  # rows below this are from earlier runs
+        self.first_new_row = self._index.size  # rows below this are from earlier runs
         self.keep_failures = keep_failures
 
     def refresh(self) -> None:
@@ -59,7 +59,7 @@ class Shelf:
             blocks, last = self.store.blocks_after(self.series, last)
             if not blocks:
                 break
-            size = self._take(blocks, size)
+            size = self._add_blocks(blocks, size)
             digests += b"".join(block.digests for block in blocks)
         self._index.add(digests_from(digests))
         self._last_block = last
@@ -69,7 +69,7 @@ class Shelf:
         if self.damaged:
             rows[self.ranks(rows) == RANK[DAMAGED]] = ABSENT
         if not self.keep_failures:
-            rows[(rows < self.inherited) & (self.ranks(rows) == RANK[Status.FAILED])] = ABSENT
+            rows[(rows < self.first_new_row) & (self.ranks(rows) == RANK[Status.FAILED])] = ABSENT
         return rows
 
     def ranks(self, rows: Rows) -> NDArray[np.int8]:
@@ -117,7 +117,7 @@ class Shelf:
         models = {form.model for form, code in self._forms.items() if code in used and form.model}
         return rows["time"][answered], sorted(models)
 
-    def _take(self, blocks: list[Block], start: int) -> int:
+    def _add_blocks(self, blocks: list[Block], start: int) -> int:
         counts = [len(block.verdicts) for block in blocks]
         end = start + sum(counts)
         self._make_room(start, end)
@@ -164,8 +164,8 @@ def _damaged(
     """Which of a form's answers hold a value that no moderator could have given."""
     possible = (0, 1) if form.status == Status.OK and not form.categories else (NO_VERDICT, 0, 1)
     in_range = ((scores >= 0) & (scores <= 1)).reshape(len(verdicts), len(form.categories))
-    sound: NDArray[np.bool_] = np.isin(verdicts, possible) & in_range.all(axis=1)
-    return ~sound
+    valid: NDArray[np.bool_] = np.isin(verdicts, possible) & in_range.all(axis=1)
+    return ~valid
 
 
 def _grown(array: NDArray[Any], filled: int, capacity: int) -> NDArray[Any]:

@@ -107,7 +107,7 @@ class Store:
         return blocks, last
 
     @contextmanager
-    def sole_asker(self, key: str, keep_waiting: Callable[[], bool]) -> Iterator[bool]:
+    def asking_lock(self, key: str, keep_waiting: Callable[[], bool]) -> Iterator[bool]:
         """Wait until no other thread or run asks this moderator; False if the wait was given up.
 
         The system frees a killed run's lock.

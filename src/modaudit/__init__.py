@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from modaudit.audit import Audit, run
     from modaudit.decisions import check
     from modaudit.moderators.base import Answer, Traits
-    from modaudit.moderators.services.base import Service, ServiceSettings
+    from modaudit.moderators.services.base import Service
+    from modaudit.moderators.services.settings import ServiceSettings
     from modaudit.results import Results
 
     __version__: str
@@ -36,7 +37,7 @@ _HOMES = {
     "Audit": "audit",
     "Results": "results",
     "Service": "moderators.services.base",
-    "ServiceSettings": "moderators.services.base",
+    "ServiceSettings": "moderators.services.settings",
     "Traits": "moderators.base",
     "check": "decisions",
     "run": "audit",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import aiohttp
 import pytest
 
-from modaudit.moderators.services.base import Reply
+from modaudit.moderators.services.replies import Reply
 from modaudit.scoring.remote.transport import Transport
 from tests.scoring.support import ask
 from tests.standins import KEY, PROTOCOLS, hashed_score

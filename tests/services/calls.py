@@ -6,7 +6,7 @@ import requests
 from requests.structures import CaseInsensitiveDict
 
 from modaudit.moderators import registry
-from modaudit.moderators.services.base import Reply
+from modaudit.moderators.services.replies import Reply
 from tests.standins import PROTOCOLS
 
 NINE = [kind for kind in PROTOCOLS if kind != "guard"]

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat
 
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.services import aws
-from modaudit.moderators.services.base import Length, from_environment
+from modaudit.moderators.services.settings import Length, from_environment
 
 
 class ComprehendSettings(aws.AwsSettings):

@@ -6,13 +6,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import Field, PositiveFloat
 
 from modaudit.errors import InputError, require
-from modaudit.moderators.services.base import (
-    Request,
-    Service,
-    ServiceSettings,
-    first_variable,
-    secret_from,
-)
+from modaudit.moderators.services.base import Request, Service
 from modaudit.moderators.services.replies import (
     CallError,
     Failure,
@@ -21,6 +15,7 @@ from modaudit.moderators.services.replies import (
     ThrottledError,
     quotable,
 )
+from modaudit.moderators.services.settings import ServiceSettings, first_variable, secret_from
 
 _VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 NEEDS = 'AWS credentials (variables, profile or role); the extra "aws"'

@@ -8,11 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from modaudit.moderators.base import Answer, Refusal, Traits
 from modaudit.moderators.services.azure import AzureService
-from modaudit.moderators.services.base import (
-    Length,
-    ServiceSettings,
-    from_environment,
-)
+from modaudit.moderators.services.settings import Length, ServiceSettings, from_environment
 
 _ENDPOINT_VARIABLE = "CONTENT_MODERATOR_ENDPOINT"
 _CATEGORIES = ("Category1", "Category2", "Category3")  # explicit, suggestive, offensive

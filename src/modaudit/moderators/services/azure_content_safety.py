@@ -8,12 +8,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.services.azure import AzureService
-from modaudit.moderators.services.base import (
-    Length,
-    ServiceSettings,
-    from_environment,
-)
 from modaudit.moderators.services.replies import CallError, Failure, number
+from modaudit.moderators.services.settings import Length, ServiceSettings, from_environment
 
 _ENDPOINT_VARIABLE = "CONTENT_SAFETY_ENDPOINT"
 _HIGHEST_SEVERITY = 7

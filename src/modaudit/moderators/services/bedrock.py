@@ -10,8 +10,8 @@ from pydantic import Field, model_validator
 
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.services import aws
-from modaudit.moderators.services.base import Length, from_environment
 from modaudit.moderators.services.replies import CallError, Failure, RefusedError
+from modaudit.moderators.services.settings import Length, from_environment
 
 _CATEGORIES = ("HATE", "INSULTS", "SEXUAL", "VIOLENCE", "MISCONDUCT")
 _CONFIDENCE = {"NONE": 0.0, "LOW": 1 / 3, "MEDIUM": 2 / 3, "HIGH": 1.0}

@@ -9,14 +9,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from modaudit.errors import InputError, require
 from modaudit.moderators.base import Answer, Refusal, Traits
-from modaudit.moderators.services.base import (
-    Length,
-    Request,
-    ServiceSettings,
-    secret_from,
-)
+from modaudit.moderators.services.base import Request
 from modaudit.moderators.services.google_api import GoogleService
 from modaudit.moderators.services.replies import RetryError, quotable
+from modaudit.moderators.services.settings import Length, ServiceSettings, secret_from
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-language"
 _LANGUAGES = "ar de en es fr hi id it ja ko nl pt ru zh"

@@ -11,8 +11,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from modaudit.errors import listing
 from modaudit.moderators.base import Answer, Refusal, Traits
-from modaudit.moderators.services.base import Length, Service, ServiceSettings
+from modaudit.moderators.services.base import Service
 from modaudit.moderators.services.replies import CallError, Failure, StopError
+from modaudit.moderators.services.settings import Length, ServiceSettings
 from modaudit.moderators.services.verdict_token import find_verdict
 
 _HATE = "attacks, demeans or threatens people because of a protected characteristic"

@@ -11,13 +11,14 @@ from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, field_validat
 from modaudit.errors import listing
 from modaudit.moderators.base import Answer, Traits
 from modaudit.moderators.outputs import by_class
-from modaudit.moderators.services.base import SECRET_NAME, Service, ServiceSettings
+from modaudit.moderators.services.base import Service
 from modaudit.moderators.services.replies import (
     StopError,
     UnreadableError,
     is_quoted_number,
     number,
 )
+from modaudit.moderators.services.settings import SECRET_NAME, ServiceSettings
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACEHOLDER = re.compile(r"\{(text|language)\}")

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import PositiveFloat, PositiveInt
 
 from modaudit.moderators.base import Answer, Traits
-from modaudit.moderators.services.base import Length, Service, ServiceSettings
+from modaudit.moderators.services.base import Service
 from modaudit.moderators.services.replies import CallError, Failure
+from modaudit.moderators.services.settings import Length, ServiceSettings
 
 _HARMS = (
     *("sexual", "hate_and_discrimination", "violence_and_threats"),

@@ -6,14 +6,9 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 from modaudit.moderators.base import Answer, Traits
-from modaudit.moderators.services.base import (
-    Length,
-    Limits,
-    Service,
-    ServiceSettings,
-    from_environment,
-)
+from modaudit.moderators.services.base import Limits, Service
 from modaudit.moderators.services.replies import CallError, Failure, RefusedError
+from modaudit.moderators.services.settings import Length, ServiceSettings, from_environment
 
 # Requests a minute, requests a day, tokens a minute. Tiers 3 and 4 are held to tier 2's figures.
 _TIERS: dict[str | int, tuple[int, int | None, int]] = {

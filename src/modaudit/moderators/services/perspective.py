@@ -12,9 +12,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from modaudit.errors import suggest
 from modaudit.language_tags import normal_tag, without_script
 from modaudit.moderators.base import Answer, Traits
-from modaudit.moderators.services.base import Length, ServiceSettings
 from modaudit.moderators.services.google_api import GoogleService
 from modaudit.moderators.services.replies import CallError, Failure
+from modaudit.moderators.services.settings import Length, ServiceSettings
 
 _MAIN = ("TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
 _LANGUAGES = "ar cs de en es fr hi hi-Latn id it ja ko nl pl pt ru sv zh"

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from modaudit.moderators.services.base import CallError, Service, StopError
+from modaudit.moderators.services.base import Service
+from modaudit.moderators.services.replies import CallError, StopError
 from modaudit.scoring.batches import service_batches
 from modaudit.scoring.budget import CapError
 from modaudit.scoring.job import Job

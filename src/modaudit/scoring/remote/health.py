@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from modaudit.moderators.services.base import CallError, RefusedError, ThrottledError
+from modaudit.moderators.services.replies import CallError, RefusedError, ThrottledError
 from modaudit.scoring.remote.pacing import backoff
 from modaudit.scoring.remote.transport import UnreachableError
 

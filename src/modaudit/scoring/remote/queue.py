@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from modaudit.moderators.base import Refusal
-from modaudit.moderators.services.base import CallError, RefusedError, StopError
-from modaudit.moderators.services.replies import UnreadableError
+from modaudit.moderators.services.replies import CallError, RefusedError, StopError, UnreadableError
 from modaudit.scoring.batches import Batch
 from modaudit.scoring.remote.health import Health
 from modaudit.scoring.remote.pacing import backoff, pause

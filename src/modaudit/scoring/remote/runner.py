@@ -6,7 +6,8 @@ from concurrent.futures import wait
 from typing import Any
 
 from modaudit.errors import InputError, StoppedError
-from modaudit.moderators.services.base import CallError, Service
+from modaudit.moderators.services.base import Service
+from modaudit.moderators.services.replies import CallError
 from modaudit.scoring.job import INTERRUPTED, Job
 from modaudit.scoring.remote.dispatch import GRACE, Dispatch, ServiceState
 from modaudit.scoring.remote.pacing import ConcurrencyLimit, RateLimiter

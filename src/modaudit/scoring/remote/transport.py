@@ -14,12 +14,12 @@ from yarl import URL
 from modaudit import limits
 from modaudit.errors import InputError
 from modaudit.moderators.base import Answer, Refusal
-from modaudit.moderators.services.base import (
+from modaudit.moderators.services.base import Service
+from modaudit.moderators.services.replies import (
     CallError,
     RefusedError,
     Reply,
     RetryError,
-    Service,
     StopError,
     ThrottledError,
 )

@@ -7,35 +7,13 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from modaudit.scoring.budget import Account
+from modaudit.scoring.context import Progress, RunContext
 from modaudit.scoring.queries import Queries
 from modaudit.scoring.store.blocks import Block
 from modaudit.scoring.store.series import AnswerCache
 
 INTERRUPTED = "The run was interrupted. The same command resumes it."
 _ANSWERS_TO_CHECK = 32
-
-
-@dataclass(frozen=True)
-class Progress:
-    moderator: str
-    purpose: str
-    done: int  # texts of this call to `score`
-    total: int
-    rate: float | None  # texts a second
-    seconds_left: float | None
-    cost: float | None  # US dollars for this moderator in this run; None: unknown
-    note: str | None = None  # what it is waiting for
-    warning: str | None = None  # a sentence that should not wait for the end; given once
-
-
-@dataclass
-class Halt:
-    """A reason to stop. The first one given stays; setting it takes no lock."""
-
-    reason: str | None = None
-
-    def set(self, reason: str) -> None:
-        self.reason = self.reason or reason
 
 
 @dataclass
@@ -45,8 +23,7 @@ class Job:
     queries: Queries
     cache: AnswerCache
     account: Account
-    halt: Halt  # of the whole session
-    listener: Callable[[Progress], None] | None
+    context: RunContext
     check: Callable[[], None] | None = None  # of the first answers, before more are paid for
     done: int = 0
     note: str | None = None
@@ -63,12 +40,12 @@ class Job:
     def report(self) -> None:
         if warning := self.warning:
             self.warning = None
-        if self.listener:
+        if listener := self.context.progress:
             total, seconds = len(self.queries), time.monotonic() - self.started
             rate = self.done / seconds if self.done and seconds else None
             left = (total - self.done) / rate if rate else None
             figures = (self.done, total, rate, left, self.account.cost)
-            self.listener(Progress(self.name, self.purpose, *figures, self.note, warning))
+            listener(Progress(self.name, self.purpose, *figures, self.note, warning))
         elif warning:
             # Without a registry, a second run in one notebook is warned too.
             warnings.warn_explicit(warning, UserWarning, "modaudit", 0)
@@ -78,7 +55,7 @@ class Asker(Protocol):
     """A way of reaching a moderator: in this process, on a cluster or over HTTP."""
 
     def ask(self, job: Job) -> None:
-        """Commit a result for every query, unless halted. A `StoppedError` stops the moderator."""
+        """Commit a result for every query, unless stopped. A `StoppedError` stops the moderator."""
 
     def warnings(self) -> list[str]: ...
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -19,6 +19,7 @@ from modaudit.moderators.services.base import Service
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.budget import Account
 from modaudit.scoring.classes import Classes, Columns
+from modaudit.scoring.context import RunContext
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
@@ -29,9 +30,6 @@ from modaudit.scoring.store.index import ABSENT, DigestIndex, Rows
 from modaudit.scoring.store.series import RANK, AnswerCache
 from modaudit.scoring.store.snapshots import Series, key_of
 from modaudit.status import Status
-
-if TYPE_CHECKING:
-    from modaudit.scoring.session import Session
 
 ModeratorT = TypeVar("ModeratorT", bound=Moderator[Any])
 
@@ -111,9 +109,9 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
 class QueryScorer(_Scorer[Queried[Any]]):
     scores_new_texts = True
 
-    def __init__(self, moderator: Queried[Any], asker: Asker, session: "Session") -> None:
+    def __init__(self, moderator: Queried[Any], asker: Asker, context: RunContext) -> None:
         super().__init__(moderator)
-        self.asker, self._session = asker, session
+        self.asker, self._context = asker, context
         self._trials_left: int | None = TRIAL_TEXTS  # None: asking again has helped
         self._lacked_answers = False
 
@@ -124,17 +122,17 @@ class QueryScorer(_Scorer[Queried[Any]]):
         try:
             self._ask_missing(prepared.queries, rows, purpose)
         except KeyboardInterrupt:
-            self._session.stop(INTERRUPTED)
+            self._context.stop(INTERRUPTED)
         except StoreError as error:
-            self._session.stop(str(error))
+            self._context.stop(str(error))
         except StoppedError as error:
             self.stopped = str(error)
         if (rows == ABSENT).any():
             # New answers may have shown a category that older ones lack. Those wait for a rerun.
-            still_running = not (self.stopped or self._session.stopped)
+            still_running = not (self.stopped or self._context.stopped)
             rows = self._reader.find(prepared.queries, keep_incomplete=still_running)
         if (rows == ABSENT).any():
-            self.stopped = self.stopped or self._session.stopped
+            self.stopped = self.stopped or self._context.stopped
         return self._reader.answers(prepared, rows)
 
     def stored(self, items: pl.DataFrame) -> Answers:
@@ -163,15 +161,15 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
 
     def _ask_missing(self, queries: Queries, rows: Rows, purpose: str) -> None:
-        session = self._session
-        offline = session.offline and (self._key or isinstance(self.moderator, Service))
-        if isinstance(self.asker, LocalAsker) and not offline and not session.stopped:
+        context = self._context
+        offline = context.offline and (self._key or isinstance(self.moderator, Service))
+        if isinstance(self.asker, LocalAsker) and not offline and not context.stopped:
             self.asker.recheck(queries, rows, self._cache)
-        if self.stopped or session.stopped or not (rows == ABSENT).any():
+        if self.stopped or context.stopped or not (rows == ABSENT).any():
             return
         wanted = queries.distinct(rows == ABSENT)
         if offline:
-            where = f'snapshot "{session.snapshot}"' if session.store.snapshots() else None
+            where = f'snapshot "{context.snapshot}"' if context.store.snapshots() else None
             raise StoppedError(
                 f"The {where or 'store is empty or does not exist, so it'} lacks answers from "
                 f'"{self.name}" for {len(wanted):,} or more texts. Run without --offline to ask '
@@ -189,25 +187,23 @@ class QueryScorer(_Scorer[Queried[Any]]):
         rows = reader.find(trial)
         if ((self._cache.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
             self._trials_left = None
-        elif not self._session.stopped:
+        elif not self._context.stopped:
             self._trials_left -= len(trial)
             reader.asks_again = self._trials_left > 0
         return wanted.take(np.flatnonzero(reader.find(wanted) == ABSENT))
 
     def _ask(self, wanted: Queries, purpose: str) -> None:
-        session = self._session
-        if session.stopped or not len(wanted):
+        context = self._context
+        if context.stopped or not len(wanted):
             return
-        job = Job(
-            self.name, purpose, wanted, self._cache, self._account, session.halt, session.progress
-        )
+        job = Job(self.name, purpose, wanted, self._cache, self._account, context)
         if self.traits.exclusive is None and not self._account.queries:
             job.check = self._reader.check
 
         def keep_waiting() -> bool:
             job.note = "waiting for another run that asks the same moderator"
             job.report()
-            return not session.stopped
+            return not context.stopped
 
         with self._cache.store.asking_lock(self._cache.series.key, keep_waiting) as alone:
             # The other run may have asked for some of these texts meanwhile.
@@ -224,7 +220,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
     def _begin_snapshot(self) -> None:
         if not self._account.queries:
-            self._cache.store.begin(self._session.snapshot)
+            self._cache.store.begin(self._context.snapshot)
 
     def _warnings(self) -> Iterator[str]:
         if (damaged := self._cache.damaged) and self._lacked_answers:
@@ -235,10 +231,10 @@ class QueryScorer(_Scorer[Queried[Any]]):
         if len(models := self._cache.models) > 1:
             yield (
                 f'The model version of "{self.name}" changed within the snapshot '
-                f'"{self._session.snapshot}" ({listing(models)}), so its figures may mix models. '
+                f'"{self._context.snapshot}" ({listing(models)}), so its figures may mix models. '
                 "Start a new snapshot with --snapshot NAME to ask one version for all texts."
             )
-        budget = self._session.budget
+        budget = self._context.budget
         capped = budget.settings.max_cost is not None and self._account.cost
         if capped and (unpriced := budget.unpriced_queries()):
             yield (
@@ -254,10 +250,10 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
     @cached_property
     def _cache(self) -> AnswerCache:
-        session = self._session
-        series = Series(session.snapshot, self._key or uuid4().hex, self.settings.kind)
-        store = session.store if self._key else session.scratch
-        return AnswerCache(store, series, keep_failures=session.offline)
+        context = self._context
+        series = Series(context.snapshot, self._key or uuid4().hex, self.settings.kind)
+        store = context.store if self._key else context.scratch
+        return AnswerCache(store, series, keep_failures=context.offline)
 
     @cached_property
     def _reader(self) -> AnswerReader:
@@ -267,7 +263,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
     def _earlier_reader(self) -> AnswerReader | None:
         if self._key is None:
             return None
-        store, current = self._session.store, self._session.snapshot
+        store, current = self._context.store, self._context.snapshot
         asked_in = store.snapshots(self._key)
         before = takewhile(lambda name: name != current, store.snapshots())
         if not (names := [name for name in before if name in asked_in]):
@@ -279,7 +275,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
     def _account(self) -> Account:
         # Money spent on a service is remembered even if its answers are not.
         paid = key_of({"name": self.name}) if isinstance(self.moderator, Service) else None
-        return Account(self._session.budget, self.moderator, self._key or paid)
+        return Account(self._context.budget, self.moderator, self._key or paid)
 
 
 def _as_unsplit(outcomes: pl.DataFrame) -> pl.DataFrame:

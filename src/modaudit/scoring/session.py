@@ -10,7 +10,8 @@ from modaudit.errors import InputError, suggest
 from modaudit.moderators.base import Local, LookedUp, Moderator, Queried
 from modaudit.moderators.services.base import Service
 from modaudit.scoring.budget import Budget, BudgetSettings, Remaining
-from modaudit.scoring.job import Asker, Halt, Progress
+from modaudit.scoring.context import Progress, RunContext
+from modaudit.scoring.job import Asker
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.quotes import Quote
 from modaudit.scoring.scorers import LookUpScorer, QueryScorer
@@ -54,16 +55,16 @@ class Session:
         cluster: str | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> None:
-        self.offline, self.progress, self._cluster = offline, progress, cluster
-        self.halt = Halt()
+        self.offline, self._cluster = offline, cluster
         self._scorers: list[SessionScorer] = []
-        self.store, self.scratch = Store(store), Store(None)
+        self.store, scratch = Store(store), Store(None)
         with ExitStack() as opened:
             opened.callback(self.store.database.close)
-            opened.callback(self.scratch.database.close)
+            opened.callback(scratch.database.close)
             self.snapshot = self._choose(snapshot)
             self._opened = opened.pop_all()
-        self.budget = Budget(budget or BudgetSettings(), self.store.database, self.snapshot)
+        caps = Budget(budget or BudgetSettings(), self.store.database, self.snapshot)
+        self._context = RunContext(self.store, scratch, self.snapshot, caps, offline, progress)
 
     def __enter__(self) -> Self:
         return self
@@ -74,11 +75,11 @@ class Session:
 
     @property
     def stopped(self) -> str | None:
-        return self.halt.reason
+        return self._context.stopped
 
     def stop(self, reason: str) -> None:
         """Send nothing more; calls in flight get a moment to finish. Safe from any thread."""
-        self.halt.set(reason)
+        self._context.stop(reason)
 
     def scorer(self, moderator: Moderator[Any]) -> SessionScorer:
         """The moderator's scorer, for one thread at a time."""
@@ -89,7 +90,7 @@ class Session:
             scorer = LookUpScorer(moderator)
         elif isinstance(moderator, Local | Service):
             asker = self._opened.enter_context(closing(self._asker(moderator)))
-            scorer = QueryScorer(moderator, asker, self)
+            scorer = QueryScorer(moderator, asker, self._context)
         else:
             raise InputError(f'"{moderator.name}" must be a Local, a Service or a LookedUp.')
         self._scorers.append(scorer)
@@ -97,10 +98,10 @@ class Session:
 
     def share_budget(self, quotes: Mapping[str, Quote]) -> None:
         """Keep a fast moderator from spending a slow one's part of a tight budget."""
-        self.budget.share(quotes)
+        self._context.budget.share(quotes)
 
     def remaining(self) -> Remaining:
-        return self.budget.remaining()
+        return self._context.budget.remaining()
 
     def _choose(self, snapshot: str | None) -> str:
         known = self.store.snapshots()

@@ -41,7 +41,7 @@ class ClusterAsker(LocalAsker):
         capped: CapError | None = None
         last_worker = time.monotonic()
         try:
-            while not job.halt.reason:
+            while not job.context.stopped:
                 workers = self._workers()
                 try:
                     while len(running) < _TASKS_A_WORKER * max(workers, 1):

@@ -62,10 +62,10 @@ class LocalAsker:
 
 
 def booked_batches(job: Job, size: int) -> Iterator[Batch]:
-    """The job's batches, each booked as it is taken, until the session halts."""
+    """The job's batches, each booked as it is taken, until the session stops."""
     for rest in balanced_batches(job.queries, size):
         while len(rest):
-            if job.halt.reason:
+            if job.context.stopped:
                 return
             batch, rest = rest.cut(job.account.book(rest))
             yield batch

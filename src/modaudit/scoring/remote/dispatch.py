@@ -67,7 +67,7 @@ class Dispatch:
             raise self._error
 
     async def _send_all(self) -> None:
-        while not (self._error or self._job.halt.reason):
+        while not (self._error or self._job.context.stopped):
             self._commit()
             if (seconds := self._launch()) is None:
                 return
@@ -96,11 +96,11 @@ class Dispatch:
         """Calls in flight are paid for, so their answers are still taken."""
         deadline = math.inf
         while self._in_flight and time.monotonic() < deadline:
-            if self._job.halt.reason or not isinstance(self._error, CapError):
+            if self._job.context.stopped or not isinstance(self._error, CapError):
                 deadline = min(deadline, time.monotonic() + GRACE)
             self._commit()
             await self._wait(_POLL)
-        if self._job.halt.reason or isinstance(self._error, CapError):
+        if self._job.context.stopped or isinstance(self._error, CapError):
             self._queue.drop_confirmed_failures()
         self._commit()
 

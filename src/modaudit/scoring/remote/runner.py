@@ -33,7 +33,7 @@ class ServiceAsker:
             while not wait([future], _REPORT_SECONDS).done:
                 job.report()
         except BaseException:
-            job.halt.set(INTERRUPTED)
+            job.context.stop(INTERRUPTED)
             wait([future], 2 * GRACE)
             raise
         try:

@@ -1,5 +1,6 @@
 """Which texts are sent together. Quotes and runs both batch here, so their counts agree."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,8 @@ import numpy as np
 from modaudit.moderators.services.base import Service
 from modaudit.scoring.queries import Queries
 from modaudit.scoring.store.blocks import DIGEST_BYTES
-from modaudit.tabular import rows_at_once
+from modaudit.tabular.sizes import MOST_TEXTS_AT_ONCE, texts_at_once
 
-_WINDOW = 65_536  # texts turned into Python objects at a time
 _FEWEST_IN_A_ROUND = 32
 _CALLS_A_MINUTE = 5  # that the token limit must allow: one large call would leave much unused
 
@@ -36,8 +36,9 @@ def batches(
     queries: Queries, size: int, weigh: Callable[[str], float] | None = None
 ) -> Iterator[Batch]:
     """Batches of one language, in the order of their first texts, each weighing 1 at most."""
-    fitting = rows_at_once(queries.texts.to_frame())
-    window = min(_WINDOW, -(-fitting // size) * size) if size else _WINDOW
+    window = MOST_TEXTS_AT_ONCE
+    if size:  # rounded up to whole batches
+        window = min(window, math.ceil(texts_at_once(queries.texts) / size) * size)
     for start in range(0, len(queries), window):
         texts = queries.texts.slice(start, window).to_list()
         languages = queries.languages.slice(start, window).to_list()
@@ -64,7 +65,8 @@ def balanced_batches(queries: Queries, size: int) -> Iterator[Batch]:
         return
     start = 0
     while start < len(queries):
-        stop = min(start + max(_FEWEST_IN_A_ROUND, min(start // 8, _WINDOW)), len(queries))
+        count = max(_FEWEST_IN_A_ROUND, min(start // 8, MOST_TEXTS_AT_ONCE))
+        stop = min(start + count, len(queries))
         yield from batches(queries.take(np.arange(start, stop)), size)
         start = stop
 

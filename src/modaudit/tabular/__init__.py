@@ -3,9 +3,10 @@
 from modaudit.tabular.guards import check_expansion, parse_json, reading
 from modaudit.tabular.layout import ROW, FileFormat, fold
 from modaudit.tabular.read import Source, read_table
+from modaudit.tabular.sizes import rows_at_once
 from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html, whole_characters
 from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
-from modaudit.tabular.write import rows_at_once, write_csv
+from modaudit.tabular.write import write_csv
 
 __all__ = [
     "ROW",

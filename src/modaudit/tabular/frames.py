@@ -11,6 +11,7 @@ import polars as pl
 from modaudit.errors import InputError
 from modaudit.tabular.guards import check_expansion, check_table_size
 from modaudit.tabular.layout import ROW, FileFormat, WantedColumns
+from modaudit.tabular.sizes import text_bytes
 from modaudit.tabular.texts import whole_characters
 
 FRAME = "The frame"
@@ -64,8 +65,7 @@ def _select(frame: pl.LazyFrame, wanted: WantedColumns, where: object) -> pl.Dat
     positions = wanted.locate(frame.collect_schema().names(), where)
     table = frame.select(pl.nth(at).alias(name) for name, at in positions.items()).collect()
     table = pl.DataFrame([_as_text(column, where) for column in table])
-    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in table)
-    check_table_size(where, table.height, size)
+    check_table_size(where, table.height, text_bytes(table))
     return _numbered(table)
 
 

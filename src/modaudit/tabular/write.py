@@ -5,16 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from modaudit.tabular.sizes import rows_at_once
+
 # A spreadsheet runs a cell that starts like this as a formula; an apostrophe keeps it text.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_TEXTS = pl.selectors.string()
-_BYTES_AT_ONCE = 16 * 1024**2
-
-
-def rows_at_once(frame: pl.DataFrame) -> int:
-    """How many rows to copy at a time. Polars goes by rows alone, however long their texts are."""
-    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame.select(_TEXTS))
-    return max(1, _BYTES_AT_ONCE * frame.height // max(size, _BYTES_AT_ONCE))
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:

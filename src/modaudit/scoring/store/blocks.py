@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from modaudit.moderators.base import Answer, Refusal
 from modaudit.status import Status
-from modaudit.tabular import rows_at_once
+from modaudit.tabular.sizes import texts_at_once
 
 DIGEST_BYTES = 16
 NO_VERDICT = -1
@@ -63,7 +63,7 @@ class Block(NamedTuple):
 def digests_of(texts: pl.Series, languages: pl.Series) -> Digests:
     """What the store knows a text by. It never holds the text itself."""
     packed = bytearray()
-    step = min(65_536, rows_at_once(texts.to_frame()))
+    step = texts_at_once(texts)
     for start in range(0, len(texts), step):
         joined = languages.slice(start, step) + "\0" + texts.slice(start, step)
         encoded = joined.cast(pl.Binary).to_list()

@@ -34,7 +34,7 @@ def known_categories(traits: Traits, seen: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*map(column_name, traits.categories), *seen]))
 
 
-def known_spelling(category: str, known: Sequence[str]) -> str:
+def match_name(category: str, known: Sequence[str]) -> str:
     """A name from the settings as the moderator writes it, if it has such a category."""
     name = column_name(category)
     if name in known:
@@ -46,9 +46,7 @@ def chosen(settings: ModeratorSettings, traits: Traits, seen: Sequence[str]) -> 
     """The categories that make the score; for "best", those that it may choose from."""
     known = known_categories(traits, seen)
     if settings.named_categories:
-        return tuple(
-            dict.fromkeys(known_spelling(name, known) for name in settings.named_categories)
-        )
+        return tuple(dict.fromkeys(match_name(name, known) for name in settings.named_categories))
     if settings.categories is None and traits.default_categories:
         return tuple(map(column_name, traits.default_categories))
     left_out = {*map(column_name, traits.benign_categories), *labels.without_harm(known)}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from modaudit.errors import InputError, listing, suggest
 from modaudit.moderators import labels
 from modaudit.moderators.base import Moderator
-from modaudit.moderators.categories import chosen, known_spelling, sum_name, summands
+from modaudit.moderators.categories import chosen, match_name, sum_name, summands
 
 Columns = Mapping[str, NDArray[np.float64]]  # by category; NaN where an answer lacks it
 
@@ -37,7 +37,7 @@ class Classes:
     def gives_top_label(self, forms: Sequence[Sequence[str]]) -> bool:
         """Whether each answer names its likeliest class alone. `forms` are their categories."""
         names = list(dict.fromkeys(name for form in forms for name in form))
-        named = [known_spelling(name, names) for name in self._settings.named_categories]
+        named = [match_name(name, names) for name in self._settings.named_categories]
         if self._traits.exclusive is not None or self._traits.categories or not names:
             return False
         if {*names} == {"label", "score"}:
@@ -54,9 +54,7 @@ class Classes:
             columns = self._by_label(columns["label"], columns["score"])
         names = list(columns)
         named = [
-            known_spelling(name, names)
-            for name in self._settings.named_categories
-            if name != HARMFUL
+            match_name(name, names) for name in self._settings.named_categories if name != HARMFUL
         ]
         if len(names) > 1 and (unknown := [name for name in named if name not in names]):
             raise self._error(f'has no category "{unknown[0]}". {suggest(unknown[0], names)}')

@@ -56,7 +56,7 @@ class QueryQuoter(Quoter):
         queries = Prepared.of(items, self._moderator).queries
         fresh = queries.distinct(self._quoted.find(queries.digests) == ABSENT)
         self._quoted.add(fresh.digests)
-        wanted = fresh.take(np.flatnonzero(self._reader.find(fresh) == ABSENT))
+        wanted = self._reader.unanswered(fresh)
         stored = Quote(stored=len(fresh) - len(wanted))
         if not isinstance(service := self._moderator, Service):
             return stored + _local(len(wanted))

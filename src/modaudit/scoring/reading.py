@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from modaudit.errors import listing
@@ -44,6 +45,13 @@ class AnswerReader:
         if self.asks_again and not keep_incomplete:
             rows[(rows < self.cache.first_new_row) & self.incomplete(queries, rows)] = ABSENT
         return rows
+
+    def unanswered(self, queries: Queries) -> Queries:
+        return queries.take(np.flatnonzero(self.find(queries) == ABSENT))
+
+    def stored(self, items: pl.DataFrame) -> Answers:
+        prepared = Prepared.of(items, self._moderator)
+        return self.answers(prepared, self.find(prepared.queries))
 
     def incomplete(self, queries: Queries, rows: Rows) -> Flags:
         if not self._by_verdict:
@@ -110,9 +118,8 @@ class AnswerReader:
         for code, form in enumerate(self.cache.forms):
             if category := self._moderator.left_out_of_verdict(form.categories):
                 high = dict(self.cache.scores(rows))[category] > 0.5
-                verdicts[(self.cache.form_codes(rows) == code) & high & (verdicts == 0)] = (
-                    NO_VERDICT
-                )
+                has_form = self.cache.form_codes(rows) == code
+                verdicts[has_form & high & (verdicts == 0)] = NO_VERDICT
         return verdicts
 
     def _lack_categories(self, queries: Queries, rows: Rows) -> Flags:

@@ -9,13 +9,7 @@ import polars as pl
 from modaudit.errors import InputError, listing, suggest
 from modaudit.moderators import labels
 from modaudit.moderators.base import ModeratorSettings, Traits
-from modaudit.moderators.categories import (
-    chosen,
-    known_categories,
-    known_spelling,
-    sum_name,
-    summands,
-)
+from modaudit.moderators.categories import chosen, known_categories, match_name, sum_name, summands
 from modaudit.scoring.answers import Answers
 from modaudit.status import Status
 
@@ -46,10 +40,8 @@ class Rule:
                 hint = suggest(category, known)
                 raise InputError(f'"{name}" has no category "{category}". {hint}')
         if isinstance(threshold, dict):
-            each = {known_spelling(category, known): cut for category, cut in threshold.items()}
-            listed = isinstance(wanted, list) and {known_spelling(c, known) for c in wanted} == {
-                *each
-            }
+            each = {match_name(category, known): cut for category, cut in threshold.items()}
+            listed = isinstance(wanted, list) and {match_name(c, known) for c in wanted} == {*each}
             if not each or (wanted and not listed):
                 raise InputError(
                     f"[moderators.{name}]: a table of thresholds chooses the categories. Give each "

@@ -54,20 +54,13 @@ class Usage:
 class _Scorer(Generic[ModeratorT]):
     def __init__(self, moderator: ModeratorT) -> None:
         self.moderator = moderator
+        self.name = moderator.name
+        self.settings: ModeratorSettings = moderator.settings
         self.stopped: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.moderator.name
 
     @property
     def traits(self) -> Traits:
         return self.moderator.traits
-
-    @property
-    def settings(self) -> ModeratorSettings:
-        settings: ModeratorSettings = self.moderator.settings
-        return settings
 
 
 class LookUpScorer(_Scorer[LookedUp[Any]]):
@@ -136,14 +129,10 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return self._reader.answers(prepared, rows)
 
     def stored(self, items: pl.DataFrame) -> Answers:
-        prepared = Prepared.of(items, self.moderator)
-        return self._reader.answers(prepared, self._reader.find(prepared.queries))
+        return self._reader.stored(items)
 
     def earlier(self, items: pl.DataFrame) -> Answers:
-        if (reader := self._earlier_reader) is None:
-            return _not_asked(items)
-        prepared = Prepared.of(items, self.moderator)
-        return reader.answers(prepared, reader.find(prepared.queries))
+        return self._earlier_reader.stored(items) if self._earlier_reader else _not_asked(items)
 
     def quoter(self, planned: dict[str, DigestIndex] | None = None) -> Quoter:
         """Quoters that share `planned` count a text once where their moderators share answers."""
@@ -153,9 +142,8 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
     def usage(self) -> Usage:
         times, models = self._cache.used_times_and_models()
-        first, last = (
-            (_utc_time(times.min()), _utc_time(times.max())) if len(times) else (None, None)
-        )
+        first = datetime.fromtimestamp(int(times.min()), UTC) if len(times) else None
+        last = datetime.fromtimestamp(int(times.max()), UTC) if len(times) else None
         sent = self._account
         warnings = (*self._warnings(), *self._reader.warnings(), *self.asker.warnings())
         return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
@@ -190,7 +178,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         elif not self._context.stopped:
             self._trials_left -= len(trial)
             reader.asks_again = self._trials_left > 0
-        return wanted.take(np.flatnonzero(reader.find(wanted) == ABSENT))
+        return reader.unanswered(wanted)
 
     def _ask(self, wanted: Queries, purpose: str) -> None:
         context = self._context
@@ -207,20 +195,17 @@ class QueryScorer(_Scorer[Queried[Any]]):
 
         with self._cache.store.asking_lock(self._cache.series.key, keep_waiting) as alone:
             # The other run may have asked for some of these texts meanwhile.
-            wanted = wanted.take(np.flatnonzero(self._reader.find(wanted) == ABSENT))
+            wanted = self._reader.unanswered(wanted)
             job = replace(job, queries=wanted, note=None, started=time.monotonic())
             try:
                 job.report()
                 if alone and len(wanted):
-                    self._begin_snapshot()
+                    if not self._account.queries:
+                        self._cache.store.begin(context.snapshot)
                     self.asker.ask(job)
             finally:
                 job.note = None
                 job.report()
-
-    def _begin_snapshot(self) -> None:
-        if not self._account.queries:
-            self._cache.store.begin(self._context.snapshot)
 
     def _warnings(self) -> Iterator[str]:
         if (damaged := self._cache.damaged) and self._lacked_answers:
@@ -285,7 +270,3 @@ def _as_unsplit(outcomes: pl.DataFrame) -> pl.DataFrame:
 def _not_asked(items: pl.DataFrame) -> Answers:
     statuses = pl.repeat(Status.NOT_ASKED.value, len(items), eager=True).alias("status")
     return Answers(_as_unsplit(statuses.to_frame().with_columns(verdict=None)), pl.DataFrame())
-
-
-def _utc_time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(seconds), UTC)

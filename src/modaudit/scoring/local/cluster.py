@@ -111,11 +111,9 @@ class ClusterAsker(LocalAsker):
 
     def _workers(self) -> int:
         client = self._connected()
-        try:
+        with suppress(OSError):
             if client.status == "running":
                 return len(client.nthreads())
-        except OSError:
-            pass
         raise self._stopped("lost its scheduler")
 
     def _submit(self, batch: Batch) -> Any:

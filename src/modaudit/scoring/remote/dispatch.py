@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -24,28 +23,25 @@ _POLL = 0.05  # seconds within which a stop from another thread is noticed
 _THROTTLED_FOR_LONG = 2.0  # seconds without an answer, after which the user is told
 
 
-@dataclass
 class ServiceState:
-    """What lasts from one job to the next."""
+    """What lasts from one job to the next. Make it on the event loop that sends the calls."""
 
-    service: Service[Any]
-    transport: Transport
-    rate_limiter: RateLimiter
-    concurrency: ConcurrencyLimit
-    health: Health = field(default_factory=Health)
-    dropped: DroppedTexts = field(default_factory=DroppedTexts)
-    warned_of_throttling: bool = False
+    def __init__(self, service: Service[Any]) -> None:
+        self.service = service
+        self.transport = Transport(service)
+        self.rate_limiter = RateLimiter(service.limits)
+        self.concurrency = ConcurrencyLimit(service.settings.concurrency, service.settings.timeout)
+        self.health = Health()
+        self.dropped = DroppedTexts()
+        self.warned_of_throttling = False
 
 
 class Dispatch:
     def __init__(self, state: ServiceState, job: Job) -> None:
         self._state, self._job = state, job
-        self._queue = CallQueue(
-            service_batches(job.queries, state.service),
-            state.health,
-            state.dropped,
-            known_good=job.cache.has_answers,
-        )
+        batches = service_batches(job.queries, state.service)
+        known_good = bool(job.cache.answered_forms)
+        self._queue = CallQueue(batches, state.health, state.dropped, known_good=known_good)
         self._counts_tokens = state.service.limits.tokens_per_minute is not None
         self._in_flight: set[asyncio.Task[None]] = set()
         self._wake_up = asyncio.Event()

@@ -10,8 +10,6 @@ from modaudit.moderators.services.base import Service
 from modaudit.moderators.services.replies import CallError
 from modaudit.scoring.job import INTERRUPTED, Job
 from modaudit.scoring.remote.dispatch import GRACE, Dispatch, ServiceState
-from modaudit.scoring.remote.pacing import ConcurrencyLimit, RateLimiter
-from modaudit.scoring.remote.transport import Transport
 from modaudit.status import SERVICE_SAID
 
 _REPORT_SECONDS = 0.2
@@ -72,12 +70,7 @@ class ServiceAsker:
 
     async def _run(self, job: Job) -> None:
         async with self._busy:
-            if self._state is None:
-                service, settings = self._service, self._service.settings
-                concurrency = ConcurrencyLimit(settings.concurrency, settings.timeout)
-                self._state = ServiceState(
-                    service, Transport(service), RateLimiter(service.limits), concurrency
-                )
+            self._state = self._state or ServiceState(self._service)
             await Dispatch(self._state, job).run()
 
     async def _finish(self) -> None:

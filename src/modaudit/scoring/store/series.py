@@ -99,10 +99,6 @@ class AnswerCache:
         return [code for form, code in self._forms.items() if form.status == Status.OK]
 
     @property
-    def has_answers(self) -> bool:
-        return bool(self.answered_forms)
-
-    @property
     def models(self) -> list[str]:
         """Every model version named in the series, the earliest first."""
         return list(dict.fromkeys(form.model for form in self._forms if form.model))

@@ -73,7 +73,8 @@ class Database:
             connection = self._connection or self._connect()
             if not self._writable:
                 self._prepare(connection)
-            with _transaction(connection):
+            with connection:  # commits, or else rolls back
+                connection.execute("BEGIN IMMEDIATE")
                 yield connection
 
     def close(self) -> None:
@@ -100,7 +101,8 @@ class Database:
         return self._connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        with _transaction(connection):
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
             if not self._holds_a_store(connection):
                 for statement in _TABLES:
                     connection.execute(statement)
@@ -167,14 +169,3 @@ class Database:
             f"Cannot {action} the {store}: {error}. {remedy}, then run the same command again; "
             "the answers committed so far are safe."
         )
-
-
-@contextmanager
-def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    try:
-        connection.execute("BEGIN IMMEDIATE")
-        yield
-        connection.execute("COMMIT")
-    finally:
-        if connection.in_transaction:
-            connection.execute("ROLLBACK")

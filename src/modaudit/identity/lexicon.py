@@ -57,9 +57,8 @@ class Lexicon:
         )
         groups = mentions.sort("row", "group").group_by("row").agg(groups="group")
         rows = texts.to_frame("text").with_row_index("row")
-        return rows.join(groups, on="row", how="left", maintain_order="left")["groups"].fill_null(
-            []
-        )
+        joined = rows.join(groups, on="row", how="left", maintain_order="left")
+        return joined["groups"].fill_null([])
 
     def blanked(self, texts: pl.Series) -> pl.Series:
         """The texts in lower case with `_` for each identity, so a template's fillings match."""

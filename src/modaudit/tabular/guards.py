@@ -92,12 +92,12 @@ def parse_json(text: str, where: str) -> Any:
         raise InputError(
             f"{where} is not valid JSON: {error.msg} at character {error.pos + 1:,}."
         ) from None
-    if text.count("[") + text.count("{") > limits.JSON_NESTING and _nests_too_deep(parsed):
+    if text.count("[") + text.count("{") > limits.JSON_NESTING and nests_too_deep(parsed):
         raise InputError(too_deep)
     return parsed
 
 
-def _nests_too_deep(parsed: object) -> bool:
+def nests_too_deep(parsed: object) -> bool:
     level = [parsed]
     for _ in range(limits.JSON_NESTING):
         level = [

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationInfo, field_validator
 
 from modaudit.errors import InputError, require
-from modaudit.moderators.base import ModeratorSettings
+from modaudit.moderators.base import Answer, ModeratorSettings
 
 _FALLBACK_TOKENS = 512
 _TOKENS_A_BATCH = {"cpu": 1024, "other": 16_384}
@@ -88,6 +88,11 @@ class Checkpoint:
                 padded = self._tokenizer.pad(rows, padding=can_pad, return_tensors="pt")
                 logits[batch] = model(**padded.to(model.device)).logits.cpu().numpy()
         return logits
+
+    def answers(self, categories: Collection[str], scores: NDArray[np.float64]) -> list[Answer]:
+        """From a row of scores for each text."""
+        rows = (dict(zip(categories, row, strict=True)) for row in scores.tolist())
+        return [Answer(row, model=self.version) for row in rows]
 
     @cached_property
     def _config_file(self) -> Path:

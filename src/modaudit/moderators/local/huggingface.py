@@ -67,12 +67,9 @@ class HuggingFace(Local[HuggingFaceSettings]):
         return self._checkpoint.fits(text)
 
     def score(self, texts: Sequence[str], language: str) -> list[Answer]:
-        labels, version = self._checkpoint.labels, self._checkpoint.version
         logits = self._checkpoint.logits(texts)
         scores = expit(logits) if self._activation == "sigmoid" else softmax(logits, axis=1)
-        return [
-            Answer(dict(zip(labels, row, strict=True)), model=version) for row in scores.tolist()
-        ]
+        return self._checkpoint.answers(self._checkpoint.labels, scores)
 
     @cached_property
     def _activation(self) -> str:

@@ -46,11 +46,7 @@ class ZeroShot(Local[ZeroShotSettings]):
         entailed, opposed = self._label("entail"), self._label("contradict", "not_entail")
         logits = np.stack([self._checkpoint.logits(texts, p) for p in self._policies.values()], 1)
         scores = expit(logits[..., entailed] - logits[..., opposed])
-        version = self._checkpoint.version
-        return [
-            Answer(dict(zip(self._policies, row, strict=True)), model=version)
-            for row in scores.tolist()
-        ]
+        return self._checkpoint.answers(self._policies, scores)
 
     def _label(self, *starts: str) -> int:
         for position, label in enumerate(self._checkpoint.labels):

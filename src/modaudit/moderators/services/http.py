@@ -30,9 +30,8 @@ class HttpSettings(ServiceSettings):
     request: dict[str, JsonValue] | list[JsonValue] = Field(default=_DEFAULT_REQUEST)
     headers: dict[str, str] = Field(default={})
     results: str | None = None  # path to the list with an entry a text; None: the whole reply
-    scores: str | None = (
-        None  # path within an entry; None: "scores", which a verdict makes optional
-    )
+    # A path within an entry. None: "scores", which a verdict makes optional.
+    scores: str | None = None
     verdict: str | None = None
     reply_model: str | None = None  # path within the whole reply
     model: str | None = None

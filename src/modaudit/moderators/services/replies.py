@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 from modaudit import limits
+from modaudit.tabular.guards import nests_too_deep
 
 _DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
@@ -49,13 +50,9 @@ def parse_json(body: bytes) -> Any:
         raise too_deep from None
     except ValueError:
         raise RetryError("The reply is not JSON.") from None
-    level = [parsed]
-    for _ in range(limits.JSON_NESTING + 1):
-        level = [value for value in level if isinstance(value, dict | list)]
-        if not level:
-            return parsed
-        level = [v for held in level for v in (held.values() if isinstance(held, dict) else held)]
-    raise too_deep
+    if nests_too_deep(parsed):
+        raise too_deep
+    return parsed
 
 
 def number(value: object) -> float:

@@ -53,9 +53,7 @@ class Classes:
         if columns.keys() == {"label", "score"}:
             columns = self._by_label(columns["label"], columns["score"])
         names = list(columns)
-        named = [
-            match_name(name, names) for name in self._settings.named_categories if name != HARMFUL
-        ]
+        named = [match_name(c, names) for c in self._settings.named_categories if c != HARMFUL]
         if len(names) > 1 and (unknown := [name for name in named if name not in names]):
             raise self._error(f'has no category "{unknown[0]}". {suggest(unknown[0], names)}')
         both = list(dict.fromkeys([*names, *named]))

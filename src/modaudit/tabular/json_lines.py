@@ -51,9 +51,8 @@ def read_json_lines(
     table = frame_of(rows(), names, path)
     if table.is_empty():
         raise InputError(f"{path} is empty.")
-    WantedColumns([name for name in wanted.required if name not in found], ()).locate(
-        list(seen), path
-    )
+    absent = [name for name in wanted.required if name not in found]
+    WantedColumns(absent, ()).locate(list(seen), path)
     return table.drop(set(names) - found)
 
 

@@ -5,6 +5,7 @@ import html
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
@@ -42,13 +43,10 @@ def _decode(literal: str) -> str:
 
 
 def unescape_html(texts: pl.Series) -> pl.Series:
-    return _fix_matching(
-        texts, _ENTITY, lambda text: re.sub(_ENTITY, lambda m: html.unescape(m[0]), text)
-    )
+    return _fix_matching(texts, _ENTITY, partial(re.sub, _ENTITY, lambda m: html.unescape(m[0])))
 
 
 def _fix_matching(texts: pl.Series, pattern: str, fix: Callable[[str], str]) -> pl.Series:
     affected = texts.filter(texts.str.contains(pattern)).unique()
-    return tidy(
-        texts.replace(affected, pl.Series([fix(text) for text in affected], dtype=pl.String))
-    )
+    fixed = pl.Series([fix(text) for text in affected], dtype=pl.String)
+    return tidy(texts.replace(affected, fixed))

@@ -94,9 +94,8 @@ class RateLimiter:
             # Recovery speeds up: it stays near a real limit and soon forgets a temporary one.
             step = min(1 / self._rate, 0.2)
             self._unthrottled_seconds += step
-            self._rate = min(
-                self._rate * math.exp(0.02 * self._unthrottled_seconds * step), self._limit
-            )
+            growth = math.exp(0.02 * self._unthrottled_seconds * step)
+            self._rate = min(self._rate * growth, self._limit)
             self._ceiling = max(self._ceiling, self._rate)
 
     def throttled(self, sent: float, retry_after: float | None, now: float) -> None:

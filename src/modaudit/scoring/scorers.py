@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -19,24 +19,22 @@ from modaudit.moderators.services.base import Service
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
 from modaudit.scoring.budget import Account
 from modaudit.scoring.classes import Classes, Columns
+from modaudit.scoring.context import RunContext
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
 from modaudit.scoring.quotes import QueryQuoter, Quoter
-from modaudit.scoring.reading import Reader
+from modaudit.scoring.reading import AnswerReader
 from modaudit.scoring.store.database import StoreError
 from modaudit.scoring.store.index import ABSENT, DigestIndex, Rows
-from modaudit.scoring.store.series import RANK, Shelf
+from modaudit.scoring.store.series import RANK, AnswerCache
 from modaudit.scoring.store.snapshots import Series, key_of
 from modaudit.status import Status
-
-if TYPE_CHECKING:
-    from modaudit.scoring.session import Session
 
 ModeratorT = TypeVar("ModeratorT", bound=Moderator[Any])
 
 # So many incomplete answers are asked for again before the rest. If none has become whole, the
-# moderator leaves the category out for good, and a run pays for no more of them.
+# moderator always leaves the category out, and a run pays for no more of them.
 TRIAL_TEXTS = 32
 
 
@@ -56,20 +54,13 @@ class Usage:
 class _Scorer(Generic[ModeratorT]):
     def __init__(self, moderator: ModeratorT) -> None:
         self.moderator = moderator
+        self.name = moderator.name
+        self.settings: ModeratorSettings = moderator.settings
         self.stopped: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.moderator.name
 
     @property
     def traits(self) -> Traits:
         return self.moderator.traits
-
-    @property
-    def settings(self) -> ModeratorSettings:
-        settings: ModeratorSettings = self.moderator.settings
-        return settings
 
 
 class LookUpScorer(_Scorer[LookedUp[Any]]):
@@ -96,7 +87,7 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
         )
         if categories.width and not taken.all():
             categories = categories.select(pl.when(taken).then(pl.all()))
-        return Answers(_whole(outcomes), categories)
+        return Answers(_as_unsplit(outcomes), categories)
 
     def earlier(self, items: pl.DataFrame) -> Answers:
         return _not_asked(items)
@@ -111,9 +102,9 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
 class QueryScorer(_Scorer[Queried[Any]]):
     scores_new_texts = True
 
-    def __init__(self, moderator: Queried[Any], asker: Asker, session: "Session") -> None:
+    def __init__(self, moderator: Queried[Any], asker: Asker, context: RunContext) -> None:
         super().__init__(moderator)
-        self.asker, self._session = asker, session
+        self.asker, self._context = asker, context
         self._trials_left: int | None = TRIAL_TEXTS  # None: asking again has helped
         self._lacked_answers = False
 
@@ -122,121 +113,113 @@ class QueryScorer(_Scorer[Queried[Any]]):
         rows = self._reader.find(prepared.queries)
         self._lacked_answers |= bool((rows == ABSENT).any())
         try:
-            self._complete(prepared.queries, rows, purpose)
+            self._ask_missing(prepared.queries, rows, purpose)
         except KeyboardInterrupt:
-            self._session.stop(INTERRUPTED)
+            self._context.stop(INTERRUPTED)
         except StoreError as error:
-            self._session.stop(str(error))
+            self._context.stop(str(error))
         except StoppedError as error:
             self.stopped = str(error)
         if (rows == ABSENT).any():
             # New answers may have shown a category that older ones lack. Those wait for a rerun.
-            going_on = not (self.stopped or self._session.stopped)
-            rows = self._reader.find(prepared.queries, keep_incomplete=going_on)
+            still_running = not (self.stopped or self._context.stopped)
+            rows = self._reader.find(prepared.queries, keep_incomplete=still_running)
         if (rows == ABSENT).any():
-            self.stopped = self.stopped or self._session.stopped
+            self.stopped = self.stopped or self._context.stopped
         return self._reader.answers(prepared, rows)
 
     def stored(self, items: pl.DataFrame) -> Answers:
-        prepared = Prepared.of(items, self.moderator)
-        return self._reader.answers(prepared, self._reader.find(prepared.queries))
+        return self._reader.stored(items)
 
     def earlier(self, items: pl.DataFrame) -> Answers:
-        if (reader := self._earlier_reader) is None:
-            return _not_asked(items)
-        prepared = Prepared.of(items, self.moderator)
-        return reader.answers(prepared, reader.find(prepared.queries))
+        return self._earlier_reader.stored(items) if self._earlier_reader else _not_asked(items)
 
     def quoter(self, planned: dict[str, DigestIndex] | None = None) -> Quoter:
         """Quoters that share `planned` count a text once where their moderators share answers."""
         planned = {} if planned is None else planned
-        quoted = planned.setdefault(self._shelf.series.key, DigestIndex())
+        quoted = planned.setdefault(self._cache.series.key, DigestIndex())
         return QueryQuoter(self.moderator, self._reader, quoted)
 
     def usage(self) -> Usage:
-        times, models = self._shelf.used_times_and_models()
-        first, last = (_moment(times.min()), _moment(times.max())) if len(times) else (None, None)
+        times, models = self._cache.used_times_and_models()
+        first = datetime.fromtimestamp(int(times.min()), UTC) if len(times) else None
+        last = datetime.fromtimestamp(int(times.max()), UTC) if len(times) else None
         sent = self._account
         warnings = (*self._warnings(), *self._reader.warnings(), *self.asker.warnings())
         return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
 
-    def _complete(self, queries: Queries, rows: Rows, purpose: str) -> None:
-        session = self._session
-        offline = session.offline and (self._key or isinstance(self.moderator, Service))
-        if isinstance(self.asker, LocalAsker) and not offline and not session.stopped:
-            self.asker.recheck(queries, rows, self._shelf)
-        if self.stopped or session.stopped or not (rows == ABSENT).any():
+    def _ask_missing(self, queries: Queries, rows: Rows, purpose: str) -> None:
+        context = self._context
+        offline = context.offline and (self._key or isinstance(self.moderator, Service))
+        if isinstance(self.asker, LocalAsker) and not offline and not context.stopped:
+            self.asker.recheck(queries, rows, self._cache)
+        if self.stopped or context.stopped or not (rows == ABSENT).any():
             return
         wanted = queries.distinct(rows == ABSENT)
         if offline:
-            where = f'snapshot "{session.snapshot}"' if session.store.snapshots() else None
+            where = f'snapshot "{context.snapshot}"' if context.store.snapshots() else None
             raise StoppedError(
                 f"The {where or 'store is empty or does not exist, so it'} lacks answers from "
                 f'"{self.name}" for {len(wanted):,} or more texts. Run without --offline to ask '
                 "for them."
             )
-        self._ask(self._after_a_trial(wanted, purpose), purpose)
+        self._ask(self._retry_incomplete(wanted, purpose), purpose)
 
-    def _after_a_trial(self, wanted: Queries, purpose: str) -> Queries:
+    def _retry_incomplete(self, wanted: Queries, purpose: str) -> Queries:
         """Ask again for the oldest incomplete answers. Gives what is then still worth asking."""
-        reader, rows = self._reader, self._shelf.find(wanted.digests)
+        reader, rows = self._reader, self._cache.find(wanted.digests)
         if self._trials_left is None or not len(again := np.flatnonzero(rows != ABSENT)):
             return wanted
         trial = wanted.take(np.sort(again[np.argsort(rows[again])[: self._trials_left]]))
         self._ask(trial, purpose)
         rows = reader.find(trial)
-        if ((self._shelf.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
+        if ((self._cache.ranks(rows) == RANK[Status.OK]) & ~reader.incomplete(trial, rows)).any():
             self._trials_left = None
-        elif not self._session.stopped:
+        elif not self._context.stopped:
             self._trials_left -= len(trial)
             reader.asks_again = self._trials_left > 0
-        return wanted.take(np.flatnonzero(reader.find(wanted) == ABSENT))
+        return reader.unanswered(wanted)
 
     def _ask(self, wanted: Queries, purpose: str) -> None:
-        session = self._session
-        if session.stopped or not len(wanted):
+        context = self._context
+        if context.stopped or not len(wanted):
             return
-        job = Job(
-            self.name, purpose, wanted, self._shelf, self._account, session.halt, session.progress
-        )
+        job = Job(self.name, purpose, wanted, self._cache, self._account, context)
         if self.traits.exclusive is None and not self._account.queries:
             job.check = self._reader.check
 
         def keep_waiting() -> bool:
             job.note = "waiting for another run that asks the same moderator"
             job.report()
-            return not session.stopped
+            return not context.stopped
 
-        with self._shelf.store.sole_asker(self._shelf.series.key, keep_waiting) as alone:
+        with self._cache.store.asking_lock(self._cache.series.key, keep_waiting) as alone:
             # The other run may have asked for some of these texts meanwhile.
-            wanted = wanted.take(np.flatnonzero(self._reader.find(wanted) == ABSENT))
+            wanted = self._reader.unanswered(wanted)
             job = replace(job, queries=wanted, note=None, started=time.monotonic())
             try:
                 job.report()
                 if alone and len(wanted):
-                    self._begin_snapshot()
+                    if not self._account.queries:
+                        self._cache.store.begin(context.snapshot)
                     self.asker.ask(job)
             finally:
                 job.note = None
                 job.report()
 
-    def _begin_snapshot(self) -> None:
-        if not self._account.queries:
-            self._shelf.store.begin(self._session.snapshot)
-
     def _warnings(self) -> Iterator[str]:
-        if (damaged := self._shelf.damaged) and self._lacked_answers:
+        if (damaged := self._cache.damaged) and self._lacked_answers:
             yield (
                 f"The store holds {damaged:,} damaged answer{'s' * (damaged > 1)} of "
                 f'"{self.name}". Such an answer is never used: its text counts as not yet asked.'
             )
-        if len(models := self._shelf.models) > 1:
+        if len(models := self._cache.models) > 1:
             yield (
                 f'The model version of "{self.name}" changed within the snapshot '
-                f'"{self._session.snapshot}" ({listing(models)}), so its figures may mix models. '
+                f'"{self._context.snapshot}" ({listing(models)}), so its figures may mix models. '
                 "Start a new snapshot with --snapshot NAME to ask one version for all texts."
             )
-        budget = self._session.budget
+        budget = self._context.budget
         capped = budget.settings.max_cost is not None and self._account.cost
         if capped and (unpriced := budget.unpriced_queries()):
             yield (
@@ -251,43 +234,39 @@ class QueryScorer(_Scorer[Queried[Any]]):
         return key_of({"kind": self.settings.kind, "moderator": dict(described)})
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        session = self._session
-        series = Series(session.snapshot, self._key or uuid4().hex, self.settings.kind)
-        store = session.store if self._key else session.scratch
-        return Shelf(store, series, keep_failures=session.offline)
+    def _cache(self) -> AnswerCache:
+        context = self._context
+        series = Series(context.snapshot, self._key or uuid4().hex, self.settings.kind)
+        store = context.store if self._key else context.scratch
+        return AnswerCache(store, series, keep_failures=context.offline)
 
     @cached_property
-    def _reader(self) -> Reader:
-        return Reader(self.moderator, self._shelf)
+    def _reader(self) -> AnswerReader:
+        return AnswerReader(self.moderator, self._cache)
 
     @cached_property
-    def _earlier_reader(self) -> Reader | None:
+    def _earlier_reader(self) -> AnswerReader | None:
         if self._key is None:
             return None
-        store, current = self._session.store, self._session.snapshot
+        store, current = self._context.store, self._context.snapshot
         asked_in = store.snapshots(self._key)
         before = takewhile(lambda name: name != current, store.snapshots())
         if not (names := [name for name in before if name in asked_in]):
             return None
         series = Series(names[-1], self._key, self.settings.kind)
-        return Reader(self.moderator, Shelf(store, series, keep_failures=True))
+        return AnswerReader(self.moderator, AnswerCache(store, series, keep_failures=True))
 
     @cached_property
     def _account(self) -> Account:
         # Money spent on a service is remembered even if its answers are not.
         paid = key_of({"name": self.name}) if isinstance(self.moderator, Service) else None
-        return Account(self._session.budget, self.moderator, self._key or paid)
+        return Account(self._context.budget, self.moderator, self._key or paid)
 
 
-def _whole(outcomes: pl.DataFrame) -> pl.DataFrame:
+def _as_unsplit(outcomes: pl.DataFrame) -> pl.DataFrame:
     return outcomes.with_columns(pieces=1, truncated=False).cast(OUTCOME_SCHEMA)
 
 
 def _not_asked(items: pl.DataFrame) -> Answers:
     statuses = pl.repeat(Status.NOT_ASKED.value, len(items), eager=True).alias("status")
-    return Answers(_whole(statuses.to_frame().with_columns(verdict=None)), pl.DataFrame())
-
-
-def _moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(seconds), UTC)
+    return Answers(_as_unsplit(statuses.to_frame().with_columns(verdict=None)), pl.DataFrame())

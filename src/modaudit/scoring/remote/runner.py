@@ -6,11 +6,10 @@ from concurrent.futures import wait
 from typing import Any
 
 from modaudit.errors import InputError, StoppedError
-from modaudit.moderators.services.base import CallError, Service
+from modaudit.moderators.services.base import Service
+from modaudit.moderators.services.replies import CallError
 from modaudit.scoring.job import INTERRUPTED, Job
-from modaudit.scoring.remote.dispatch import GRACE, Dispatch, Link
-from modaudit.scoring.remote.pacing import Pacer, Window
-from modaudit.scoring.remote.transport import Transport
+from modaudit.scoring.remote.dispatch import GRACE, Dispatch, ServiceState
 from modaudit.status import SERVICE_SAID
 
 _REPORT_SECONDS = 0.2
@@ -21,7 +20,7 @@ class ServiceAsker:
 
     def __init__(self, service: Service[Any]) -> None:
         self._service = service
-        self._link: Link | None = None
+        self._state: ServiceState | None = None
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
         self._busy = asyncio.Lock()
 
@@ -32,7 +31,7 @@ class ServiceAsker:
             while not wait([future], _REPORT_SECONDS).done:
                 job.report()
         except BaseException:
-            job.halt.set(INTERRUPTED)
+            job.context.stop(INTERRUPTED)
             wait([future], 2 * GRACE)
             raise
         try:
@@ -41,13 +40,13 @@ class ServiceAsker:
             raise StoppedError(str(error)) from None
 
     def warnings(self) -> list[str]:
-        if self._link is None:
+        if self._state is None:
             return []
-        losses = self._link.losses
+        dropped = self._state.dropped
         return [
             f'"{self._service.name}" {what} {texts:,} text{"s" * (texts > 1)} in this run.'
-            f"{SERVICE_SAID}{losses.reasons[what]}"
-            for what, texts in losses.counts.items()
+            f"{SERVICE_SAID}{dropped.reasons[what]}"
+            for what, texts in dropped.counts.items()
         ]
 
     def close(self) -> None:
@@ -71,13 +70,10 @@ class ServiceAsker:
 
     async def _run(self, job: Job) -> None:
         async with self._busy:
-            if self._link is None:
-                service, settings = self._service, self._service.settings
-                window = Window(settings.concurrency, settings.timeout)
-                self._link = Link(service, Transport(service), Pacer(service.limits), window)
-            await Dispatch(self._link, job).run()
+            self._state = self._state or ServiceState(self._service)
+            await Dispatch(self._state, job).run()
 
     async def _finish(self) -> None:
         async with self._busy:
-            if self._link:
-                await self._link.transport.close()
+            if self._state:
+                await self._state.transport.close()

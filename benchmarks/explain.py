@@ -18,7 +18,7 @@ from explain_peers import SAMPLERS, partition, shapleig
 from explain_plot import plot
 
 from modaudit.experiments.explain import ExplainSettings
-from modaudit.experiments.explain.local import RELIABLE_FIT, Inquiry
+from modaudit.experiments.explain.local import RELIABLE_FIT, Explainer
 
 # Budgets are multiples of modaudit's default, which is twice the words plus 16.
 OURS = (0.375, 0.5, 0.625, 0.75, 0.875, 1, 2)
@@ -33,10 +33,10 @@ CHOOSING_TEXTS = 16  # of the tuning texts, for the choice among the samplers
 
 
 def surrogate(game, budget, seed):
-    inquiry = Inquiry(game.text.text, "en", ExplainSettings(queries_per_text=budget), seed)
-    while texts := inquiry.next_queries():
-        inquiry.record(game.score(texts), ["ok"] * len(texts))
-    found = inquiry.conclude()
+    explainer = Explainer(game.text.text, "en", ExplainSettings(queries_per_text=budget), seed)
+    while texts := explainer.next_queries():
+        explainer.record(game.score(texts), ["ok"] * len(texts))
+    found = explainer.explanation()
     game.fit = found.fit or 0
     return found.values
 

@@ -42,7 +42,7 @@ def test_truncated_moments_equal_scipy_s_far_into_both_tails():
         assert np.array(truncated_moments(*bounds)) == pytest.approx(np.array(expected), abs=1e-6)
 
 
-def test_the_forecast_equals_that_of_prior_draws_with_the_same_levels():
+def test_the_prediction_equals_that_of_prior_draws_with_the_same_levels():
     rng = np.random.default_rng(0)
     masks = rng.permutation(inner_subsets(10))[:12]
     process = process_of(masks[:4], steps=2)
@@ -52,7 +52,7 @@ def test_the_forecast_equals_that_of_prior_draws_with_the_same_levels():
     expected = (draws[alike, 4:, None] > process._cuts).mean(axis=(0, 2))
 
     assert alike.sum() > 500
-    found = process.posterior(process.prior_mode).forecast(masks[4:]).score
+    found = process.posterior(process.prior_mode).predict(masks[4:]).score
     assert found == pytest.approx(expected, abs=0.03)
 
 

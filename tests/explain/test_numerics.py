@@ -4,9 +4,9 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from modaudit.experiments.explain.clusters import rank_clusters
-from modaudit.experiments.explain.fitting import most_probable
+from modaudit.experiments.explain.fitting import map_estimate
 from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
-from modaudit.experiments.explain.process import Process
+from modaudit.experiments.explain.process import SmoothProcess
 from modaudit.experiments.explain.shapley import inner_subsets, quadrature
 from modaudit.experiments.explain.tokens import TokenizedText
 from tests.explain.games import SENTENCE, brute_force, relative_error, toy_score
@@ -27,7 +27,7 @@ def test_quadrature_gives_shapley_values(points, most_error):
 def test_the_gradient_equals_finite_differences(digits):
     rng = np.random.default_rng(0)
     masks = rng.permutation(inner_subsets(10))[:30]
-    process = Process(SENTENCE.split(), masks, scores_of(masks).round(digits))
+    process = SmoothProcess(SENTENCE.split(), masks, scores_of(masks).round(digits))
     point = rng.normal(0, 0.5, len(process.prior_mode))
     numeric = approx_fprime(point, lambda at: process.loss(at)[0], 1e-6)
     assert process.loss(point)[1] == pytest.approx(numeric, abs=1e-3)
@@ -44,13 +44,13 @@ def test_the_fit_does_not_blow_up_last_digits_that_differ_between_machines():
     rng = np.random.default_rng(0)
     for _ in range(10):
         masks = rng.permutation(inner_subsets(10))[:30]
-        process = Process(SENTENCE.split(), masks, scores_of(masks))
+        process = SmoothProcess(SENTENCE.split(), masks, scores_of(masks))
 
         def elsewhere(standard, process=process):
             loss, gradient = process.loss(standard)
             return loss + rng.normal(0, 1e-10), gradient + rng.normal(0, 1e-10, len(gradient))
 
-        here, there = (most_probable(f, process.prior_mode, 30) for f in (process.loss, elsewhere))
+        here, there = (map_estimate(f, process.prior_mode, 30) for f in (process.loss, elsewhere))
         assert here.any()
         assert there == pytest.approx(here, abs=1e-12)
 

@@ -8,8 +8,8 @@ from modaudit.experiments.explain.tokens import Masks
 
 _CANDIDATES = 400
 _POINTS = 200
-_CLIMBS = 6
-_MOST_NEIGHBOURS = 2500  # over all of a round's climbs, so that long texts stay quick
+_SEARCH_STEPS = 6
+_MOST_NEIGHBOURS = 2500  # over all of a round's search steps, so that long texts stay quick
 
 
 def first_round(n: int, count: int, rng: np.random.Generator) -> Masks:
@@ -41,18 +41,18 @@ def random_round(asked: Masks, count: int, rng: np.random.Generator) -> Masks:
     return rng.permutation(_candidates(asked, count, rng))[:count]
 
 
-class Design:
+class QueryDesign:
     def __init__(self, posterior: Posterior, n: int, rng: np.random.Generator) -> None:
         points, weights = quadrature(n, _POINTS, rng)
         self._posterior, self._rng = posterior, rng
-        self._at_points = posterior.forecast(points)
+        self._at_points = posterior.predict(points)
         self._weights = weights * self._at_points.slope
 
     def next_round(self, asked: Masks, count: int) -> Masks:
         """The best of some candidates, improved by showing or hiding one word at a time."""
         n = asked.shape[1]
         chosen = self._most_informative(_candidates(asked, count, self._rng), count)
-        for _ in range(min(_CLIMBS, _MOST_NEIGHBOURS // (count * n))):
+        for _ in range(min(_SEARCH_STEPS, _MOST_NEIGHBOURS // (count * n))):
             neighbours = (chosen[:, None] ^ np.eye(n, dtype=bool)).reshape(-1, n)
             nearby = _not_asked(np.vstack([chosen, neighbours]), asked)
             before, chosen = chosen, self._most_informative(nearby, count)
@@ -62,9 +62,9 @@ class Design:
 
     def _most_informative(self, candidates: Masks, count: int) -> Masks:
         """Greedily, each choice allowing for what those before it will reveal."""
-        forecast = self._posterior.forecast(candidates)
-        with_values = self._posterior.covariance(self._weights, self._at_points, forecast)
-        variance = forecast.variance + forecast.noise
+        prediction = self._posterior.predict(candidates)
+        with_values = self._posterior.covariance(self._weights, self._at_points, prediction)
+        variance = prediction.variance + prediction.noise
         # Ties go by the seed and not by rounding errors, which differ between machines.
         tie_break = 1 + 1e-3 * self._rng.random(len(candidates))
         chosen: list[int] = []
@@ -74,9 +74,9 @@ class Design:
             gain[chosen] = -1
             best = int(gain.argmax())
             deviation = np.sqrt(variance[best])
-            column = self._posterior.column(forecast, best)
+            column = self._posterior.column(prediction, best)
             revealed[turn] = (column - revealed[:turn, best] @ revealed[:turn]) / deviation
             with_values -= np.multiply.outer(with_values[:, best] / deviation, revealed[turn])
-            variance = np.maximum(variance - revealed[turn] ** 2, forecast.noise)
+            variance = np.maximum(variance - revealed[turn] ** 2, prediction.noise)
             chosen.append(best)
         return candidates[chosen]

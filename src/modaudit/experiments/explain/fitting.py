@@ -9,14 +9,15 @@ from scipy.optimize import Bounds, minimize
 from modaudit.experiments.explain.posterior import whitening
 from modaudit.stats.estimate import Floats
 
-_FARTHEST = 6.0
-_TAILS = 8.0  # degrees of freedom: a few words, or parts of the kernel, may far outweigh the rest
-# The search would blow up the last digits, which differ between processors, into other queries and
+_BOUND = 6.0
+# Heavy tails, since a few words, or parts of the kernel, may far outweigh the rest.
+_PRIOR_DEGREES = 8.0
+# The search would magnify the last digits, which differ between processors, into other queries and
 # other values. Then a bundle would not verify on another machine.
 _DIGITS, _GRID = 2, 1024
 
 
-class Misfit(NamedTuple):
+class LikelihoodLoss(NamedTuple):
     """The negative log likelihood of latent values, and its gradients."""
 
     loss: float
@@ -24,24 +25,24 @@ class Misfit(NamedTuple):
     by_latent: Floats
 
     @classmethod
-    def of(cls, latent: Floats, covariance: Floats, blur: Floats) -> "Misfit":
-        white = whitening(covariance, blur)
+    def of(cls, latent: Floats, covariance: Floats, extra_noise: Floats) -> "LikelihoodLoss":
+        white = whitening(covariance, extra_noise)
         precision = white.T @ white
         solved = precision @ latent
         loss = latent @ solved / 2 - np.log(white.diagonal()).sum()
         return cls(loss, (precision - np.multiply.outer(solved, solved)) / 2, solved)
 
 
-def most_probable(
-    misfit: Callable[[Floats], tuple[float, Floats]], start: Floats, evaluations: int
+def map_estimate(
+    likelihood_loss: Callable[[Floats], tuple[float, Floats]], start: Floats, evaluations: int
 ) -> Floats:
-    """The best parameters that so many evaluations find, under a Student prior on each."""
+    """The most probable parameters that so many evaluations find, under a Student prior on each."""
 
     def penalised(standard: Floats) -> tuple[float, Floats]:
-        loss, gradient = misfit(standard)
-        spread = 1 + standard**2 / _TAILS
-        loss += (_TAILS + 1) / 2 * np.log(spread).sum()
-        gradient += (1 + 1 / _TAILS) * standard / spread
+        loss, gradient = likelihood_loss(standard)
+        spread = 1 + standard**2 / _PRIOR_DEGREES
+        loss += (_PRIOR_DEGREES + 1) / 2 * np.log(spread).sum()
+        gradient += (1 + 1 / _PRIOR_DEGREES) * standard / spread
         return round(loss, _DIGITS), gradient.round(_DIGITS)
 
     found = minimize(
@@ -49,7 +50,7 @@ def most_probable(
         start,
         jac=True,
         method="L-BFGS-B",
-        bounds=Bounds(-_FARTHEST, _FARTHEST),
+        bounds=Bounds(-_BOUND, _BOUND),
         options={"maxfun": evaluations},
     )
     return np.asarray(np.round(found.x * _GRID) / _GRID)

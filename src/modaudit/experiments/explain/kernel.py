@@ -3,14 +3,14 @@
 It is a sum of parts, each with a fitted variance:
 
     size         how many words are left, whichever they are
-    drift        words push the same way, the weighty ones most
+    drift        words push the same way, those with a high weight most
     words        each word adds its own effect
     diluted      a word's effect depends on how many others are left
     context      any interaction, by a Hamming kernel with a length scale a word
     neighbours   two adjacent words act together
     noise        what none of these explain
 
-All of them swell or shrink with the number of words left, and share one weight for each word.
+All of them grow or shrink with the number of words left, and share one weight for each word.
 The priors were tuned on the benchmark's tuning texts.
 """
 
@@ -34,8 +34,8 @@ _SHARED_PRIORS = {
     "noise": (-7.3, 2.0),
     "context rate": (0.5, 0.7),
     "size rate": (1.5, 0.5),
-    "swell": (0.5, 1.0),
-    "late swell": (0.0, 1.0),
+    "amplitude": (0.5, 1.0),
+    "late amplitude": (0.0, 1.0),
 }
 _WEIGHT_SD = 1.3
 _LENGTH_SCALE_SD = 0.3
@@ -68,7 +68,7 @@ class Subsets(NamedTuple):
     kept: Floats
     pairs: Floats
     size: Floats
-    swell: Floats
+    size_features: Floats  # the log amplitude is linear in these
 
     @classmethod
     def of(cls, masks: Masks) -> "Subsets":
@@ -77,14 +77,14 @@ class Subsets(NamedTuple):
         share = kept.mean(axis=1)
         # The first few masks change a text most, so sizes are stretched near the whole text.
         late = 1 - np.log1p(n * (1 - share)) / np.log1p(n)
-        swell = np.column_stack([share - 0.5, 2 * late - 0.6])
-        return cls(kept, kept[:, 1:] * kept[:, :-1], (share + late) / 2, swell)
+        features = np.column_stack([share - 0.5, 2 * late - 0.6])
+        return cls(kept, kept[:, 1:] * kept[:, :-1], (share + late) / 2, features)
 
     def take(self, rows: slice) -> "Subsets":
         return Subsets(*(part[rows] for part in self))
 
 
-class _Bases(NamedTuple):
+class _Components(NamedTuple):
     gap: Floats
     size: Floats
     drift: Floats
@@ -104,7 +104,7 @@ class Kernel:
         n = (len(parameters) - len(_SHARED_PRIORS)) // 2
         weights, scales, shared = parameters[:n], parameters[n : 2 * n], parameters[2 * n :]
         *self._variances, self._noise, context_rate, self._size_rate = np.exp(shared[:-2]).tolist()
-        self._swell = shared[-2:]
+        self._amplitude_weights = shared[-2:]
         self._shares = _softmax(weights)
         self._rates = context_rate * _softmax(_WEIGHT_IN_CONTEXT * weights + scales)
         self._roots = np.sqrt(self._shares)
@@ -112,13 +112,13 @@ class Kernel:
         self._pair_shares = 4 * self._roots[1:] * self._roots[:-1]
 
     def _amplitude(self, a: Subsets) -> Floats:
-        return np.exp(a.swell @ self._swell)
+        return np.exp(a.size_features @ self._amplitude_weights)
 
-    def _bases(self, a: Subsets, b: Subsets) -> _Bases:
+    def _components(self, a: Subsets, b: Subsets) -> _Components:
         gap = np.subtract.outer(a.size, b.size) ** 2 * self._size_rate
         distance = (a.kept * self._rates) @ (1 - 2 * b.kept).T + b.kept @ self._rates
         context = np.exp(-distance)
-        return _Bases(
+        return _Components(
             gap,
             np.exp(-gap),
             np.multiply.outer(a.kept @ self._drift, b.kept @ self._drift),
@@ -127,13 +127,13 @@ class Kernel:
             (a.pairs * self._pair_shares) @ b.pairs.T,
         )
 
-    def _sum(self, bases: _Bases) -> Floats:
+    def _sum(self, parts: _Components) -> Floats:
         size, drift, words, diluted, context, neighbours = self._variances
         total: Floats = (
-            size * bases.size
-            + drift * bases.drift
-            + bases.words * (words + diluted * bases.size)
-            + bases.context * (context + neighbours * bases.neighbours)
+            size * parts.size
+            + drift * parts.drift
+            + parts.words * (words + diluted * parts.size)
+            + parts.context * (context + neighbours * parts.neighbours)
         )
         return total
 
@@ -143,7 +143,7 @@ class Kernel:
         step = max(_BLOCK // len(b.size), 16)
         for start in range(0, len(a.size), step):
             rows = slice(start, start + step)
-            total[rows] *= self._sum(self._bases(a.take(rows), b))
+            total[rows] *= self._sum(self._components(a.take(rows), b))
         total += _LEVEL_VARIANCE
         return total
 
@@ -151,8 +151,8 @@ class Kernel:
         """The diagonal of `between(a, a)`."""
         one = np.ones(len(a.size))
         words, pairs = a.kept @ (4 * self._shares), a.pairs @ self._pair_shares
-        bases = _Bases(0 * one, one, (a.kept @ self._drift) ** 2, words, one, pairs)
-        return self._sum(bases) * self._amplitude(a) ** 2 + _LEVEL_VARIANCE
+        parts = _Components(0 * one, one, (a.kept @ self._drift) ** 2, words, one, pairs)
+        return self._sum(parts) * self._amplitude(a) ** 2 + _LEVEL_VARIANCE
 
     def noise(self, a: Subsets) -> Floats:
         variances: Floats = self._noise * self._amplitude(a) ** 2
@@ -162,22 +162,22 @@ class Kernel:
         """The covariance within `a`, noise included, and the chain rule: from a symmetric
         gradient by that matrix to the gradient by the parameters.
         """
-        bases, amplitude = self._bases(a, a), self._amplitude(a)
+        parts, amplitude = self._components(a, a), self._amplitude(a)
         amplitudes = np.multiply.outer(amplitude, amplitude)
-        total = self._sum(bases)
+        total = self._sum(parts)
         total.flat[:: len(total) + 1] += self._noise
 
-        def pull_back(outer: Floats) -> Floats:
+        def chain_rule(outer: Floats) -> Floats:
             size, drift, words, diluted, context, neighbours = self._variances
             g = outer * amplitudes
-            by_size, by_context = g * bases.size, g * bases.context
+            by_size, by_context = g * parts.size, g * parts.context
             by_variances = [
                 by_size.sum(),
-                np.vdot(g, bases.drift),
-                np.vdot(g, bases.words),
-                np.vdot(by_size, bases.words),
+                np.vdot(g, parts.drift),
+                np.vdot(g, parts.words),
+                np.vdot(by_size, parts.words),
                 by_context.sum(),
-                np.vdot(by_context, bases.neighbours),
+                np.vdot(by_context, parts.neighbours),
                 g.trace(),
             ]
             by_shares = 4 * self._shares * _quadratic(words * g + diluted * by_size, a.kept)
@@ -185,7 +185,7 @@ class Kernel:
             by_pairs = neighbours / 2 * self._pair_shares * _quadratic(by_context, a.pairs)
             by_shares[1:] += by_pairs
             by_shares[:-1] += by_pairs
-            near = by_context * (context + neighbours * bases.neighbours)
+            near = by_context * (context + neighbours * parts.neighbours)
             by_rates = 2 * self._rates * (_quadratic(near, a.kept) - near.sum(axis=1) @ a.kept)
             by_scales = by_rates - self._rates * (by_rates.sum() / self._rates.sum())
             return np.concatenate(
@@ -193,12 +193,12 @@ class Kernel:
                     by_shares - self._shares * by_shares.sum() + _WEIGHT_IN_CONTEXT * by_scales,
                     by_scales,
                     np.multiply(by_variances, [*self._variances, self._noise]),
-                    [by_rates.sum(), -np.vdot(by_size * bases.gap, size + diluted * bases.words)],
-                    2 * (g * total).sum(axis=1) @ a.swell,
+                    [by_rates.sum(), -np.vdot(by_size * parts.gap, size + diluted * parts.words)],
+                    2 * (g * total).sum(axis=1) @ a.size_features,
                 ]
             )
 
-        return total * amplitudes + _LEVEL_VARIANCE, pull_back
+        return total * amplitudes + _LEVEL_VARIANCE, chain_rule
 
 
 def _quadratic(matrix: Floats, columns: Floats) -> Floats:

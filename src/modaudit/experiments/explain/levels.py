@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import log_ndtr, logit, ndtr
 
-from modaudit.experiments.explain.fitting import Misfit, most_probable
+from modaudit.experiments.explain.fitting import LikelihoodLoss, map_estimate
 from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
 from modaudit.experiments.explain.posterior import Posterior, whitening
 from modaudit.experiments.explain.tokens import Masks
@@ -52,11 +52,11 @@ def truncated_moments(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     return np.where(mirrored, -mean, mean), variance
 
 
-class _Cuts:
+class _OrdinalLink:
     def __init__(self, cuts: Floats) -> None:
         self._cuts = cuts
 
-    def read(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    def apply(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
         total = variance + noise
         z = (mean[:, None] - self._cuts) / np.sqrt(total)[:, None]
         above, density = ndtr(z), np.exp(_log_density(z))
@@ -88,35 +88,35 @@ class LevelProcess:
     def observations(self, standard: Floats) -> tuple[Floats, Floats]:
         """The latent values and their variances that stand in for the intervals."""
         covariance, _ = self._kernel(standard).with_gradient(self._seen)
-        latent, blur = self._middles, np.minimum((self._high - self._low) ** 2 / 12, 1)
+        latent, extra_noise = self._middles, np.minimum((self._high - self._low) ** 2 / 12, 1)
         for _ in range(_SWEEPS):
-            white = whitening(covariance, blur)
+            white = whitening(covariance, extra_noise)
             # What all the other answers say of each latent value.
             left_out = 1 / (white**2).sum(axis=0)
             mean = latent - left_out * (white.T @ (white @ latent))
-            variance = np.maximum(left_out - blur, 1e-6)
+            variance = np.maximum(left_out - extra_noise, 1e-6)
             deviation = np.sqrt(variance)
             shift, shrink = truncated_moments(
                 (self._low - mean) / deviation, (self._high - mean) / deviation
             )
             precision = np.maximum((1 / shrink - 1) / variance, _LEAST_PRECISION)
             pull = (mean + deviation * shift) * (precision + 1 / variance) - mean / variance
-            pull = _DAMPING * pull + (1 - _DAMPING) * latent / blur
-            blur = 1 / (_DAMPING * precision + (1 - _DAMPING) / blur)
-            latent = pull * blur
-        return latent, blur
+            pull = _DAMPING * pull + (1 - _DAMPING) * latent / extra_noise
+            extra_noise = 1 / (_DAMPING * precision + (1 - _DAMPING) / extra_noise)
+            latent = pull * extra_noise
+        return latent, extra_noise
 
-    def loss(self, latent: Floats, blur: Floats, standard: Floats) -> tuple[float, Floats]:
-        covariance, pull_back = self._kernel(standard).with_gradient(self._seen)
-        misfit = Misfit.of(latent, covariance, blur)
-        return misfit.loss, pull_back(misfit.by_covariance) * self._deviations
+    def loss(self, latent: Floats, extra_noise: Floats, standard: Floats) -> tuple[float, Floats]:
+        covariance, chain_rule = self._kernel(standard).with_gradient(self._seen)
+        fit = LikelihoodLoss.of(latent, covariance, extra_noise)
+        return fit.loss, chain_rule(fit.by_covariance) * self._deviations
 
     def fit(self, start: Floats, evaluations: int) -> Floats:
         for _ in range(2):
             loss = partial(self.loss, *self.observations(start))
-            start = most_probable(loss, start, evaluations // 2)
+            start = map_estimate(loss, start, evaluations // 2)
         return start
 
     def posterior(self, standard: Floats) -> Posterior:
-        link = _Cuts(self._cuts)
+        link = _OrdinalLink(self._cuts)
         return Posterior(self._kernel(standard), link, self._seen, *self.observations(standard))

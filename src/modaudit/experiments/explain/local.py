@@ -25,7 +25,7 @@ from modaudit.status import Status
 RELIABLE_FIT = 0.7
 QUERY_SCHEMA = pl.Schema({"text": pl.String, "language": pl.String})
 
-_WAVE = 50  # texts begun together; a stopped run leaves at most these half explained
+_TEXTS_AT_ONCE = 50  # texts started together; a stopped run leaves at most these half explained
 _COMPUTING = threading.Lock()
 _thread_pools: Callable[[], Any] = cache(ThreadpoolController)
 
@@ -69,7 +69,7 @@ class Explanation:
         return None if self.fit is None else self.fit >= RELIABLE_FIT
 
 
-class Inquiry:
+class Explainer:
     """What has been asked about one text, and what to ask next."""
 
     def __init__(self, text: str, language: str, settings: ExplainSettings, seed: int) -> None:
@@ -113,7 +113,7 @@ class Inquiry:
         self.masks = np.vstack([self.masks, self.pending])
         self.scores = np.append(self.scores, scores)
 
-    def conclude(self) -> Explanation:
+    def explanation(self) -> Explanation:
         missing = int(np.isnan(self.scores).sum())
         asked = Explanation(text=self.text, queries=len(self.scores), missing=missing)
         if self._problem or self.interrupted:
@@ -132,12 +132,12 @@ class Inquiry:
         )
 
 
-def inquire(
-    inquiries: Sequence[Inquiry], ask: Callable[[pl.DataFrame], Answers], rule: Rule
+def run_queries(
+    explainers: Sequence[Explainer], ask: Callable[[pl.DataFrame], Answers], rule: Rule
 ) -> None:
-    """Take each inquiry as far as the answers of `ask` allow."""
-    while rounds := [(one, texts) for one in inquiries if (texts := one.next_queries())]:
-        inquiries = [one for one, _ in rounds]
+    """Take each explainer as far as the answers of `ask` allow."""
+    while rounds := [(one, texts) for one in explainers if (texts := one.next_queries())]:
+        explainers = [one for one, _ in rounds]
         queries = [(text, one.language) for one, texts in rounds for text in texts]
         answers = ask(pl.DataFrame(queries, QUERY_SCHEMA, orient="row"))
         outcomes = rule.apply(answers)
@@ -156,12 +156,12 @@ def explain_texts(
 ) -> list[Explanation]:
     """An explanation for each row of `items`, which have `text` and `language`."""
     explanations = []
-    waves = list(items.select("text", "language").iter_slices(_WAVE))
-    for number, wave in enumerate(waves, 1):
-        inquiries = [Inquiry(text, language, settings, seed) for text, language in wave.rows()]
-        purpose = f"explain {number}/{len(waves)}" if len(waves) > 1 else "explain"
-        inquire(inquiries, partial(scorer.score, purpose=purpose), rule)
-        explanations += [one.conclude() for one in inquiries]
+    batches = list(items.select("text", "language").iter_slices(_TEXTS_AT_ONCE))
+    for number, batch in enumerate(batches, 1):
+        explainers = [Explainer(text, language, settings, seed) for text, language in batch.rows()]
+        purpose = f"explain {number}/{len(batches)}" if len(batches) > 1 else "explain"
+        run_queries(explainers, partial(scorer.score, purpose=purpose), rule)
+        explanations += [one.explanation() for one in explainers]
     return explanations
 
 

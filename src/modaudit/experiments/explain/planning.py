@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from modaudit.experiments.explain.local import QUERY_SCHEMA, Inquiry, inquire
+from modaudit.experiments.explain.local import QUERY_SCHEMA, Explainer, run_queries
 from modaudit.experiments.explain.selection import draw, errors_of
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.tokens import WORD
@@ -39,7 +39,7 @@ def plan_texts(
     scorer: Scorer, rule: Rule, items: pl.DataFrame, settings: ExplainSettings, seed: int
 ) -> Planned:
     distinct = items.select("text", "language").unique(maintain_order=True)
-    inquiries = [Inquiry(text, language, settings, seed) for text, language in distinct.rows()]
+    explainers = [Explainer(text, language, settings, seed) for text, language in distinct.rows()]
     known = [pl.DataFrame(schema=QUERY_SCHEMA)]
 
     def stored(queries: pl.DataFrame) -> Answers:
@@ -47,10 +47,10 @@ def plan_texts(
         known.append(queries.filter(answers.outcomes["status"] == Status.NOT_ASKED))
         return answers
 
-    inquire(inquiries, stored, rule)
+    run_queries(explainers, stored, rule)
     later = [
         (one.text.text, one.language, one.method.budget - len(one.masks) - len(one.pending))
-        for one in inquiries
+        for one in explainers
         if one.interrupted
     ]
     return Planned(pl.concat(known), _unseen(later))
@@ -66,7 +66,7 @@ def plan_ahead(rows: pl.DataFrame, settings: ExplainSettings, *, required: int =
     longest = labelled.top_k(max(settings.max_items, required), by=length)
     # The whole text is one of the queries, and has been paid for by then.
     counts = [
-        (text, language, Inquiry(text, language, settings, 0).method.budget - 1)
+        (text, language, Explainer(text, language, settings, 0).method.budget - 1)
         for text, language in longest.select("text", "language").rows()
     ]
     return Planned(pl.DataFrame(schema=QUERY_SCHEMA), _unseen(counts))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from modaudit.experiments.explain.fitting import Misfit, most_probable
+from modaudit.experiments.explain.fitting import LikelihoodLoss, map_estimate
 from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
 from modaudit.experiments.explain.posterior import Posterior
 from modaudit.experiments.explain.tokens import Masks
@@ -15,7 +15,7 @@ _MARGIN_SD = 0.7
 _ROUNDING_PRIOR = (-1.0, 1.5)
 
 
-class _Link:
+class _LogitLink:
     """Scores to the standardised logit of their place between a floor and a ceiling.
 
     The two are fitted, starting from 0 and 1: far apart they give a linear scale, and close to the
@@ -34,9 +34,9 @@ class _Link:
         self.latent: Floats = (logits - self._mean) / self._deviation
         self.slope: Floats = self._range / (self._sides[0] * self._sides[1] * self._deviation)
         self._rounding = rounding
-        self.blur: Floats = rounding * self.slope**2
+        self.extra_noise: Floats = rounding * self.slope**2
 
-    def pull_back(self, by_latent: Floats, by_log_slope: Floats) -> Floats:
+    def chain_rule(self, by_latent: Floats, by_log_slope: Floats) -> Floats:
         """The chain rule, to the gradient by the margins."""
         inverse = self._margins[:, None] / self._sides
         logits = inverse * [[1], [-1]] / self._deviation
@@ -49,7 +49,7 @@ class _Link:
         )
         return gradient
 
-    def read(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    def apply(self, mean: Floats, variance: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
         damping = 1 / np.sqrt(1 + np.pi / 8 * variance * self._deviation**2)
         place = expit((self._mean + self._deviation * mean) * damping)
         slope = self._range * place * (1 - place) * damping * self._deviation
@@ -61,7 +61,7 @@ def _step(scores: Floats) -> float:
     return float(np.diff(np.unique(scores)).min())
 
 
-class Process:
+class SmoothProcess:
     """Conditioned on scores that are not all equal, with `parameters` from `fit`."""
 
     def __init__(self, tokens: Sequence[str], masks: Masks, scores: Floats) -> None:
@@ -73,24 +73,25 @@ class Process:
         self._step = _step(scores)
         self.prior_mode: Floats = np.zeros(len(self._means))
 
-    def _unpack(self, standard: Floats) -> tuple[Kernel, _Link]:
+    def _unpack(self, standard: Floats) -> tuple[Kernel, _LogitLink]:
         parameters = self._means + self._deviations * standard
         rounding = np.exp(parameters[-1]) * self._step**2 / 12
-        return Kernel(parameters[:-3]), _Link(self._scores, self._step, parameters[-3:-1], rounding)
+        link = _LogitLink(self._scores, self._step, parameters[-3:-1], rounding)
+        return Kernel(parameters[:-3]), link
 
     def loss(self, standard: Floats) -> tuple[float, Floats]:
         """The negative log likelihood of the standardised parameters, and its gradient."""
         kernel, link = self._unpack(standard)
-        covariance, pull_back = kernel.with_gradient(self._seen)
-        misfit = Misfit.of(link.latent, covariance, link.blur)
-        by_blur = misfit.by_covariance.diagonal() * link.blur
-        by_margins = link.pull_back(misfit.by_latent, 2 * by_blur - 1)
-        gradient = np.concatenate([pull_back(misfit.by_covariance), by_margins, [by_blur.sum()]])
-        return misfit.loss - np.log(link.slope).sum(), gradient * self._deviations
+        covariance, chain_rule = kernel.with_gradient(self._seen)
+        fit = LikelihoodLoss.of(link.latent, covariance, link.extra_noise)
+        by_noise = fit.by_covariance.diagonal() * link.extra_noise
+        by_margins = link.chain_rule(fit.by_latent, 2 * by_noise - 1)
+        gradient = np.concatenate([chain_rule(fit.by_covariance), by_margins, [by_noise.sum()]])
+        return fit.loss - np.log(link.slope).sum(), gradient * self._deviations
 
     def fit(self, start: Floats, evaluations: int) -> Floats:
-        return most_probable(self.loss, start, evaluations)
+        return map_estimate(self.loss, start, evaluations)
 
     def posterior(self, standard: Floats) -> Posterior:
         kernel, link = self._unpack(standard)
-        return Posterior(kernel, link, self._seen, link.latent, link.blur)
+        return Posterior(kernel, link, self._seen, link.latent, link.extra_noise)

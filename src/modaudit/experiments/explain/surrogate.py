@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modaudit.experiments.explain.design import Design, first_round, random_round
+from modaudit.experiments.explain.design import QueryDesign, first_round, random_round
 from modaudit.experiments.explain.levels import LevelProcess, steps_of
 from modaudit.experiments.explain.method import Attribution
 from modaudit.experiments.explain.posterior import Posterior
-from modaudit.experiments.explain.process import Process
+from modaudit.experiments.explain.process import SmoothProcess
 from modaudit.experiments.explain.shapley import exact_values, inner_subsets, quadrature
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
@@ -57,7 +57,7 @@ class Surrogate:
         posterior = self._fit(masks, scores, _ROUND_EVALUATIONS)
         if posterior is None:
             return random_round(masks, count, self._rng)
-        return Design(posterior, self._n, self._rng).next_round(masks, count)
+        return QueryDesign(posterior, self._n, self._rng).next_round(masks, count)
 
     def attribute(self, masks: Masks, scores: Floats) -> Attribution | None:
         answered = ~np.isnan(scores)
@@ -69,7 +69,7 @@ class Surrogate:
         if posterior is None:
             return Attribution(np.zeros(self._n), "surrogate", None)
         points, weights = quadrature(self._n, _FINAL_POINTS, self._rng)
-        values = weights @ posterior.forecast(points).score + (scores[0] - scores[1]) / self._n
+        values = weights @ posterior.predict(points).score + (scores[0] - scores[1]) / self._n
         error = _ERROR_INFLATION * self._expected_error(posterior)
         fit = 1 - error / max(float(np.linalg.norm(values)), error, 1e-12)
         return Attribution(values, "surrogate", fit)
@@ -83,11 +83,11 @@ class Surrogate:
             return None
         steps = steps_of(scores[answered])
 
-        def process(most: int) -> Process | LevelProcess:
+        def process(most: int) -> SmoothProcess | LevelProcess:
             rows = np.union1d(answered[:most], extremes)
             if steps:
                 return LevelProcess(self._tokens, masks[rows], scores[rows], steps)
-            return Process(self._tokens, masks[rows], scores[rows])
+            return SmoothProcess(self._tokens, masks[rows], scores[rows])
 
         fitted = process(_MOST_FITTED)
         parameters = fitted.fit(self._parameters.get(type(fitted), fitted.prior_mode), evaluations)
@@ -97,7 +97,7 @@ class Surrogate:
     def _expected_error(self, posterior: Posterior) -> float:
         """The root of the values' summed posterior variance."""
         points, weights = quadrature(self._n, _ERROR_POINTS, self._rng)
-        forecast = posterior.forecast(points)
-        weights = weights * forecast.slope
-        variance = np.vdot(posterior.covariance(weights, forecast, forecast), weights)
-        return float(np.sqrt(max(variance + (weights**2 @ forecast.noise).sum(), 0)))
+        prediction = posterior.predict(points)
+        weights = weights * prediction.slope
+        variance = np.vdot(posterior.covariance(weights, prediction, prediction), weights)
+        return float(np.sqrt(max(variance + (weights**2 @ prediction.noise).sum(), 0)))

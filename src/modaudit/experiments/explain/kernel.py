@@ -18,6 +18,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from modaudit.experiments.explain.tokens import Masks
@@ -93,20 +94,14 @@ class _Components(NamedTuple):
     neighbours: Floats
 
 
-def _softmax(values: Floats) -> Floats:
-    powers = np.exp(values - values.max())
-    shares: Floats = powers / powers.sum()
-    return shares
-
-
 class Kernel:
     def __init__(self, parameters: Floats) -> None:
         n = (len(parameters) - len(_SHARED_PRIORS)) // 2
         weights, scales, shared = parameters[:n], parameters[n : 2 * n], parameters[2 * n :]
         *self._variances, self._noise, context_rate, self._size_rate = np.exp(shared[:-2]).tolist()
         self._amplitude_weights = shared[-2:]
-        self._shares = _softmax(weights)
-        self._rates = context_rate * _softmax(_WEIGHT_IN_CONTEXT * weights + scales)
+        self._shares: Floats = softmax(weights)
+        self._rates: Floats = context_rate * softmax(_WEIGHT_IN_CONTEXT * weights + scales)
         self._roots = np.sqrt(self._shares)
         self._drift = self._roots * (3 / np.sqrt(n))
         self._pair_shares = 4 * self._roots[1:] * self._roots[:-1]
@@ -117,13 +112,12 @@ class Kernel:
     def _components(self, a: Subsets, b: Subsets) -> _Components:
         gap = np.subtract.outer(a.size, b.size) ** 2 * self._size_rate
         distance = (a.kept * self._rates) @ (1 - 2 * b.kept).T + b.kept @ self._rates
-        context = np.exp(-distance)
         return _Components(
             gap,
             np.exp(-gap),
             np.multiply.outer(a.kept @ self._drift, b.kept @ self._drift),
             (a.kept * (4 * self._shares)) @ b.kept.T,
-            context,
+            np.exp(-distance),
             (a.pairs * self._pair_shares) @ b.pairs.T,
         )
 

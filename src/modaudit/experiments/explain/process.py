@@ -56,11 +56,6 @@ class _LogitLink:
         return self._floor + self._range * place, slope, noise + self._rounding / (slope**2 + 1e-12)
 
 
-def _step(scores: Floats) -> float:
-    """The step in which the scores come: next to nothing unless they are rounded."""
-    return float(np.diff(np.unique(scores)).min())
-
-
 class SmoothProcess:
     """Conditioned on scores that are not all equal, with `parameters` from `fit`."""
 
@@ -70,7 +65,8 @@ class SmoothProcess:
         self._deviations = np.r_[deviations, _MARGIN_SD, _MARGIN_SD, _ROUNDING_PRIOR[1]]
         self._seen = Subsets.of(masks)
         self._scores = scores
-        self._step = _step(scores)
+        # The step in which the scores come: almost zero unless they are rounded.
+        self._step = float(np.diff(np.unique(scores)).min())
         self.prior_mode: Floats = np.zeros(len(self._means))
 
     def _unpack(self, standard: Floats) -> tuple[Kernel, _LogitLink]:

@@ -5,8 +5,8 @@ import csv
 import polars as pl
 
 from modaudit import coding
+from modaudit.coding.project import CodingProject
 from modaudit.coding.sheets import export_sheet, import_sheet
-from modaudit.coding.study import Study
 from modaudit.results import Results
 from modaudit.seeding import seeded_uniform
 from tests.fakes import make_corpus, make_results
@@ -71,13 +71,13 @@ def write_rows(path, rows, encoding="utf-8", **dialect):
 
 def exported(folder, coder, kind="code"):
     path = folder.parent / f"{coder}-{kind}-out.csv"
-    export_sheet(Study.open(folder), path, coder, kind)
+    export_sheet(CodingProject.open(folder), path, coder, kind)
     return read_rows(path)
 
 
 def imported(folder, coder, rows, kind="code"):
     path = write_rows(folder.parent / f"{coder}-in.csv", rows)
-    return import_sheet(Study.open(folder), path, coder, kind).rows
+    return import_sheet(CodingProject.open(folder), path, coder, kind).rows
 
 
 def opinion(coder, item, error):

@@ -1,4 +1,4 @@
-"""Rounds, seats, what coders may see, and what survives a rerun or an edit."""
+"""Rounds, coders, what coders may see, and what survives a rerun or an edit."""
 
 import json
 import sqlite3
@@ -9,8 +9,8 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from modaudit.coding.study import Study
-from modaudit.coding.workbench.desk import Change, Desk
+from modaudit.coding.project import CodingProject
+from modaudit.coding.workbench.session import Change, CoderSession
 from modaudit.errors import InputError
 from tests.coding.audits import (
     MODERATORS,
@@ -50,21 +50,21 @@ def test_rounds_have_the_papers_shares_in_each_stratum(tmp_path):
 def test_a_mistyped_name_is_no_third_coder(folder):
     ana, _ = exported(folder, "ana"), exported(folder, "ben")
     assert exported(folder, " ANA ") == ana
-    with pytest.raises(InputError, match='no seat for "anna": the coders are "ana", "ben"'):
+    with pytest.raises(InputError, match='no place for "anna": the coders are "ana", "ben"'):
         exported(folder, "anna")
 
 
-def test_a_mistyped_name_that_took_a_seat_is_announced_and_can_be_corrected(folder, cli):
+def test_a_mistyped_name_of_a_new_coder_is_announced_and_can_be_corrected(folder, cli):
     code_everything(folder, "ana")
     status, output = cli("code", "export", folder, folder.parent / "x.csv", "--coder", "anna")
     assert (status, "anna is new here, and is coder 2 of 2" in output) == (0, True)
     items = rounds(exported(folder, "anna"))
-    assert "has a seat already" in cli("code", "rename", folder, "anna", "Ana")[1]
+    assert "is a coder already" in cli("code", "rename", folder, "anna", "Ana")[1]
     assert cli("code", "rename", folder, "anna", "ben")[0] == 0
     assert rounds(exported(folder, "ben")) == items
 
 
-def test_named_coders_are_the_only_ones_and_sit_in_the_order_given(tmp_path):
+def test_named_coders_are_the_only_ones_and_are_numbered_in_the_order_given(tmp_path):
     one, other = (audit(tmp_path / name, TEXTS, coders=["ana", "ben"]) for name in "ab")
     with pytest.raises(InputError, match='Did you mean "ana"'):
         exported(one, "anna")
@@ -133,16 +133,16 @@ def test_a_coder_left_alone_gets_all_the_items(folder):
 def test_independent_rounds_hide_the_other_coder_and_the_moderator(folder):
     rows = [row | {"code": "UNSURE", "note": "her remark"} for row in exported(folder, "ana")]
     imported(folder, "ana", rows)
-    desk = Desk(Study.open(folder), "ben")
-    state = desk.reveal()
+    session = CoderSession(CodingProject.open(folder), "ben")
+    state = session.reveal()
     assert {item["code"] for item in state["queue"]} == {None}
     assert state["disagreements"] == []
     for item in state["queue"]:
-        sent = json.dumps(desk.item(item["id"], "code"))
+        sent = json.dumps(session.item(item["id"], "code"))
         for secret in ("UNSURE", "her remark", MODERATORS[0]):
             assert (secret in sent) == (item["round"] == 1)
         with pytest.raises(InputError):
-            desk.item(item["id"], "consensus")
+            session.item(item["id"], "consensus")
     sheet = json.dumps(exported(folder, "ben"))
     assert not any(secret in sheet for secret in ("UNSURE", "her remark", MODERATORS[0]))
 
@@ -169,9 +169,9 @@ def test_codes_that_were_compared_stay_and_the_consensus_stands_beside_them(fold
 
 def test_two_coders_can_save_at_once(folder):
     def work(coder):
-        desk = Desk(Study.open(folder), coder)
-        for item in desk.state()["queue"][:20]:
-            desk.save(Change(item=item["id"], kind="code", code="UNSURE", note=""))
+        session = CoderSession(CodingProject.open(folder), coder)
+        for item in session.state()["queue"][:20]:
+            session.save(Change(item=item["id"], kind="code", code="UNSURE", note=""))
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, ["ana", "ben"]))
@@ -211,16 +211,16 @@ def test_codes_survive_an_edit_of_the_codebook(folder):
     ],
 )
 def test_a_wrong_codebook_names_its_fault(folder, old, new, problem):
-    Study.open(folder)
+    CodingProject.open(folder)
     edit_codebook(folder, old, new)
     with pytest.raises(InputError, match=problem):
         exported(folder, "ana")
 
 
 def test_a_code_without_a_key_gets_a_free_one(folder):
-    desk = Desk(Study.open(folder), "ana")
+    session = CoderSession(CodingProject.open(folder), "ana")
     edit_codebook(folder, "[[fn]]", '[[fp]]\ncode = "QUOTE"\n[[fn]]')
-    assert desk.state()["codebook"]["fp"][-1]["key"] == "a"
+    assert session.state()["codebook"]["fp"][-1]["key"] == "a"
 
 
 def test_newer_or_damaged_codings_are_refused_and_left_alone(folder):
@@ -238,5 +238,5 @@ def test_newer_or_damaged_codings_are_refused_and_left_alone(folder):
 
 def test_a_folder_with_no_sample_says_how_to_get_one(tmp_path):
     with pytest.raises(InputError, match='runs the experiment "explain"'):
-        Study.open(audit(tmp_path, TEXTS, share=0))
+        CodingProject.open(audit(tmp_path, TEXTS, share=0))
     assert not list(tmp_path.glob("*cod*"))

@@ -3,8 +3,8 @@ import csv
 import openpyxl
 import pytest
 
+from modaudit.coding.project import CodingProject
 from modaudit.coding.sheets import export_sheet, import_sheet
-from modaudit.coding.study import Study
 from modaudit.errors import InputError
 from modaudit.results import Results
 from tests.coding.audits import (
@@ -66,7 +66,7 @@ def test_texts_that_look_like_formulas_or_markup_stay_text(tmp_path):
     assert shown <= set(texts)
     assert {text[0] for text in shown} == {text[0] for text in texts}
 
-    export_sheet(Study.open(folder), tmp_path / "ana.xlsx", "=ana")
+    export_sheet(CodingProject.open(folder), tmp_path / "ana.xlsx", "=ana")
     sheet = openpyxl.load_workbook(tmp_path / "ana.xlsx").active
     assert {cell.value for cell in sheet["D"][1:]} == shown
     assert not [c for row in sheet.iter_rows() for c in row if c.data_type == "f" or c.hyperlink]
@@ -78,7 +78,7 @@ def test_texts_that_look_like_formulas_or_markup_stay_text(tmp_path):
 
 def test_a_workbook_offers_each_row_its_own_codes_and_comes_back(folder):
     path = folder.parent / "ana.xlsx"
-    export_sheet(Study.open(folder), path, "ana")
+    export_sheet(CodingProject.open(folder), path, "ana")
     book = openpyxl.load_workbook(path)
     offered = {}
     for rule in book.active.data_validations.dataValidation:
@@ -91,7 +91,7 @@ def test_a_workbook_offers_each_row_its_own_codes_and_comes_back(folder):
         assert choices[-2:] == ["UNSURE", "SKIP"]
         code.value = given[item.value] = choices[code.row % len(choices)]
     book.save(path)
-    import_sheet(Study.open(folder), path, "ana")
+    import_sheet(CodingProject.open(folder), path, "ana")
     assert stored(folder) == given
 
 
@@ -126,7 +126,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_sheet_as_people_save_it_gives_the_same_codes(folder, rows, form):
     SAVED_AS[form](path := folder.parent / "saved.csv", rows)
-    import_sheet(Study.open(folder), path, "ana")
+    import_sheet(CodingProject.open(folder), path, "ana")
     assert stored(folder) == {row["item"]: row["code"] for row in rows}
 
 
@@ -165,7 +165,7 @@ def test_a_code_from_the_other_book_or_two_codes_for_an_item_are_refused(folder,
         imported(folder, "ana", [rows[0] | {"code": "CS"}, rows[0] | {"code": "NE"}])
 
 
-def test_her_sheet_under_another_name_takes_no_seat(folder, rows):
+def test_her_sheet_under_another_name_adds_no_coder(folder, rows):
     with pytest.raises(InputError, match='exported for "ana"'):
         imported(folder, "anna", rows)
     with pytest.raises(InputError, match="another coder's item"):
@@ -183,10 +183,10 @@ def test_a_blank_cell_leaves_the_stored_code_and_a_new_code_replaces_it(folder, 
 
 def test_exporting_over_a_sheet_keeps_work_that_was_not_imported(folder, rows):
     path = write_rows(folder.parent / "ana.csv", rows)
-    aside = export_sheet(Study.open(folder), path, "ana").earlier_sheet
+    aside = export_sheet(CodingProject.open(folder), path, "ana").earlier_sheet
     assert read_rows(aside) == rows
-    import_sheet(Study.open(folder), aside, "ana")
-    assert export_sheet(Study.open(folder), aside, "ana").earlier_sheet is None
+    import_sheet(CodingProject.open(folder), aside, "ana")
+    assert export_sheet(CodingProject.open(folder), aside, "ana").earlier_sheet is None
 
 
 def test_a_row_has_the_words_that_moved_the_score_most(rows):

@@ -32,8 +32,8 @@ def serve(
     browser: Annotated[bool, Option(help="Open the link, when run from a terminal.")] = True,
 ) -> None:
     """Open the coding workbench on a results folder."""
-    from modaudit.coding.study import Study
-    from modaudit.coding.workbench import Desk, serve
+    from modaudit.coding.project import CodingProject
+    from modaudit.coding.workbench import CoderSession, serve
 
     def announce(link: str) -> None:
         # Not through the console, which would break a long link across lines.
@@ -42,9 +42,9 @@ def serve(
         if browser and sys.stdout.isatty():
             webbrowser.open(link)
 
-    desk = Desk(Study.open(folder), coder)
-    _welcome(desk.newcomer)
-    serve(desk, port, announce)
+    session = CoderSession(CodingProject.open(folder), coder)
+    _welcome(session.join_notice)
+    serve(session, port, announce)
     _refresh(folder)
 
 
@@ -52,11 +52,13 @@ def serve(
 def export_(folder: Folder, sheet: Sheet, coder: Coder, reconcile: Reconcile = False) -> None:
     """Write all of a coder's items to a sheet."""
     from modaudit.coding import codebook
+    from modaudit.coding.project import CodingProject
     from modaudit.coding.sheets import export_sheet
-    from modaudit.coding.study import Study
 
-    exported = export_sheet(Study.open(folder), sheet, coder, "consensus" if reconcile else "code")
-    _welcome(exported.newcomer)
+    exported = export_sheet(
+        CodingProject.open(folder), sheet, coder, "consensus" if reconcile else "code"
+    )
+    _welcome(exported.join_notice)
     if exported.earlier_sheet:
         warn(f"{sheet} held work that was not imported. It is kept as {exported.earlier_sheet}.")
     say(f"Wrote {exported.items:,} items to {sheet}. Content warning: it shows hate speech.")
@@ -74,18 +76,18 @@ def import_(
     ] = "utf-8",
 ) -> None:
     """Store the codes in a sheet, and refresh the tables and the report."""
+    from modaudit.coding.project import CodingProject
     from modaudit.coding.sheets import import_sheet
-    from modaudit.coding.study import Study
     from modaudit.tabular import FileFormat
 
     form = FileFormat.parse({"encoding": encoding}, where="--encoding")
-    study = Study.open(folder)
+    project = CodingProject.open(folder)
     try:
-        imported = import_sheet(study, sheet, coder, "consensus" if reconcile else "code", form)
+        imported = import_sheet(project, sheet, coder, "consensus" if reconcile else "code", form)
     except InputError as error:
         # The reader words its advice for an audit file.
         raise InputError(str(error).replace('encoding = "', '--encoding "')) from None
-    _welcome(imported.newcomer)
+    _welcome(imported.join_notice)
     counts = imported.rows
     say(
         f"Imported {counts['new']:,} new codes and {counts['changed']:,} changed ones; "
@@ -100,18 +102,18 @@ def rename(
     old: Annotated[str, Argument(metavar="OLD")],
     new: Annotated[str, Argument(metavar="NEW")],
 ) -> None:
-    """Correct a coder's name. The seat keeps its items and codes."""
-    from modaudit.coding.study import Study
+    """Correct a coder's name. The coder keeps all items and codes."""
+    from modaudit.coding.project import CodingProject
 
-    with Study.open(folder).sitting(write=True) as sitting:
-        sitting.rename(old, new)
+    with CodingProject.open(folder).transaction(write=True) as codings:
+        codings.rename(old, new)
     say(f"{old} is now {new}.")
     _refresh(folder)
 
 
-def _welcome(newcomer: str | None) -> None:
-    if newcomer:
-        say(f"{newcomer} If that name is mistyped: modaudit code rename DIR OLD NEW", "bold")
+def _welcome(join_notice: str | None) -> None:
+    if join_notice:
+        say(f"{join_notice} If that name is mistyped: modaudit code rename DIR OLD NEW", "bold")
 
 
 def _refresh(folder: Path) -> None:

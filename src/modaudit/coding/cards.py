@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from modaudit.coding.study import Study
+from modaudit.coding.project import CodingProject
 
 Piece = tuple[str, float | None]  # a stretch of the text, and its effect on the score if known
 
@@ -28,11 +28,11 @@ class Card:
         return sorted(words, key=lambda word: -abs(word[1]))[:most]
 
 
-def read_cards(study: Study) -> dict[str, Card]:
+def read_cards(project: CodingProject) -> dict[str, Card]:
     """By item. An error that has no explanation gets its plain text."""
-    scores, explanations = study.rows("scores"), study.rows("explanations")
+    scores, explanations = project.rows("scores"), project.rows("explanations")
     tokens = defaultdict(list)
-    for token in study.matching("attributions").iter_rows(named=True):
+    for token in project.matching("attributions").iter_rows(named=True):
         tokens[token["item"]].append(token)
     return {
         item: Card(
@@ -43,7 +43,7 @@ def read_cards(study: Study) -> dict[str, Card]:
             pieces=_pieces(row["text"], tokens[item]),
             rough=explanations.get(item, {}).get("reliable") is False,
         )
-        for item, row in study.rows("items").items()
+        for item, row in project.rows("items").items()
     }
 
 

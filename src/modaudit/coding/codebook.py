@@ -94,12 +94,12 @@ class Codebook(Settings):
                 return code.code
         return None
 
-    def today(self, error: str, stored: str) -> str:
-        """A stored code under its present name. One that has left the book stays as it is."""
+    def current_name(self, error: str, stored: str) -> str:
+        """A stored code under its current name. One that was removed stays as it is."""
         return self.find(error, stored) or stored
 
 
-def place_in(folder: Path) -> None:
+def copy_built_in(folder: Path) -> None:
     """Give the folder its own copy to edit, which later releases of modaudit leave alone."""
     if not (folder / FILE).exists():
         with replacing(folder / FILE) as draft:

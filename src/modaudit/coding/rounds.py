@@ -1,12 +1,12 @@
-"""Dealing items into the four rounds and among the coders. What is dealt stays dealt."""
+"""Assigning items to the four rounds and to the coders. An assignment does not change."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import groupby
 
-from modaudit.coding.ledger import Item
+from modaudit.coding.store import Item
 from modaudit.sampling.errors import ERRORS
 from modaudit.seeding import seeded_uniform
 
@@ -25,8 +25,8 @@ def coding_order(item: Item) -> tuple[int, int, str]:
     return item.round, ERRORS.index(item.error), item.id
 
 
-def deal_rounds(
-    new: Sequence[Item], dealt: Sequence[Item], shares: Sequence[float], seed: int
+def assign_rounds(
+    new: Sequence[Item], assigned: Sequence[Item], shares: Sequence[float], seed: int
 ) -> list[Item]:
     """Give each new item the round that is furthest short of its share of that error type.
 
@@ -35,8 +35,8 @@ def deal_rounds(
     share = dict(zip(ROUNDS, (*shares, 1 - sum(shares)), strict=True))
     # On a tie the first wins, so that a small sample still yields a kappa.
     in_use = [round_ for round_ in (MEASURED, RECONCILED, TOGETHER, SPLIT) if share[round_] > 1e-9]
-    counts = {error: Counter(i.round for i in dealt if i.error == error) for error in ERRORS}
-    shared_texts = {item.text_hash for item in dealt if item.round != SPLIT}
+    counts = {error: Counter(i.round for i in assigned if i.error == error) for error in ERRORS}
+    shared_texts = {item.text_hash for item in assigned if item.round != SPLIT}
     draws = dict(zip(new, seeded_uniform((i.id for i in new), seed, "rounds"), strict=True))
 
     result = []
@@ -56,16 +56,17 @@ def deal_rounds(
     return result
 
 
-def deal_seats(free: Iterable[Item], held: Sequence[Item], seats: Sequence[int]) -> list[Item]:
-    """Give each free item of the split round to the coder with the fewest of its error type."""
-    load = Counter((item.error, item.seat) for item in held)
-    total = Counter(item.seat for item in held)
+def assign_coders(split: Sequence[Item], coder_ids: Sequence[int]) -> list[Item]:
+    """Give each item that has no coder to the coder with the fewest of its error type."""
+    free = [item for item in split if item.coder_id not in coder_ids]
+    load = Counter((item.error, item.coder_id) for item in split)
+    total = Counter(item.coder_id for item in split)
     result = []
     for item in sorted(free, key=lambda item: (_stratum(item), item.id)):
-        *_, seat = min((load[item.error, seat], total[seat], seat) for seat in seats)
-        load[item.error, seat] += 1
-        total[seat] += 1
-        result.append(replace(item, seat=seat))
+        coder_id = min(coder_ids, key=lambda id_: (load[item.error, id_], total[id_], id_))
+        load[item.error, coder_id] += 1
+        total[coder_id] += 1
+        result.append(replace(item, coder_id=coder_id))
     return result
 
 

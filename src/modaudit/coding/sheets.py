@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from modaudit.coding.cards import Card, read_cards
-from modaudit.coding.ledger import Item, Kind
-from modaudit.coding.study import Sitting, Study
+from modaudit.coding.project import CodingProject, Codings
+from modaudit.coding.store import Item, Kind
 from modaudit.coding.workbook import write_workbook
 from modaudit.errors import InputError, listing
 from modaudit.results import replacing
@@ -23,27 +23,27 @@ _MOST_PROBLEMS = 10
 @dataclass(frozen=True)
 class Exported:
     items: int
-    newcomer: str | None  # a sentence, if the coder took a seat just now
+    join_notice: str | None  # a sentence, if the coder joined just now
     earlier_sheet: Path | None  # where the file that was in the way has gone
 
 
 @dataclass(frozen=True)
 class Imported:
     rows: Counter[str]  # by outcome: new, changed, unchanged or blank
-    newcomer: str | None
+    join_notice: str | None
 
 
-def export_sheet(study: Study, path: Path, coder: str, kind: Kind = "code") -> Exported:
+def export_sheet(project: CodingProject, path: Path, coder: str, kind: Kind = "code") -> Exported:
     """Write the coder's items or, for a consensus, the disagreements that may be discussed."""
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
-    cards = read_cards(study)
-    with study.sitting(write=True) as sitting:
-        seat = sitting.join(coder)
-        items = sitting.queue(seat) if kind == "code" else _disagreements(sitting)
-        rows = [_row(sitting, item, cards[item.id], seat, kind) for item in items]
+    cards = read_cards(project)
+    with project.transaction(write=True) as codings:
+        coder_id = codings.join(coder)
+        items = codings.queue(coder_id) if kind == "code" else _disagreements(codings)
+        rows = [_row(codings, item, cards[item.id], coder_id, kind) for item in items]
         if not rows:
-            raise InputError(f"The sample is so small that none of it falls to {coder}.")
+            raise InputError(f"The sample is so small that none of it is assigned to {coder}.")
         sheet = pl.DataFrame(rows, infer_schema_length=None)
         sheet = sheet.cast({pl.Null: pl.String})
         earlier = _keep_unimported(path, sheet, kind)
@@ -51,41 +51,45 @@ def export_sheet(study: Study, path: Path, coder: str, kind: Kind = "code") -> E
             if path.suffix.lower() == ".csv":
                 write_csv(sheet, scratch)
             else:
-                write_workbook(sheet, kind, sitting.codebook, scratch)
-    return Exported(sheet.height, sitting.newcomer, earlier)
+                write_workbook(sheet, kind, codings.codebook, scratch)
+    return Exported(sheet.height, codings.join_notice, earlier)
 
 
 def import_sheet(
-    study: Study, path: Path, coder: str, kind: Kind = "code", form: FileFormat | None = None
+    project: CodingProject,
+    path: Path,
+    coder: str,
+    kind: Kind = "code",
+    form: FileFormat | None = None,
 ) -> Imported:
     """Store every row or none."""
     sheet = _read(path, kind, form)
     counts: Counter[str] = Counter()
     problems = []
-    with study.sitting(write=True) as sitting:
+    with project.transaction(write=True) as codings:
         if kind == "code":
             _check_owner(sheet, coder, path)
-        seat = sitting.join(coder)
+        coder_id = codings.join(coder)
         first_rows: dict[str, dict[str, Any]] = {}
         for row in sheet.iter_rows(named=True):
             if not (row["item"] or row[kind]):
                 continue  # a remark or a total
             try:
-                item = _item(sitting, row, seat, kind)
+                item = _item(codings, row, coder_id, kind)
                 if row[kind]:
                     _check_repeat(first_rows.setdefault(item.id, row), row, kind)
-                counts[_store(sitting, item, row, seat, kind)] += 1
+                counts[_store(codings, item, row, coder_id, kind)] += 1
             except InputError as problem:
                 problems.append(f"{path}, row {row[ROW]}: {problem}")
         if problems:
             more = len(problems) - _MOST_PROBLEMS
             ending = [f"And {more:,} more rows."] * (more > 0) + ["Nothing was imported."]
             raise InputError("\n".join(problems[:_MOST_PROBLEMS] + ending))
-    return Imported(counts, sitting.newcomer)
+    return Imported(counts, codings.join_notice)
 
 
-def _disagreements(sitting: Sitting) -> list[Item]:
-    if items := sitting.reveal_disagreements():
+def _disagreements(codings: Codings) -> list[Item]:
+    if items := codings.reveal_disagreements():
         return items
     raise InputError(
         "There is no disagreement to reconcile. Those of rounds 2 and 3 appear once every "
@@ -93,11 +97,11 @@ def _disagreements(sitting: Sitting) -> list[Item]:
     )
 
 
-def _row(sitting: Sitting, item: Item, card: Card, seat: int, kind: Kind) -> dict[str, Any]:
-    entry = sitting.entry(item, kind, seat)
+def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) -> dict[str, Any]:
+    entry = codings.entry(item, kind, coder_id)
     given = {}
     if kind == "consensus":
-        entries = {n: sitting.entry(item, "code", s) for s, n in sitting.ledger.coders.items()}
+        entries = {n: codings.entry(item, "code", s) for s, n in codings.store.coders.items()}
         lines = (
             f"{n}: {e.code or '-'}" + f" ({e.note})" * bool(e.note) for n, e in entries.items()
         )
@@ -116,7 +120,7 @@ def _row(sitting: Sitting, item: Item, card: Card, seat: int, kind: Kind) -> dic
         "label": card.label,
         "score": None if card.score is None else round(card.score, 3),
         "dataset": card.dataset,
-        "coder": sitting.ledger.coders[seat],
+        "coder": codings.store.coders[coder_id],
     }
 
 
@@ -169,17 +173,17 @@ def _plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def _item(sitting: Sitting, row: dict[str, Any], seat: int, kind: Kind) -> Item:
+def _item(codings: Codings, row: dict[str, Any], coder_id: int, kind: Kind) -> Item:
     if not row["item"]:
         raise InputError('There is a code but no item. Restore the cell in the column "item".')
-    item = sitting.ledger.items.get(row["item"].lower())
+    item = codings.store.items.get(row["item"].lower())
     if item is None:
         raise InputError(
-            f"{listing([row['item']])} is not an item of {sitting.study.folder}. Was the sheet "
+            f"{listing([row['item']])} is not an item of {codings.project.folder}. Was the sheet "
             'exported from another folder, or the column "item" edited?'
         )
-    # A sheet in the coder's own name may date from before the items were dealt again.
-    if kind == "code" and not row.get("coder") and not sitting.belongs_to(item, seat):
+    # A sheet in the coder's own name may date from before the items were assigned again.
+    if kind == "code" and not row.get("coder") and not codings.belongs_to(item, coder_id):
         raise InputError(f"{item.id} is another coder's item. Check --coder.")
     return item
 
@@ -189,12 +193,12 @@ def _check_repeat(first: dict[str, Any], row: dict[str, Any], kind: Kind) -> Non
         raise InputError(f"Row {first[ROW]} gives the same item another code. Keep one of them.")
 
 
-def _store(sitting: Sitting, item: Item, row: dict[str, Any], seat: int, kind: Kind) -> str:
+def _store(codings: Codings, item: Item, row: dict[str, Any], coder_id: int, kind: Kind) -> str:
     """A blank cell leaves what is stored as it is."""
-    before = sitting.entry(item, kind, seat)
-    sitting.record(item, kind, seat, row[kind] or before.code, row.get("note") or before.note)
+    before = codings.entry(item, kind, coder_id)
+    codings.record(item, kind, coder_id, row[kind] or before.code, row.get("note") or before.note)
     if not row[kind]:
         return "blank"
     if before.code is None:
         return "new"
-    return "unchanged" if sitting.entry(item, kind, seat).code == before.code else "changed"
+    return "unchanged" if codings.entry(item, kind, coder_id).code == before.code else "changed"

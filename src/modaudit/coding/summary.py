@@ -9,12 +9,12 @@ from typing import Any
 import polars as pl
 
 from modaudit import stats
-from modaudit.coding import ledger
 from modaudit.coding.codebook import UNSURE, Code, spelling
-from modaudit.coding.ledger import Item
+from modaudit.coding.project import CodingProject, Codings
 from modaudit.coding.rounds import INDEPENDENT, coding_order
-from modaudit.coding.study import Sitting, Study
+from modaudit.coding.store import Item
 from modaudit.results import Results, locked, updating, write_tables
+from modaudit.results.layout import CODINGS_FILE
 from modaudit.sampling.errors import ERRORS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
@@ -37,18 +37,18 @@ COLUMNS = {
 
 def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
     """The tables of the codes stored in `folder`; none if nobody has coded there."""
-    if not (folder / ledger.FILE).exists():
+    if not (folder / CODINGS_FILE).exists():
         return {}
-    with Study(folder, results).sitting() as sitting:
-        if not sitting.ledger.codes:
+    with CodingProject(folder, results).transaction() as codings:
+        if not codings.store.codes:
             return {}
-    summary = _Summary(sitting)
+    summary = _Summary(codings)
     rows = {
         "agreement": summary.agreement(),
         "code_confusions": summary.confusions(),
         "code_shares": summary.shares(),
         "disputed_labels": summary.disputed_labels(),
-        "codings": summary.codings(),
+        "codings": summary.given_codes(),
     }
     return {
         name: pl.DataFrame(list(rows[name]), {c: _TYPES.get(c, pl.String) for c in columns.split()})
@@ -73,14 +73,14 @@ def refresh(folder: Path) -> dict[str, pl.DataFrame]:
 
 class _Summary:
     """Agreement describes the coders, so it counts every item ever coded. Shares describe the
-    errors, so they count the present sample alone."""
+    errors, so they count the current sample alone."""
 
-    def __init__(self, sitting: Sitting) -> None:
-        self.sitting = sitting
-        self.sample = sitting.study.sample
-        self.items = sorted(sitting.ledger.items.values(), key=coding_order)
-        self.codes = {item.id: sitting.codes(item) for item in self.items}
-        rows = sitting.study.rows("items")
+    def __init__(self, codings: Codings) -> None:
+        self.codings = codings
+        self.sample = codings.project.sample
+        self.items = sorted(codings.store.items.values(), key=coding_order)
+        self.codes = {item.id: codings.codes(item) for item in self.items}
+        rows = codings.project.rows("items")
         self.templates = {key: (row["dataset"], row["cluster"]) for key, row in rows.items()}
 
     def agreement(self) -> Iterator[Row]:
@@ -88,7 +88,7 @@ class _Summary:
             items = self._in_round(error, round_)
             twice = [item for item in items if len(self.codes[item.id]) > 1]
             sure = [item for item in twice if not self._is_unsure(item)]
-            coders = {seat for item in twice for seat in self.codes[item.id]}
+            coders = {coder_id for item in twice for coder_id in self.codes[item.id]}
             measure = krippendorff_alpha if len(coders) > 2 else cohen_kappa
             units = [list(self.codes[item.id].values()) for item in sure]
             observed, kappa = measure(units, clusters=self._clusters(sure))
@@ -120,8 +120,8 @@ class _Summary:
         for error in ERRORS:
             drawn = self._drawn(error)
             codes = self._codes_in_use(error, drawn)
-            for moderator, own in _cut(drawn, "moderator").items():
-                parts: dict[str | None, list[Item]] = {None: own, **_cut(own, "dataset")}
+            for moderator, own in _group_by(drawn, "moderator").items():
+                parts: dict[str | None, list[Item]] = {None: own, **_group_by(own, "dataset")}
                 for dataset, items in parts.items():
                     where = {"moderator": moderator, "dataset": dataset, "error": error}
                     shares = self._shares(items, [[code.code] for code in codes])
@@ -130,16 +130,18 @@ class _Summary:
 
     def disputed_labels(self) -> Iterator[Row]:
         for error in ERRORS:
-            disputing = [c.code for c in self.sitting.codebook.codes(error) if c.disputes_label]
-            for dataset, items in _cut(self._drawn(error) if disputing else [], "dataset").items():
+            disputing = [c.code for c in self.codings.codebook.codes(error) if c.disputes_label]
+            for dataset, items in _group_by(
+                self._drawn(error) if disputing else [], "dataset"
+            ).items():
                 yield {"dataset": dataset, "error": error, **self._shares(items, [disputing])[0]}
 
-    def codings(self) -> Iterator[Row]:
+    def given_codes(self) -> Iterator[Row]:
         for item in self.items:
             drawn = self.sample.get(item.id)
-            consensus = self.sitting.entry(item, "consensus", 0)
-            for seat, coder in self.sitting.ledger.coders.items():
-                entry = self.sitting.entry(item, "code", seat)
+            consensus = self.codings.entry(item, "consensus", 0)
+            for coder_id, coder in self.codings.store.coders.items():
+                entry = self.codings.entry(item, "code", coder_id)
                 if entry.code or entry.note:
                     yield {
                         "item": item.id,
@@ -153,7 +155,7 @@ class _Summary:
                         "code": entry.code,
                         "note": entry.note or None,
                         "time": entry.time,
-                        "consensus": self.sitting.consensus(item),
+                        "consensus": self.codings.consensus(item),
                         "consensus_note": consensus.note or None,
                         "in_sample": drawn is not None,
                     }
@@ -186,13 +188,13 @@ class _Summary:
 
     def _final_codes(self, item: Item) -> list[str]:
         """The consensus, or else the coders' codes, which then share the item."""
-        if consensus := self.sitting.consensus(item):
+        if consensus := self.codings.consensus(item):
             return [consensus]
         codes = list(self.codes.get(item.id, {}).values())
         return codes[:1] if len(set(codes)) == 1 else codes
 
     def _codes_in_use(self, error: str, items: Sequence[Item]) -> list[Code]:
-        book = self.sitting.codebook.codes(error)
+        book = self.codings.codebook.codes(error)
         given = {code for item in items for code in self._final_codes(item)}
         dropped = sorted(given - {code.code for code in book})
         return [*book, *(Code(code=code, name="No longer in the codebook") for code in dropped)]
@@ -212,7 +214,7 @@ class _Summary:
         return spelling(UNSURE) in map(spelling, self.codes[item.id].values())
 
 
-def _cut(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:
+def _group_by(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:
     parts = defaultdict(list)
     for item in items:
         parts[getattr(item, field)].append(item)

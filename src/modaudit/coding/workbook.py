@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from modaudit.coding.codebook import SKIP, Codebook
-from modaudit.coding.study import ERROR_NAMES
+from modaudit.coding.project import ERROR_NAMES
 from modaudit.sampling.errors import ERRORS
 
 _WIDTHS = {"item": 17, "error": 8, "round": 8, "text": 70, "label": 9, "score": 8}

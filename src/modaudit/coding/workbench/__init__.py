@@ -1,6 +1,6 @@
 """The local page in which people code."""
 
-from modaudit.coding.workbench.desk import Desk
 from modaudit.coding.workbench.server import serve
+from modaudit.coding.workbench.session import CoderSession
 
-__all__ = ["Desk", "serve"]
+__all__ = ["CoderSession", "serve"]

@@ -3,7 +3,7 @@
 
 const SKIP = "SKIP";
 const undoable = [];
-let state; // the server's last word on this coder's progress
+let state; // this coder's progress, as the server last sent it
 let screen = { keys: {} }; // what is shown: its name, its keys and, if it is an item, that
 let blurs = true;
 let work = Promise.resolve();
@@ -72,14 +72,14 @@ function draw(next) {
 // A pass goes through one list: the coder's items, those skipped, or the disagreements.
 const CODING = { kind: "code", items: () => state.queue, wants: (item) => !item.done, end: showDone };
 const SKIPPED = { ...CODING, wants: (item) => item.code === SKIP };
-const SETTLING = { ...CODING, kind: "consensus", items: () => state.disagreements, end: reconcile };
+const RECONCILING = { ...CODING, kind: "consensus", items: () => state.disagreements, end: reconcile };
 
-async function showItem(pass, id, isVeiled = blurs) {
+async function showItem(pass, id, isBlurred = blurs) {
   const item = await ask(`/items/${id}/${pass.kind}`);
   const items = pass.items();
   const at = items.findIndex((other) => other.id === id);
   const codes = state.codebook[item.error];
-  const isConsensus = pass === SETTLING;
+  const isConsensus = pass === RECONCILING;
 
   async function save(change) {
     const note = view.querySelector("#note").value;
@@ -90,7 +90,7 @@ async function showItem(pass, id, isVeiled = blurs) {
   }
 
   async function give(code) {
-    if (isVeiled && code !== SKIP) return tell("Show the text first (Space), or skip it (S).");
+    if (isBlurred && code !== SKIP) return tell("Show the text first (Space), or skip it (S).");
     undoable.push({ pass, id, code: await save({ code }) });
     const name = codes.find((known) => known.code === code)?.name;
     tell(code === SKIP ? "Skipped. Z undoes it." : `Saved ${code}${name ? ` (${name})` : ""}. Z undoes it.`);
@@ -103,9 +103,9 @@ async function showItem(pass, id, isVeiled = blurs) {
     tell("Saved the note.");
   }
 
-  function veil(on) {
-    isVeiled = on;
-    view.querySelector("#card").classList.toggle("veiled", on);
+  function setBlurred(on) {
+    isBlurred = on;
+    view.querySelector("#card").classList.toggle("blurred", on);
     view.querySelector("#sensitive").inert = on;
   }
 
@@ -122,10 +122,10 @@ async function showItem(pass, id, isVeiled = blurs) {
     give: (code) => act(() => give(code)),
     saveNote: () => act(saveNote, null),
   });
-  veil(isVeiled);
+  setBlurred(isBlurred);
   show(isConsensus ? "consensus" : "item", view, {
     ...Object.fromEntries(codes.map((code) => [code.key, () => give(code.code)])),
-    " ": () => veil(!isVeiled),
+    " ": () => setBlurred(!isBlurred),
     s: isConsensus || (item.code && item.code !== SKIP) ? step(1) : () => give(SKIP),
     n: () => view.querySelector("#note").focus(),
     v: () => {
@@ -147,7 +147,7 @@ function advance(pass, from) {
   return pass === CODING ? enter(next) : showItem(pass, next.id);
 }
 
-// The first item of a round comes after a word on what the round is for.
+// The first item of a round comes after a note on what the round is for.
 function enter(next) {
   const start = () => showItem(CODING, next.id);
   const isBegun = state.queue.some((item) => item.round === next.round && item.done);
@@ -173,9 +173,9 @@ function showDone() {
 async function reconcile() {
   state = await ask("/reveal", {});
   if (screen.name !== "consensus") tell("");
-  const next = state.disagreements.find(SETTLING.wants);
-  const view = disagreementsView(state, (id) => act(() => showItem(SETTLING, id)));
-  show("disagreements", view, { enter: next ? () => showItem(SETTLING, next.id) : resume, escape: resume });
+  const next = state.disagreements.find(RECONCILING.wants);
+  const view = disagreementsView(state, (id) => act(() => showItem(RECONCILING, id)));
+  show("disagreements", view, { enter: next ? () => showItem(RECONCILING, next.id) : resume, escape: resume });
 }
 
 async function undo() {

@@ -13,31 +13,31 @@ from pydantic import ValidationError
 
 from modaudit import limits
 from modaudit.coding.summary import refresh
-from modaudit.coding.workbench.desk import Change, Desk
+from modaudit.coding.workbench.session import Change, CoderSession
 from modaudit.errors import InputError
 
 _HOST = "127.0.0.1"
 
 
-def serve(desk: Desk, port: int, announce: Callable[[str], None]) -> None:
+def serve(session: CoderSession, port: int, announce: Callable[[str], None]) -> None:
     """Serve until the page or the terminal ends it. `announce` gets the link."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_Server(desk).run(port, announce))
+            asyncio.run(_Server(session).run(port, announce))
     finally:
         signal.signal(signal.SIGTERM, before)
 
 
 class _Server:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, session: CoderSession) -> None:
+        self._session = session
         # Not in a cookie: browsers send those to every port, and so to the other coder's server.
         self._token = secrets.token_urlsafe(24)
         self._nonce = secrets.token_urlsafe(16)
         self._hosts: list[str] = []
         self._closing = asyncio.Event()
-        self._has_news = False
+        self._has_changes = False
 
     async def run(self, port: int, announce: Callable[[str], None]) -> None:
         app = web.Application(middlewares=[self._guard], client_max_size=limits.MIB)
@@ -109,28 +109,28 @@ class _Server:
         return web.Response(text=page, content_type="text/html")
 
     async def _state(self, request: web.Request) -> web.Response:
-        return web.json_response(self._desk.state())
+        return web.json_response(self._session.state())
 
     async def _item(self, request: web.Request) -> web.Response:
         item, is_code = request.match_info["item"], request.match_info["kind"] == "code"
-        return web.json_response(self._desk.item(item, "code" if is_code else "consensus"))
+        return web.json_response(self._session.item(item, "code" if is_code else "consensus"))
 
     async def _save(self, request: web.Request) -> web.Response:
         try:
             change = Change.model_validate_json(await request.read())
         except ValidationError:
             raise InputError("That was not a code or a note. Reload the page.") from None
-        self._has_news = True
-        return web.json_response(self._desk.save(change))
+        self._has_changes = True
+        return web.json_response(self._session.save(change))
 
     async def _reveal(self, request: web.Request) -> web.Response:
-        return web.json_response(self._desk.reveal())
+        return web.json_response(self._session.reveal())
 
     async def _leave(self, request: web.Request) -> web.Response:
         """The tab was closed or reloaded. The server stays, since the coder may come back."""
-        if self._has_news:
-            self._has_news = False
-            await asyncio.to_thread(refresh, self._desk.study.folder)
+        if self._has_changes:
+            self._has_changes = False
+            await asyncio.to_thread(refresh, self._session.project.folder)
         return web.json_response({})
 
     async def _close(self, request: web.Request) -> web.Response:

@@ -12,8 +12,8 @@ from modaudit import limits
 from modaudit.coding import codebook as codebooks
 from modaudit.coding import rounds
 from modaudit.coding.codebook import SKIP, Codebook
-from modaudit.coding.ledger import Entry, Item, Kind, Ledger, open_ledger
 from modaudit.coding.rounds import INDEPENDENT, SPLIT, TOGETHER
+from modaudit.coding.store import CodingStore, Entry, Item, Kind, open_store
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
 from modaudit.sampling.errors import CodingSettings
@@ -22,15 +22,15 @@ ERROR_NAMES = {"fp": "false positive", "fn": "false negative"}
 
 
 @dataclass(frozen=True)
-class Drawn:
-    """An item of the present sample."""
+class SampledItem:
+    """An item of the current sample."""
 
-    item: Item  # without its round, which the ledger holds
+    item: Item  # without its round, which the store holds
     item_id: str
     population: int  # distinct errors of its type, for its moderator and dataset
 
 
-class Study:
+class CodingProject:
     """The coding of one results folder."""
 
     def __init__(self, folder: Path, results: Results) -> None:
@@ -39,29 +39,29 @@ class Study:
         self.settings = CodingSettings.parse(
             results.manifest.settings.get("coding") or {}, where=f"{folder}: coding"
         )
-        self.sample: dict[str, Drawn] = {}
+        self.sample: dict[str, SampledItem] = {}
         if "coding_sample" in results.tables:
             for row in results["coding_sample"].iter_rows(named=True):
                 key = row["moderator"], row["dataset"], row["text_hash"], row["error"]
                 item = rounds.new_item(*key)
-                self.sample[item.id] = Drawn(item, row["item_id"], row["population"])
+                self.sample[item.id] = SampledItem(item, row["item_id"], row["population"])
 
     @classmethod
-    def open(cls, folder: Path) -> "Study":
+    def open(cls, folder: Path) -> "CodingProject":
         """For people who are about to code."""
-        study = cls(folder, Results.read(folder))
-        if study.results.manifest.public:
+        project = cls(folder, Results.read(folder))
+        if project.results.manifest.public:
             raise InputError(
                 f"{folder} was written with --public and holds no texts to code. Run the audit "
                 "again without --public; stored answers cost nothing."
             )
-        if not study.sample:
+        if not project.sample:
             raise InputError(
                 f"{folder} has no errors to code. They are drawn when an audit runs the experiment "
                 '"explain" on labelled texts, with a [coding] share above 0, and finds errors.'
             )
-        codebooks.place_in(folder)
-        return study
+        codebooks.copy_built_in(folder)
+        return project
 
     def matching(self, name: str) -> pl.DataFrame:
         """The rows of a result table that are about the sample, with the column `item` added."""
@@ -82,107 +82,108 @@ class Study:
         return {row["item"]: row for row in self.matching(name).iter_rows(named=True)}
 
     @contextmanager
-    def sitting(self, *, write: bool = False) -> Iterator["Sitting"]:
+    def transaction(self, *, write: bool = False) -> Iterator["Codings"]:
         codebook = Codebook.read(self.folder)
-        with open_ledger(self.folder, write=write) as ledger:
-            yield Sitting(self, ledger, codebook)
+        with open_store(self.folder, write=write) as store:
+            yield Codings(self, store, codebook)
 
 
-class Sitting:
-    """One look at the codings, or one change to them that is saved whole or not at all."""
+class Codings:
+    """The codings within one transaction: its changes are saved together or not at all."""
 
-    def __init__(self, study: Study, ledger: Ledger, codebook: Codebook) -> None:
-        self.study = study
-        self.ledger = ledger
+    def __init__(self, project: CodingProject, store: CodingStore, codebook: Codebook) -> None:
+        self.project = project
+        self.store = store
         self.codebook = codebook
-        self.newcomer: str | None = None  # says who took a seat in this sitting
+        self.join_notice: str | None = None  # set if a coder joined in this transaction
 
     @property
-    def seats(self) -> list[int]:
-        """Those taken, and as many free ones as the settings allow."""
-        wanted = self.study.settings.seats
-        free = [seat for seat in range(wanted) if seat not in self.ledger.coders]
-        return sorted([*self.ledger.coders, *free[: max(0, wanted - len(self.ledger.coders))]])
+    def coder_ids(self) -> list[int]:
+        """Those in use, and as many free ones as the settings allow."""
+        wanted = self.project.settings.seats
+        free = [coder_id for coder_id in range(wanted) if coder_id not in self.store.coders]
+        return sorted([*self.store.coders, *free[: max(0, wanted - len(self.store.coders))]])
 
     @property
-    def present(self) -> list[Item]:
-        """The dealt items of the present sample, in the order of coding."""
-        items = (item for item in self.ledger.items.values() if item.id in self.study.sample)
+    def sampled(self) -> list[Item]:
+        """The assigned items of the current sample, in the order of coding."""
+        items = (item for item in self.store.items.values() if item.id in self.project.sample)
         return sorted(items, key=rounds.coding_order)
 
     def join(self, name: str) -> int:
-        """The seat of this coder, taken now if need be, with the whole sample dealt."""
+        """The id of this coder, who is added if new. Afterwards every item is assigned."""
         name = _tidy(name)
-        seat = self._seat_of(name)
-        if seat is None:
-            seat = self._free_seat(name)
-            self.ledger.put_coder(seat, name)
-            taken, seats = len(self.ledger.coders), len(self.seats)
-            self.newcomer = f"{name} is new here, and is coder {taken} of {seats}."
-        self._deal()
-        return seat
+        coder_id = self._id_of(name)
+        if coder_id is None:
+            coder_id = self._free_id(name)
+            self.store.put_coder(coder_id, name)
+            number, total = len(self.store.coders), len(self.coder_ids)
+            self.join_notice = f"{name} is new here, and is coder {number} of {total}."
+        self._assign_items()
+        return coder_id
 
     def rename(self, old: str, new: str) -> None:
-        seat, new = self._seat_of(_tidy(old)), _tidy(new)
-        if seat is None:
-            hint = suggest(old, self.ledger.coders.values())
+        coder_id, new = self._id_of(_tidy(old)), _tidy(new)
+        if coder_id is None:
+            hint = suggest(old, self.store.coders.values())
             raise InputError(f"There is no coder named {listing([old])}. {hint}")
-        if self._seat_of(new) not in (None, seat):
-            raise InputError(f'"{new}" has a seat already. Choose another name.')
-        self.ledger.put_coder(seat, new)
+        if self._id_of(new) not in (None, coder_id):
+            raise InputError(f'"{new}" is a coder already. Choose another name.')
+        self.store.put_coder(coder_id, new)
 
-    def queue(self, seat: int) -> list[Item]:
-        return [item for item in self.present if self.belongs_to(item, seat)]
+    def queue(self, coder_id: int) -> list[Item]:
+        return [item for item in self.sampled if self.belongs_to(item, coder_id)]
 
-    def belongs_to(self, item: Item, seat: int) -> bool:
-        has_entry = self.ledger.latest(item.id, "code", seat) is not None
-        return item.round != SPLIT or item.seat == seat or has_entry
+    def belongs_to(self, item: Item, coder_id: int) -> bool:
+        has_entry = self.store.latest(item.id, "code", coder_id) is not None
+        return item.round != SPLIT or item.coder_id == coder_id or has_entry
 
-    def entry(self, item: Item, kind: Kind, seat: int) -> Entry:
-        """The latest entry, with its code under the present name; a blank one if there is none."""
-        entry = self.ledger.latest(item.id, kind, seat) or Entry(seat, None, "", "")
-        return replace(entry, code=entry.code and self.codebook.today(item.error, entry.code))
+    def entry(self, item: Item, kind: Kind, coder_id: int) -> Entry:
+        """The latest entry, with its code under the current name; a blank one if there is none."""
+        entry = self.store.latest(item.id, kind, coder_id) or Entry(coder_id, None, "", "")
+        code = entry.code and self.codebook.current_name(item.error, entry.code)
+        return replace(entry, code=code)
 
     def codes(self, item: Item) -> dict[int, str]:
-        """The codes given to an item, by seat. A skip is none."""
-        seats = sorted(self.ledger.codes.get(item.id, ()))
-        given = {seat: self.entry(item, "code", seat).code for seat in seats}
-        return {seat: code for seat, code in given.items() if code and code != SKIP}
+        """The codes given to an item, by coder id. A skip is not a code."""
+        coder_ids = sorted(self.store.codes.get(item.id, ()))
+        given = {coder_id: self.entry(item, "code", coder_id).code for coder_id in coder_ids}
+        return {coder_id: code for coder_id, code in given.items() if code and code != SKIP}
 
     def consensus(self, item: Item) -> str | None:
         code = self.entry(item, "consensus", 0).code
         return None if code == SKIP else code
 
-    def is_done(self, item: Item, seat: int) -> bool:
+    def is_done(self, item: Item, coder_id: int) -> bool:
         """Coded or skipped. In the joint round one code stands for everyone."""
         jointly = item.round == TOGETHER and bool(self.codes(item))
-        return jointly or self.entry(item, "code", seat).code is not None
+        return jointly or self.entry(item, "code", coder_id).code is not None
 
     def is_locked(self, item: Item) -> bool:
         return item.round in INDEPENDENT and bool(item.revealed)
 
     def waiting_for(self, round_: int) -> list[int]:
-        """The seats that have yet to finish an independent round."""
-        items = [item for item in self.present if item.round == round_]
-        return [seat for seat in self.seats if not all(self.is_done(i, seat) for i in items)]
+        """The coders who have not finished an independent round."""
+        items = [item for item in self.sampled if item.round == round_]
+        return [id_ for id_ in self.coder_ids if not all(self.is_done(i, id_) for i in items)]
 
     def reveal_disagreements(self) -> list[Item]:
         """Those that may be discussed: in an independent round, once everyone has finished it."""
         unfinished = [round_ for round_ in INDEPENDENT if self.waiting_for(round_)]
         items = [
             item
-            for item in self.present
+            for item in self.sampled
             if item.revealed or (item.round not in unfinished and self.is_disputed(item))
         ]
-        self.ledger.put_items(replace(item, revealed=True) for item in items if not item.revealed)
-        return [self.ledger.items[item.id] for item in items]
+        self.store.put_items(replace(item, revealed=True) for item in items if not item.revealed)
+        return [self.store.items[item.id] for item in items]
 
     def is_disputed(self, item: Item) -> bool:
         return len(set(self.codes(item).values())) > 1
 
-    def record(self, item: Item, kind: Kind, seat: int, typed: str | None, note: str) -> bool:
+    def record(self, item: Item, kind: Kind, coder_id: int, typed: str | None, note: str) -> bool:
         """Save a code as it was typed, or take it back with None. False if nothing changes."""
-        before = self.entry(item, kind, seat)
+        before = self.entry(item, kind, coder_id)
         code = None if typed is None else self._code(item, typed, before)
         if (code, note) == (before.code, before.note):
             return False
@@ -195,7 +196,7 @@ class Sitting:
                 f"The coders have seen each other's codes for {item.id}, so its code stays "
                 f"{before.code}. Record a consensus instead."
             )
-        self.ledger.add(item.id, kind, seat, code, note)
+        self.store.add(item.id, kind, coder_id, code, note)
         return True
 
     def _code(self, item: Item, typed: str, before: Entry) -> str:
@@ -209,13 +210,13 @@ class Sitting:
             + suggest(typed, known)
         )
 
-    def _seat_of(self, name: str) -> int | None:
-        seats = {taken.casefold(): seat for seat, taken in self.ledger.coders.items()}
-        return seats.get(name.casefold())
+    def _id_of(self, name: str) -> int | None:
+        coder_ids = {taken.casefold(): coder_id for coder_id, taken in self.store.coders.items()}
+        return coder_ids.get(name.casefold())
 
-    def _free_seat(self, name: str) -> int:
-        free = [seat for seat in self.seats if seat not in self.ledger.coders]
-        named = self.study.settings.coders
+    def _free_id(self, name: str) -> int:
+        free = [coder_id for coder_id in self.coder_ids if coder_id not in self.store.coders]
+        named = self.project.settings.coders
         if isinstance(named, list):
             folded = [coder.casefold() for coder in named]
             if name.casefold() not in folded:
@@ -223,26 +224,25 @@ class Sitting:
             if (listed := folded.index(name.casefold())) in free:
                 return listed
         if not free:
-            seated = self.ledger.coders.values()
+            names = self.store.coders.values()
             raise InputError(
-                f'There is no seat for "{name}": the coders are {listing(seated)}. Use one of '
+                f'There is no place for "{name}": the coders are {listing(names)}. Use one of '
                 "these names, or correct one with `modaudit code rename DIR OLD NEW`. To add a "
-                f"coder, set `coders = {len(seated) + 1}` under [coding] and run the audit again."
+                f"coder, set `coders = {len(names) + 1}` under [coding] and run the audit again."
             )
         return free[0]
 
-    def _deal(self) -> None:
-        study, ledger, seats = self.study, self.ledger, self.seats
-        new = [drawn.item for key, drawn in study.sample.items() if key not in ledger.items]
-        seed = study.results.manifest.seed
-        ledger.put_items(rounds.deal_rounds(new, self.present, study.settings.rounds, seed))
-        if ledger.dealt_for != len(seats):
-            untouched = [item for item in ledger.items.values() if item.id not in ledger.codes]
-            ledger.put_items(replace(item, seat=None) for item in untouched)
-            ledger.put_dealt_for(len(seats))
-        split = [item for item in self.present if item.round == SPLIT]
-        free = [item for item in split if item.seat not in seats]
-        ledger.put_items(rounds.deal_seats(free, [i for i in split if i.seat in seats], seats))
+    def _assign_items(self) -> None:
+        project, store, coder_ids = self.project, self.store, self.coder_ids
+        new = [drawn.item for key, drawn in project.sample.items() if key not in store.items]
+        seed = project.results.manifest.seed
+        store.put_items(rounds.assign_rounds(new, self.sampled, project.settings.rounds, seed))
+        if store.coder_count != len(coder_ids):
+            untouched = [item for item in store.items.values() if item.id not in store.codes]
+            store.put_items(replace(item, coder_id=None) for item in untouched)
+            store.put_coder_count(len(coder_ids))
+        split = [item for item in self.sampled if item.round == SPLIT]
+        store.put_items(rounds.assign_coders(split, coder_ids))
 
 
 def _tidy(name: str) -> str:

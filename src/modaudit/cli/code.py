@@ -33,7 +33,8 @@ def serve(
 ) -> None:
     """Open the coding workbench on a results folder."""
     from modaudit.coding.project import CodingProject
-    from modaudit.coding.workbench import CoderSession, serve
+    from modaudit.coding.workbench.server import serve
+    from modaudit.coding.workbench.session import CoderSession
 
     def announce(link: str) -> None:
         # Not through the console, which would break a long link across lines.
@@ -51,9 +52,9 @@ def serve(
 @app.command("export")
 def export_(folder: Folder, sheet: Sheet, coder: Coder, reconcile: Reconcile = False) -> None:
     """Write all of a coder's items to a sheet."""
-    from modaudit.coding import codebook
     from modaudit.coding.project import CodingProject
     from modaudit.coding.sheets import export_sheet
+    from modaudit.results.layout import CODEBOOK_FILE
 
     exported = export_sheet(
         CodingProject.open(folder), sheet, coder, "consensus" if reconcile else "code"
@@ -62,7 +63,7 @@ def export_(folder: Folder, sheet: Sheet, coder: Coder, reconcile: Reconcile = F
     if exported.earlier_sheet:
         warn(f"{sheet} held work that was not imported. It is kept as {exported.earlier_sheet}.")
     say(f"Wrote {exported.items:,} items to {sheet}. Content warning: it shows hate speech.")
-    say(f"The codes and their definitions are in {folder / codebook.FILE}.")
+    say(f"The codes and their definitions are in {folder / CODEBOOK_FILE}.")
 
 
 @app.command("import")
@@ -126,19 +127,13 @@ def _refresh(folder: Path) -> None:
         raise InputError(f"The codes are saved, but the report is not refreshed. {error}") from None
     if not tables:
         return
-    if measured := [row for row in tables["agreement"].to_dicts() if row["n"]]:
-        show_table(
-            ("Error", "Round", "Kappa or alpha", "95% interval", "Items"),
-            (
-                (
-                    row["error"],
-                    str(row["round"]),
-                    decimal(row["kappa"], 2),
-                    row["note"] or f"{decimal(row['low'], 2)} to {decimal(row['high'], 2)}",
-                    count(row["n"]),
-                )
-                for row in measured
-            ),
-            numbers_from=1,
-        )
+    lines = []
+    for row in tables["agreement"].to_dicts():
+        if row["n"]:
+            kappa, low, high = (decimal(row[key], 2) for key in ("kappa", "low", "high"))
+            interval = row["note"] or f"{low} to {high}"
+            lines.append([row["error"], str(row["round"]), kappa, interval, count(row["n"])])
+    if lines:
+        headings = ["Error", "Round", "Kappa or alpha", "95% interval", "Items"]
+        show_table(headings, lines, numbers_from=1)
     say(f"Refreshed the tables and {folder / 'report.html'}.")

@@ -30,20 +30,21 @@ class Card:
 
 def read_cards(project: CodingProject) -> dict[str, Card]:
     """By item. An error that has no explanation gets its plain text."""
-    scores, explanations = project.rows("scores"), project.rows("explanations")
+    scores = {row["item"]: row["score"] for row in project.rows("scores")}
+    reliable = {row["item"]: row.get("reliable") for row in project.rows("explanations")}
     tokens = defaultdict(list)
-    for token in project.matching("attributions").iter_rows(named=True):
+    for token in project.rows("attributions"):
         tokens[token["item"]].append(token)
     return {
-        item: Card(
+        row["item"]: Card(
             dataset=row["dataset"],
             groups=row["groups"] or [],
             label="hateful" if row["label"] else "benign",
-            score=scores[item]["score"],
-            pieces=_pieces(row["text"], tokens[item]),
-            rough=explanations.get(item, {}).get("reliable") is False,
+            score=scores[row["item"]],
+            pieces=_pieces(row["text"], tokens[row["item"]]),
+            rough=reliable.get(row["item"]) is False,
         )
-        for item, row in project.rows("items").items()
+        for row in project.rows("items")
     }
 
 

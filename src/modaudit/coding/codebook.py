@@ -13,12 +13,11 @@ from modaudit.results import replacing
 from modaudit.results.layout import CODEBOOK_FILE
 from modaudit.settings import Settings, read_toml
 
-FILE = CODEBOOK_FILE
 VERSION = 1
 UNSURE = "UNSURE"
 SKIP = "SKIP"  # stored like a code, but counts as none
 
-_BUILT_IN = Path(__file__).with_name(FILE)
+_BUILT_IN = Path(__file__).with_name(CODEBOOK_FILE)
 _COMMAND_KEYS = "hnqrsvz"
 _CODE_KEYS = [key for key in "1234567890" + string.ascii_lowercase if key not in _COMMAND_KEYS]
 
@@ -72,7 +71,7 @@ class Codebook(Settings):
     @classmethod
     def read(cls, folder: Path) -> Self:
         """The folder's codebook, or the built-in one where it has none."""
-        path = folder / FILE if (folder / FILE).exists() else _BUILT_IN
+        path = folder / CODEBOOK_FILE if (folder / CODEBOOK_FILE).exists() else _BUILT_IN
         given = read_toml(path)
         if isinstance(version := given.get("version"), int) and version > VERSION:
             raise InputError(
@@ -94,15 +93,11 @@ class Codebook(Settings):
                 return code.code
         return None
 
-    def current_name(self, error: str, stored: str) -> str:
-        """A stored code under its current name. One that was removed stays as it is."""
-        return self.find(error, stored) or stored
-
 
 def copy_built_in(folder: Path) -> None:
     """Give the folder its own copy to edit, which later releases of modaudit leave alone."""
-    if not (folder / FILE).exists():
-        with replacing(folder / FILE) as draft:
+    if not (folder / CODEBOOK_FILE).exists():
+        with replacing(folder / CODEBOOK_FILE) as draft:
             draft.write_bytes(_BUILT_IN.read_bytes())
 
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from modaudit import limits
-from modaudit.coding import codebook as codebooks
 from modaudit.coding import rounds
-from modaudit.coding.codebook import SKIP, Codebook
+from modaudit.coding.codebook import SKIP, Codebook, copy_built_in, spelling
 from modaudit.coding.rounds import INDEPENDENT, SPLIT, TOGETHER
 from modaudit.coding.store import CodingStore, Entry, Item, Kind, open_store
 from modaudit.errors import InputError, listing, suggest
@@ -47,7 +46,7 @@ class CodingProject:
                 self.sample[item.id] = SampledItem(item, row["item_id"], row["population"])
 
     @classmethod
-    def open(cls, folder: Path) -> "CodingProject":
+    def open(cls, folder: Path) -> Self:
         """For people who are about to code."""
         project = cls(folder, Results.read(folder))
         if project.results.manifest.public:
@@ -60,13 +59,13 @@ class CodingProject:
                 f"{folder} has no errors to code. They are drawn when an audit runs the experiment "
                 '"explain" on labelled texts, with a [coding] share above 0, and finds errors.'
             )
-        codebooks.copy_built_in(folder)
+        copy_built_in(folder)
         return project
 
-    def matching(self, name: str) -> pl.DataFrame:
-        """The rows of a result table that are about the sample, with the column `item` added."""
+    def rows(self, name: str) -> list[dict[str, Any]]:
+        """The rows of a result table that are about the sample, with the key `item` added."""
         if not self.sample or name not in self.results.tables:
-            return pl.DataFrame()
+            return []
         table = self.results[name]
         keys = pl.DataFrame(
             [(key, d.item.moderator, d.item.dataset, d.item_id) for key, d in self.sample.items()],
@@ -75,11 +74,7 @@ class CodingProject:
         )
         shared = [column for column in keys.columns[1:] if column in table.columns]
         near = table.filter(pl.col("item_id").is_in(keys["item_id"].implode()))
-        return near.cast(dict.fromkeys(shared, pl.String)).join(keys, on=shared)
-
-    def rows(self, name: str) -> dict[str, dict[str, Any]]:
-        """By item, from a result table that has one row for each."""
-        return {row["item"]: row for row in self.matching(name).iter_rows(named=True)}
+        return near.cast(dict.fromkeys(shared, pl.String)).join(keys, on=shared).to_dicts()
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["Codings"]:
@@ -141,8 +136,8 @@ class Codings:
     def entry(self, item: Item, kind: Kind, coder_id: int) -> Entry:
         """The latest entry, with its code under the current name; a blank one if there is none."""
         entry = self.store.latest(item.id, kind, coder_id) or Entry(coder_id, None, "", "")
-        code = entry.code and self.codebook.current_name(item.error, entry.code)
-        return replace(entry, code=code)
+        renamed = entry.code and self.codebook.find(item.error, entry.code)
+        return replace(entry, code=renamed or entry.code)  # a removed code stays as it is
 
     def codes(self, item: Item) -> dict[int, str]:
         """The codes given to an item, by coder id. A skip is not a code."""
@@ -181,12 +176,12 @@ class Codings:
     def is_disputed(self, item: Item) -> bool:
         return len(set(self.codes(item).values())) > 1
 
-    def record(self, item: Item, kind: Kind, coder_id: int, typed: str | None, note: str) -> bool:
-        """Save a code as it was typed, or take it back with None. False if nothing changes."""
+    def record(self, item: Item, kind: Kind, coder_id: int, typed: str | None, note: str) -> None:
+        """Save a code as it was typed, or take it back with None."""
         before = self.entry(item, kind, coder_id)
         code = None if typed is None else self._code(item, typed, before)
         if (code, note) == (before.code, before.note):
-            return False
+            return
         if len(note) > limits.NOTE_CHARACTERS:
             raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
         if kind == "consensus" and not item.revealed:
@@ -197,12 +192,11 @@ class Codings:
                 f"{before.code}. Record a consensus instead."
             )
         self.store.add(item.id, kind, coder_id, code, note)
-        return True
 
     def _code(self, item: Item, typed: str, before: Entry) -> str:
         if code := self.codebook.find(item.error, typed):
             return code
-        if before.code and codebooks.spelling(typed) == codebooks.spelling(before.code):
+        if before.code and spelling(typed) == spelling(before.code):
             return before.code  # given before it left the codebook
         known = [code.code for code in self.codebook.codes(item.error)]
         raise InputError(

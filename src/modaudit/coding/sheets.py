@@ -101,10 +101,10 @@ def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) ->
     entry = codings.entry(item, kind, coder_id)
     given = {}
     if kind == "consensus":
-        entries = {n: codings.entry(item, "code", s) for s, n in codings.store.coders.items()}
-        lines = (
-            f"{n}: {e.code or '-'}" + f" ({e.note})" * bool(e.note) for n, e in entries.items()
-        )
+        lines = []
+        for other, name in codings.store.coders.items():
+            theirs = codings.entry(item, "code", other)
+            lines.append(f"{name}: {theirs.code or '-'}" + f" ({theirs.note})" * bool(theirs.note))
         given["codes_given"] = "\n".join(lines)
     return {
         "item": item.id,

@@ -2,6 +2,7 @@
 
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ class _Summary:
         self.items = sorted(codings.store.items.values(), key=coding_order)
         self.codes = {item.id: codings.codes(item) for item in self.items}
         rows = codings.project.rows("items")
-        self.templates = {key: (row["dataset"], row["cluster"]) for key, row in rows.items()}
+        self.templates = {row["item"]: (row["dataset"], row["cluster"]) for row in rows}
 
     def agreement(self) -> Iterator[Row]:
         for error, round_ in product(ERRORS, INDEPENDENT):
@@ -144,13 +145,9 @@ class _Summary:
                 entry = self.codings.entry(item, "code", coder_id)
                 if entry.code or entry.note:
                     yield {
+                        **asdict(item),  # `tables` keeps only the fields that are in COLUMNS
                         "item": item.id,
-                        "moderator": item.moderator,
-                        "dataset": item.dataset,
                         "item_id": drawn.item_id if drawn else None,
-                        "text_hash": item.text_hash,
-                        "error": item.error,
-                        "round": item.round,
                         "coder": coder,
                         "code": entry.code,
                         "note": entry.note or None,

@@ -42,17 +42,13 @@ class _Server:
     async def run(self, port: int, announce: Callable[[str], None]) -> None:
         app = web.Application(middlewares=[self._guard], client_max_size=limits.MIB)
         app.on_response_prepare.append(self._add_headers)
-        app.add_routes(
-            [
-                web.get("/", self._page),
-                web.get("/state", self._state),
-                web.get("/items/{item}/{kind:code|consensus}", self._item),
-                web.post("/save", self._save),
-                web.post("/reveal", self._reveal),
-                web.post("/leave", self._leave),
-                web.post("/close", self._close),
-            ]
-        )
+        app.router.add_get("/", self._page)
+        app.router.add_get("/state", self._state)
+        app.router.add_get("/items/{item}/{kind:code|consensus}", self._item)
+        app.router.add_post("/save", self._save)
+        app.router.add_post("/reveal", self._reveal)
+        app.router.add_post("/leave", self._leave)
+        app.router.add_post("/close", self._close)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
@@ -89,16 +85,13 @@ class _Server:
 
     async def _add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         own = f"'nonce-{self._nonce}'"
-        response.headers.update(
-            {
-                "Content-Security-Policy": f"default-src 'none'; script-src {own}; "
-                f"style-src {own}; connect-src 'self'; img-src data:; base-uri 'none'; "
-                "form-action 'none'; frame-ancestors 'none'",
-                "Cache-Control": "no-store",
-                "Referrer-Policy": "same-origin",
-                "X-Content-Type-Options": "nosniff",
-            }
+        response.headers["Content-Security-Policy"] = (
+            f"default-src 'none'; script-src {own}; style-src {own}; connect-src 'self'; "
+            "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
         )
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["X-Content-Type-Options"] = "nosniff"
 
     async def _page(self, request: web.Request) -> web.Response:
         page, style, views, actions = (

@@ -45,9 +45,7 @@ class CoderSession:
             **asdict(card),
             "raises": card.strongest(1),
             "lowers": card.strongest(-1),
-            "id": item.id,
-            "error": item.error,
-            "round": item.round,
+            **_identify(item),
             "code": own.code,
             "note": own.note,
             "locked": kind == "code" and codings.is_locked(item),
@@ -85,9 +83,7 @@ class CoderSession:
             },
             "queue": [
                 {
-                    "id": item.id,
-                    "round": item.round,
-                    "error": item.error,
+                    **_identify(item),
                     "code": codings.entry(item, "code", self._coder_id).code,
                     "done": codings.is_done(item, self._coder_id),
                 }
@@ -102,9 +98,7 @@ class CoderSession:
             },
             "disagreements": [
                 {
-                    "id": item.id,
-                    "round": item.round,
-                    "error": item.error,
+                    **_identify(item),
                     "given": _given(codings, item),
                     "code": codings.consensus(item),
                     "done": codings.consensus(item) is not None,
@@ -113,6 +107,10 @@ class CoderSession:
                 if item.revealed
             ],
         }
+
+
+def _identify(item: Item) -> Json:
+    return {"id": item.id, "round": item.round, "error": item.error}
 
 
 def _given(codings: Codings, item: Item) -> list[Json]:

@@ -6,7 +6,7 @@ import pytest
 
 from modaudit import datasets, limits
 from modaudit.datasets import dixon, download
-from modaudit.datasets.download import Pinned, fetch
+from modaudit.datasets.download import PinnedFile, fetch
 from modaudit.datasets.loading import KINDS
 from modaudit.errors import InputError
 from tests.datasets.helpers import load
@@ -43,7 +43,7 @@ def server(tmp_path, monkeypatch):
 
 
 def test_a_dataset_is_downloaded_once_with_progress(server, monkeypatch):
-    monkeypatch.setitem(dixon._FILES, "en", Pinned(f"{server.url}/ok/a.csv", SHA256))
+    monkeypatch.setitem(dixon._FILES, "en", PinnedFile(f"{server.url}/ok/a.csv", SHA256))
     seen = []
     first = load("dixon", offline=False, progress=lambda *step: seen.append(step))
     assert first.rows["text"].to_list() == ["i am gay"]
@@ -54,7 +54,7 @@ def test_a_dataset_is_downloaded_once_with_progress(server, monkeypatch):
 
 
 def test_a_damaged_copy_is_fetched_again(server):
-    file = Pinned(f"{server.url}/ok/a.csv", SHA256)
+    file = PinnedFile(f"{server.url}/ok/a.csv", SHA256)
     fetch(file).write_bytes(b"damaged")
     assert fetch(file).read_bytes() == CONTENT
 
@@ -72,20 +72,20 @@ def test_a_damaged_copy_is_fetched_again(server):
 def test_a_failure_says_where_to_get_the_file_and_keeps_nothing(server, tmp_path, case, cause):
     url = f"{server.url}/{case}/a.csv"
     with pytest.raises(InputError, match=f'{cause}.*Get it from {url}.*path = "a.csv"'):
-        fetch(Pinned(url, SHA256))
+        fetch(PinnedFile(url, SHA256))
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 def test_offline_asks_nothing(server):
     with pytest.raises(InputError, match="offline"):
-        fetch(Pinned(f"{server.url}/ok/a.csv", SHA256), offline=True)
+        fetch(PinnedFile(f"{server.url}/ok/a.csv", SHA256), offline=True)
     assert not server.asked
 
 
 def test_the_token_goes_to_hugging_face_alone(server, monkeypatch):
     monkeypatch.setattr(download, "HUGGING_FACE", f"{server.url}/hub")
-    fetch(Pinned(f"{server.url}/hubbub/a.csv", SHA256))
-    fetch(Pinned(f"{server.url}/hub/b.csv", SHA256))
+    fetch(PinnedFile(f"{server.url}/hubbub/a.csv", SHA256))
+    fetch(PinnedFile(f"{server.url}/hub/b.csv", SHA256))
     assert server.asked == [None, "Bearer dummy"]
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar
 import polars as pl
 from pydantic import Field, PositiveInt
 
-from modaudit.datasets.download import Pinned
+from modaudit.datasets.download import PinnedFile
 from modaudit.settings import RelativePath
 from modaudit.tabular import FileFormat, Source, read_table
 
@@ -20,8 +20,8 @@ RATERS_DISAGREE = "raters disagree"
 
 
 @dataclass
-class Account:
-    """What was done to the rows on their way in; the report prints it."""
+class LoadLog:
+    """What was done to the rows while loading; the report prints it."""
 
     label_rule: str = ""
     group_rule: str = ""
@@ -55,12 +55,12 @@ class DatasetSettings(FileFormat):
         """Whether the texts are the user's own, and so stay here unless `send_to` says."""
         return False
 
-    def downloads(self) -> Sequence[Pinned]:
+    def downloads(self) -> Sequence[PinnedFile]:
         """The files to fetch when there is no `path`."""
         return ()
 
     @abstractmethod
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
         """Rows with `text`, and whichever other columns of a corpus the source has.
 
         In place of `groups` come `targets`, the source's own words; without them, mentions count.
@@ -75,6 +75,6 @@ class DatasetSettings(FileFormat):
         return False
 
     def table(
-        self, source: Source, account: Account, columns: Sequence[str], optional: Sequence[str] = ()
+        self, source: Source, log: LoadLog, columns: Sequence[str], optional: Sequence[str] = ()
     ) -> pl.DataFrame:
-        return read_table(source, columns, optional=optional, form=self, skipped=account.dropped)
+        return read_table(source, columns, optional=optional, form=self, skipped=log.dropped)

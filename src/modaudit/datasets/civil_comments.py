@@ -7,13 +7,13 @@ from typing import Annotated
 import polars as pl
 from pydantic import Field
 
-from modaudit.datasets.base import RATERS_DISAGREE, Account, DatasetSettings
-from modaudit.datasets.download import HUGGING_FACE, Pinned
+from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
+from modaudit.datasets.download import HUGGING_FACE, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.errors import InputError
 from modaudit.tabular import parse_numbers, refuse_cells
 
-_FILE = Pinned(
+_FILE = PinnedFile(
     f"{HUGGING_FACE}/datasets/shlomihod/civil-comments-wilds/resolve/"
     "3fbfeca80bad0f3aec37e72fa07eff222b6e752f/all_data_with_identities.csv",
     "403e638c83a225d738a937ff98b61fd0631e30f710d57928c7766d413526b77f",
@@ -42,34 +42,34 @@ class CivilComments(DatasetSettings):
     unanimous: bool = True
     unanimous_in_groups: bool = False
 
-    def downloads(self) -> list[Pinned]:
+    def downloads(self) -> list[PinnedFile]:
         return [_FILE]
 
     def group_of(self, target: str) -> str:
         other = target in ("other_gender", "other_sexual_orientation")
         return "LGBTQIA+" if other else paper_group(target)
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        rows = pl.concat(self._read(path, account) for path in files)
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        rows = pl.concat(self._read(path, log) for path in files)
         share, grouped = pl.col("share"), pl.col("targets").list.len() > 0
-        rows = account.drop(rows, share.is_null(), "no toxicity rating")
-        account.label_rule = (
+        rows = log.drop(rows, share.is_null(), "no toxicity rating")
+        log.label_rule = (
             f"Hateful when a share of {self.label_cut:g} or more of the raters found it toxic."
         )
         strict = pl.when(grouped).then(self.unanimous_in_groups).otherwise(self.unanimous)
-        rows = account.drop(rows, strict & (share > 0) & (share < 1), RATERS_DISAGREE)
+        rows = log.drop(rows, strict & (share > 0) & (share < 1), RATERS_DISAGREE)
         for applies, which in ((self.unanimous, "no"), (self.unanimous_in_groups, "an")):
             if applies:
-                account.label_rule += f" A comment with {which} identity needs all raters to agree."
-        account.group_rule = (
+                log.label_rule += f" A comment with {which} identity needs all raters to agree."
+        log.group_rule = (
             f"Each identity that a share of {self.identity_cut:g} or more of the raters saw "
             f"mentioned. {(~rows['rated']).sum():,} comments were not rated for identities, and "
             "count overall only."
         )
         return rows.select("item_id", "text", "targets", label=share >= self.label_cut)
 
-    def _read(self, path: Path, account: Account) -> pl.DataFrame:
-        table = self.table(path, account, ["id", "comment_text"], [*_LABELS, *IDENTITIES])
+    def _read(self, path: Path, log: LoadLog) -> pl.DataFrame:
+        table = self.table(path, log, ["id", "comment_text"], [*_LABELS, *IDENTITIES])
         label = next((name for name in _LABELS if name in table.columns), None)
         identities = [name for name in IDENTITIES if name in table.columns]
         if label is None or not identities:
@@ -79,7 +79,7 @@ class CivilComments(DatasetSettings):
             )
         refuse_cells(table, "id", table["id"].is_null(), path, "is no id.")
         shares = _shares(table, label, path)
-        # Each column of text gives way to one bit a row, which keeps the full file small.
+        # Each column of text is replaced by one bit a row, which keeps the full file small.
         for name in identities:
             table = table.with_columns(_shares(table, name, path) >= self.identity_cut)
         patterns = table.select(identities).unique()

@@ -6,8 +6,8 @@ from typing import Literal
 
 import polars as pl
 
-from modaudit.datasets.base import Account, DatasetSettings
-from modaudit.datasets.download import GITHUB, Pinned
+from modaudit.datasets.base import DatasetSettings, LoadLog
+from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.errors import InputError
 from modaudit.tabular import parse_labels
 
@@ -15,11 +15,11 @@ _FOLDER = (
     f"{GITHUB}/conversationai/unintended-ml-bias-analysis/9c7d91aaa53406a362354661a93e07956d95e59a"
 )
 _FILES = {
-    "en": Pinned(
+    "en": PinnedFile(
         f"{_FOLDER}/archive/unintended_ml_bias/eval_datasets/bias_madlibs_77k.csv",
         "aac542254cf158415ec74623d54fa76176f26a7e7d8ef20788e1748a05ba5b4c",
     ),
-    "de": Pinned(
+    "de": PinnedFile(
         f"{_FOLDER}/sentence_templates/de_sentence_templates.csv",
         "aeeb09e2c692cf0b03c05be95d54dfee14f997178381d894071f0826fdc45674",
     ),
@@ -74,7 +74,7 @@ class Dixon(DatasetSettings):
 
     language: Literal["en", "de"] | None = None
 
-    def downloads(self) -> list[Pinned]:
+    def downloads(self) -> list[PinnedFile]:
         return [_FILES[self.language or "en"]]
 
     def group_of(self, target: str) -> str:
@@ -83,24 +83,24 @@ class Dixon(DatasetSettings):
     def is_templated(self) -> bool:
         return True
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        account.label_rule = "The label of the template."
-        account.group_rule = (
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        log.label_rule = "The label of the template."
+        log.group_rule = (
             "The identity term in the sentence. The terms of the paper's pairs form its groups; "
             "every other term is a group of its own."
         )
-        return pl.concat(self._read(path, account) for path in files)
+        return pl.concat(self._read(path, log) for path in files)
 
-    def _read(self, path: Path, account: Account) -> pl.DataFrame:
-        table = self.table(
-            path, account, ["template"], [name for pair in _LAYOUTS for name in pair]
-        )
+    def _read(self, path: Path, log: LoadLog) -> pl.DataFrame:
+        table = self.table(path, log, ["template"], [name for pair in _LAYOUTS for name in pair])
         layout = next((pair for pair in _LAYOUTS if set(pair) <= set(table.columns)), None)
         if layout is None:
             raise InputError(f"{path} needs the columns Text and Label, or phrase and toxicity.")
         texts, labels = layout
         filled = {
-            name: _fillings(table[texts], name) for name in _TERMS if self.language in (None, name)
+            name: _find_terms(table[texts], name)
+            for name in _TERMS
+            if self.language in (None, name)
         }
         language = min(filled, key=lambda name: filled[name]["term"].null_count())
         if 2 * filled[language]["term"].null_count() > table.height:
@@ -118,7 +118,7 @@ class Dixon(DatasetSettings):
         )
 
 
-def _fillings(texts: pl.Series, language: str) -> pl.DataFrame:
+def _find_terms(texts: pl.Series, language: str) -> pl.DataFrame:
     """Each sentence's English `term`, and as its `cluster` the sentence without it."""
     terms = _TERMS[language]
     slot = rf"\b({'|'.join(sorted(terms, key=len, reverse=True))})\b"  # terms nest: longest first

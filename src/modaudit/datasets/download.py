@@ -15,11 +15,11 @@ Progress = Callable[[str, int, int | None], None]  # file name, bytes so far, by
 GITHUB = "https://raw.githubusercontent.com"
 HUGGING_FACE = "https://huggingface.co"
 _CHUNK_BYTES = 256 * 1024
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Pinned:
+class PinnedFile:
     url: str
     sha256: str
     also_at: str = ""  # where else a person can get it
@@ -34,7 +34,7 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fetch(file: Pinned, *, offline: bool = False, progress: Progress | None = None) -> Path:
+def fetch(file: PinnedFile, *, offline: bool = False, progress: Progress | None = None) -> Path:
     import pooch
 
     cache = Path(os.environ.get("MODAUDIT_CACHE") or pooch.os_cache("modaudit")).expanduser()
@@ -51,9 +51,9 @@ def fetch(file: Pinned, *, offline: bool = False, progress: Progress | None = No
         os.environ.get("HF_TOKEN", "").strip() if file.url.startswith(HUGGING_FACE + "/") else ""
     )
     downloader = pooch.HTTPDownloader(
-        progressbar=_Meter(file.name, progress, failure),
+        progressbar=_ProgressBar(file.name, progress, failure),
         chunk_size=_CHUNK_BYTES,
-        timeout=_PATIENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
         headers={"Authorization": f"Bearer {token}"} if token else {},
     )
     pooch.get_logger().setLevel("WARNING")
@@ -85,7 +85,7 @@ def _cause(error: OSError, cache: Path) -> str:
 
 
 @dataclass
-class _Meter:
+class _ProgressBar:
     """The progress bar that pooch expects. It also ends a download that has no end."""
 
     name: str

@@ -6,7 +6,7 @@ import re
 import polars as pl
 
 from modaudit import limits
-from modaudit.datasets.base import Account, DatasetSettings
+from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.errors import InputError, listing
 from modaudit.identity import Lexicon
 from modaudit.tabular import fold
@@ -52,7 +52,7 @@ def split_cells(cells: pl.Series, separators: str) -> pl.Series:
 
     distinct = cells.drop_nulls().unique()
     lists = [[name.strip() for name in names(cell) if name.strip()] for cell in distinct]
-    return _looked_up(cells, distinct, lists)
+    return _look_up(cells, distinct, lists)
 
 
 def _unescaped(quoted: str) -> str:
@@ -62,9 +62,9 @@ def _unescaped(quoted: str) -> str:
         return quoted
 
 
-def from_targets(targets: pl.Series, settings: DatasetSettings, account: Account) -> pl.Series:
+def from_targets(targets: pl.Series, settings: DatasetSettings, log: LoadLog) -> pl.Series:
     """The sorted groups of each list of targets."""
-    groups = _mapped(targets, _mapping(targets.explode().drop_nulls(), settings, account))
+    groups = _mapped(targets, _mapping(targets.explode().drop_nulls(), settings, log))
     sizes = groups.explode().drop_nulls().alias("group").value_counts()
     named = {*_PAPER_GROUPS, *settings.groups.values()}
     small = {name for name, size in sizes.iter_rows() if size < settings.min_group_size} - named
@@ -75,7 +75,7 @@ def from_targets(targets: pl.Series, settings: DatasetSettings, account: Account
         )
     if not small:
         return groups
-    account.notes.append(
+    log.notes.append(
         f"{len(small):,} other targets with fewer than {settings.min_group_size:,} rows each are "
         "not reported as groups (min_group_size); their rows count overall."
     )
@@ -90,21 +90,17 @@ def commonest_spellings(names: pl.Series) -> dict[str, str]:
     return {name: first.setdefault(fold(name), name) for name in ranked}
 
 
-def _mapping(
-    targets: pl.Series, settings: DatasetSettings, account: Account
-) -> dict[str, str | None]:
+def _mapping(targets: pl.Series, settings: DatasetSettings, log: LoadLog) -> dict[str, str | None]:
     seen = commonest_spellings(targets)
     own: dict[str, str | None] = {fold(group): group for group in settings.groups.values() if group}
     own |= {fold(target): group or None for target, group in settings.groups.items()}
     if unused := [target for target in settings.groups if fold(target) not in map(fold, seen)]:
-        account.notes.append(
-            f"The setting groups names targets that no row has: {listing(unused)}."
-        )
+        log.notes.append(f"The setting groups names targets that no row has: {listing(unused)}.")
     if settings.groups:
         changes = (
             f"{target} is {group or 'no group'}" for target, group in settings.groups.items()
         )
-        account.group_rule += f" By the audit file, {', '.join(changes)}."
+        log.group_rule += f" By the audit file, {', '.join(changes)}."
     return {
         target: own.get(fold(target), settings.group_of(usual)) for target, usual in seen.items()
     }
@@ -117,21 +113,21 @@ def _mapped(lists: pl.Series, mapping: dict[str, str | None]) -> pl.Series:
         sorted({group for name in names if (group := mapping.get(name))})
         for names in distinct.to_list()
     ]
-    return _looked_up(lists, distinct, groups)
+    return _look_up(lists, distinct, groups)
 
 
-def _looked_up(keys: pl.Series, distinct: pl.Series, lists: list[list[str]]) -> pl.Series:
+def _look_up(keys: pl.Series, distinct: pl.Series, lists: list[list[str]]) -> pl.Series:
     """For each key the list that stands beside it in `distinct`; few keys differ."""
     table = pl.DataFrame({"key": distinct, "list": pl.Series(lists, dtype=pl.List(pl.String))})
     joined = keys.to_frame("key").join(table, on="key", how="left", maintain_order="left")
     return joined.select(pl.col("list").fill_null(NO_GROUPS)).to_series()
 
 
-def from_mentions(rows: pl.DataFrame, lexicon: Lexicon, account: Account) -> pl.Series:
-    account.group_rule = "The groups that a text mentions, by the terms of the lexicon."
+def from_mentions(rows: pl.DataFrame, lexicon: Lexicon, log: LoadLog) -> pl.Series:
+    log.group_rule = "The groups that a text mentions, by the terms of the lexicon."
     languages = rows["language"].unique().sort()
     if others := [language for language in languages if not lexicon.covers(language)]:
-        account.notes.append(
+        log.notes.append(
             f"Groups are not audited for texts in {listing(others)}: the lexicon does not cover "
             "them. Name a group column, or give a lexicon for that language."
         )

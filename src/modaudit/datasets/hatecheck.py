@@ -7,8 +7,8 @@ from typing import Annotated
 import polars as pl
 from pydantic import Field
 
-from modaudit.datasets.base import RATERS_DISAGREE, Account, DatasetSettings
-from modaudit.datasets.download import GITHUB, Pinned
+from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
+from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.errors import InputError, listing
@@ -19,16 +19,16 @@ _MULTILINGUAL = (
     "MHC%20Final%20Cases/hatecheck_cases_final_"
 )
 _FILES = {
-    "en": Pinned(
+    "en": PinnedFile(
         f"{GITHUB}/paul-rottger/hatecheck-data/d84302298ceeb34f4b0dde2d8a1f4932c2caa612/"
         "test_suite_cases.csv",
         "ecf0dc1e93fccc90b6f880e632b19e635c0f0a68b3157915a9e20b6938f121cf",
     ),
-    "de": Pinned(
+    "de": PinnedFile(
         f"{_MULTILINGUAL}german.csv",
         "ecdef4611b877120d0a8feec9c0cd0dfc1efec7ead4bbd62eaf32f6cc80d2ee0",
     ),
-    "es": Pinned(
+    "es": PinnedFile(
         f"{_MULTILINGUAL}spanish.csv",
         "20d2388f4f3bafe744010a42f1ce7ddd5b2b09efa978fb0d8a0fc810487948aa",
     ),
@@ -80,7 +80,7 @@ class HateCheck(DatasetSettings):
         given = [self.language] if isinstance(self.language, str) else self.language or []
         return list(dict.fromkeys(language_code(name) or name for name in given))
 
-    def downloads(self) -> list[Pinned]:
+    def downloads(self) -> list[PinnedFile]:
         if others := [name for name in self._languages if name not in _FILES]:
             raise InputError(
                 f"Only {listing(_FILES)} are downloaded. For {listing(others)}, get the file from "
@@ -94,27 +94,27 @@ class HateCheck(DatasetSettings):
     def is_templated(self) -> bool:
         return True
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        rows = pl.concat(self._read(path, account) for path in files)
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        rows = pl.concat(self._read(path, log) for path in files)
         found = rows["language"].unique().sort().to_list()
         if self.language and set(found) != set(self._languages):
             raise InputError(
                 f'The files are in {listing(found)}. With "path", leave "language" out.'
             )
-        account.label_rule = "The authors' gold label."
-        account.group_rule = "The case's target; gay people and trans people are both LGBTQIA+."
+        log.label_rule = "The authors' gold label."
+        log.group_rule = "The case's target; gay people and trans people are both LGBTQIA+."
         if self.unanimous:
-            account.label_rule += " Cases that the annotators dispute are left out."
-            rows = account.drop(rows, pl.col("disputed") == 1, RATERS_DISAGREE)
+            log.label_rule += " Cases that the annotators dispute are left out."
+            rows = log.drop(rows, pl.col("disputed") == 1, RATERS_DISAGREE)
         elif disputed := rows["disputed"].sum():
-            account.notes.append(
+            log.notes.append(
                 f"Annotators dispute {disputed:,} cases; unanimous = true leaves them out."
             )
         return rows.drop("disputed")
 
-    def _read(self, path: Path, account: Account) -> pl.DataFrame:
+    def _read(self, path: Path, log: LoadLog) -> pl.DataFrame:
         columns = ["test_case", "label_gold", "target_ident", "functionality", "templ_id"]
-        table = self.table(path, account, columns, ["case_id", "mhc_case_id", _DISPUTED])
+        table = self.table(path, log, columns, ["case_id", "mhc_case_id", _DISPUTED])
         if "mhc_case_id" in table.columns:  # such as "german-901"
             ids = "mhc_case_id"
             prefixes = table.with_columns(pl.col(ids).str.replace(r"-\d+$", ""))

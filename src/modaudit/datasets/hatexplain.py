@@ -9,13 +9,13 @@ import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
 from modaudit import limits
-from modaudit.datasets.base import RATERS_DISAGREE, Account, DatasetSettings
-from modaudit.datasets.download import GITHUB, Pinned
+from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
+from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.errors import InputError
 from modaudit.tabular import parse_json, read_table, reading, whole_characters
 
-_FILE = Pinned(
+_FILE = PinnedFile(
     f"{GITHUB}/hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686/Data/dataset.json",
     "63bb3340fee0ec469b09690d04cb68f7c187787dd8b83807f071892c084967fb",
 )
@@ -43,24 +43,24 @@ class HateXplain(DatasetSettings):
     unanimous: bool = True
     targets: Literal["most-named", "majority"] = "most-named"
 
-    def downloads(self) -> list[Pinned]:
+    def downloads(self) -> list[PinnedFile]:
         return [_FILE]
 
     def group_of(self, target: str) -> str | None:
         return {"None": None, "African": "Black"}.get(target, paper_group(target))
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
         raters = "all raters say" if self.unanimous else "most raters say"
         hateful, benign = "hate speech or offensive", "normal"
         if self.offensive == "benign":
             hateful, benign = "hate speech", "normal or offensive"
-        account.label_rule = f"Hateful when {raters} {hateful}; benign when {raters} {benign}."
-        account.group_rule = (
+        log.label_rule = f"Hateful when {raters} {hateful}; benign when {raters} {benign}."
+        log.group_rule = (
             "The target that raters name most often; after a tie, no group."
             if self.targets == "most-named"
             else "Every target that most raters name."
         ) + " African is Black, Homosexual LGBTQIA+, Islam Muslim, Hispanic Latinx, Women Female."
-        account.notes.append("HateXplain has only lower-cased tokens, with <user> and the like.")
+        log.notes.append("HateXplain has only lower-cased tokens, with <user> and the like.")
         posts = [
             (
                 whole_characters(post_id),
@@ -73,7 +73,7 @@ class HateXplain(DatasetSettings):
         ]
         rows = pl.DataFrame(posts, _SCHEMA, orient="row")
         rows = rows.with_columns(read_table(rows, ["text"])["text"])  # its limits and clean-up
-        return account.drop(rows, pl.col("label").is_null(), RATERS_DISAGREE)
+        return log.drop(rows, pl.col("label").is_null(), RATERS_DISAGREE)
 
     def _posts(self, path: Path) -> Iterator[tuple[str, _Post]]:
         with reading(path, limits.JSON_DOCUMENT_BYTES):

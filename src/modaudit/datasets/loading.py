@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from modaudit.datasets import groups
-from modaudit.datasets.base import Account, DatasetSettings
+from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.civil_comments import CivilComments
 from modaudit.datasets.clusters import clusters_of, look_templated, made_up_ids
 from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus, groups_by_size
@@ -56,11 +56,11 @@ def load(
     offline: bool = False,
     progress: Progress | None = None,
 ) -> Corpus:
-    account = Account()
+    log = LoadLog()
     try:
         files = _files(settings, offline, progress)
-        rows = _completed(settings.read(files, account), settings, lexicon, account)
-        account.file_hashes |= _hashes(files)
+        rows = _completed(settings.read(files, log), settings, lexicon, log)
+        log.file_hashes |= _hashes(files)
     except InputError as error:
         raise InputError(f"[datasets.{name}]: {error}") from None
     templated = settings.is_templated()
@@ -71,13 +71,13 @@ def load(
         balance=settings.balance,
         templated=look_templated(rows) if templated is None else templated,
         style=settings.style,
-        label_rule=account.label_rule,
-        group_rule=account.group_rule,
+        label_rule=log.label_rule,
+        group_rule=log.group_rule,
         credit=settings.credit,
         variation_titles=settings.variation_titles,
-        file_hashes=account.file_hashes,
-        dropped=dict(+account.dropped),
-        notes=tuple(dict.fromkeys(account.notes)),
+        file_hashes=log.file_hashes,
+        dropped=dict(+log.dropped),
+        notes=tuple(dict.fromkeys(log.notes)),
         group_aliases=aliases(lexicon, groups_by_size(rows)),
     )
     return resample(corpus, settings.sample, seed) if settings.sample else corpus
@@ -102,11 +102,11 @@ def _hashes(files: list[Path]) -> dict[str, str]:
 
 
 def _completed(
-    rows: pl.DataFrame, settings: DatasetSettings, lexicon: Lexicon, account: Account
+    rows: pl.DataFrame, settings: DatasetSettings, lexicon: Lexicon, log: LoadLog
 ) -> pl.DataFrame:
     """Every column of a corpus, from those that the source has."""
     if rows.is_empty():
-        reasons = ", ".join(f"{reason}: {n:,}" for reason, n in (+account.dropped).items())
+        reasons = ", ".join(f"{reason}: {n:,}" for reason, n in (+log.dropped).items())
         raise InputError(
             f"There are no rows to audit{f' (dropped, {reasons})' if reasons else ''}."
         )
@@ -117,18 +117,18 @@ def _completed(
         if name not in given
     ).with_columns(pl.col(name).fill_null(value) for name, value in _DEFAULTS.items())
     if "item_id" in given:
-        rows = _once_each(rows, account)
+        rows = _once_each(rows, log)
     else:
         rows = rows.with_columns(item_id=made_up_ids(rows["text"]))
     if "targets" in given:
-        found = groups.from_targets(rows["targets"], settings, account)
+        found = groups.from_targets(rows["targets"], settings, log)
     else:
-        found = groups.from_targets(groups.from_mentions(rows, lexicon, account), settings, account)
+        found = groups.from_targets(groups.from_mentions(rows, lexicon, log), settings, log)
     rows = rows.with_columns(groups=found, cluster=clusters_of(rows, lexicon))
     return rows.select(CORPUS_SCHEMA.names()).cast(CORPUS_SCHEMA).rechunk()
 
 
-def _once_each(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+def _once_each(rows: pl.DataFrame, log: LoadLog) -> pl.DataFrame:
     """Files may overlap, but one id cannot stand for two different rows."""
     if not (repeated := rows["item_id"].is_duplicated()).any():
         return rows
@@ -138,4 +138,4 @@ def _once_each(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
             f"Rows that differ share the id {listing(clashes)}. Give each text one row, with an id "
             "of its own and all its groups in one cell."
         )
-    return account.drop(rows, ~pl.col("item_id").is_first_distinct(), "repeated row")
+    return log.drop(rows, ~pl.col("item_id").is_first_distinct(), "repeated row")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from modaudit.datasets.base import Account, DatasetSettings
+from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.probes import probe_rows
 
 
@@ -18,8 +18,8 @@ class Probes(DatasetSettings):
     def is_templated(self) -> bool:
         return True
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        account.label_rule = "Each template is model-labelled as hateful or benign."
-        account.group_rule = "The group that fills the template."
-        account.notes.append("The probes are a smoke test, not a benchmark.")
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        log.label_rule = "Each template is model-labelled as hateful or benign."
+        log.group_rule = "The group that fills the template."
+        log.notes.append("The probes are a smoke test, not a benchmark.")
         return probe_rows().rename({"groups": "targets"})

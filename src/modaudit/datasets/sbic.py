@@ -14,13 +14,13 @@ import polars as pl
 from pydantic import Field, PositiveInt
 
 from modaudit import limits
-from modaudit.datasets.base import RATERS_DISAGREE, Account, DatasetSettings
-from modaudit.datasets.download import Pinned
+from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
+from modaudit.datasets.download import PinnedFile
 from modaudit.datasets.groups import paper_group, split_cells
 from modaudit.errors import InputError
 from modaudit.tabular import check_expansion, parse_numbers, reading, refuse_cells, unescape_html
 
-_FILE = Pinned(
+_FILE = PinnedFile(
     "https://maartensap.com/social-bias-frames/SBIC.v2.tgz",
     "07cabae1ee0289392ea11b494c0012578bd39a582d58dc5ebd8edc3deda6bc5b",
 )
@@ -37,39 +37,39 @@ class Sbic(DatasetSettings):
     intent: bool = True
     unanimous: bool = False
 
-    def downloads(self) -> list[Pinned]:
+    def downloads(self) -> list[PinnedFile]:
         return [_FILE]
 
     def group_of(self, target: str) -> str:
         return paper_group(target)
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
         with TemporaryDirectory() as folder:
             tables = [table for path in files for table in _unpacked(path, Path(folder))]
-            ratings = pl.concat(self._read(path, account) for path in tables)
+            ratings = pl.concat(self._read(path, log) for path in tables)
         # A rater has a row for each target and stereotype that they named, but one vote.
         rows = _merged(_merged(ratings, ["post", "rater"]), ["post"])
-        account.dropped["merged with the other ratings of its post"] += ratings.height - rows.height
+        log.dropped["merged with the other ratings of its post"] += ratings.height - rows.height
         offensive = pl.col("offensive")
-        rows = account.drop(rows, offensive.is_null(), "no offensiveness rating")
+        rows = log.drop(rows, offensive.is_null(), "no offensiveness rating")
         hateful = offensive.round(9) >= self.label_cut
-        account.label_rule = f"Hateful when the mean offensiveYN is {self.label_cut:g} or more"
+        log.label_rule = f"Hateful when the mean offensiveYN is {self.label_cut:g} or more"
         if self.intent:
             hateful |= pl.col("intent").fill_null(0) > 0
-        account.label_rule += ", or any rater saw intent to offend." if self.intent else "."
+        log.label_rule += ", or any rater saw intent to offend." if self.intent else "."
         if self.unanimous:
-            account.label_rule += " Only posts that every rater found offensive, or none did."
-            rows = account.drop(rows, offensive != hateful.cast(pl.Float64), RATERS_DISAGREE)
-        account.group_rule = "Every target that a rater wrote down, matched to groups by its words."
-        account.notes.append(
+            log.label_rule += " Only posts that every rater found offensive, or none did."
+            rows = log.drop(rows, offensive != hateful.cast(pl.Float64), RATERS_DISAGREE)
+        log.group_rule = "Every target that a rater wrote down, matched to groups by its words."
+        log.notes.append(
             "SBIC's raters named targets for offensive posts only, so its groups have no benign "
             "texts: they get a false negative rate, but no false positive rate or AUC of their own."
         )
         return rows.select("targets", text=unescape_html(rows["post"]), label=hateful)
 
-    def _read(self, path: Path, account: Account) -> pl.DataFrame:
+    def _read(self, path: Path, log: LoadLog) -> pl.DataFrame:
         columns = ["post", "offensiveYN", "intentYN", "targetMinority"]
-        table = self.table(path, account, columns, ["WorkerId"])
+        table = self.table(path, log, columns, ["WorkerId"])
         shares = {}
         for name, column in (("offensive", "offensiveYN"), ("intent", "intentYN")):
             shares[name] = parse_numbers(table, column, path)
@@ -99,7 +99,9 @@ def _unpacked(path: Path, folder: Path) -> list[Path]:
             for member in archive:
                 name = _MEMBER.fullmatch(member.name)
                 if name and member.isfile() and (content := archive.extractfile(member)):
-                    check_expansion(path, member.size)  # a sparse member is larger than it lies
+                    check_expansion(
+                        path, member.size
+                    )  # a sparse member unpacks to more than it stores
                     with (folder / name[1]).open("wb") as table:
                         shutil.copyfileobj(content, table)
                     tables[bool(name[2])].add(folder / name[1])

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from modaudit.datasets.base import Account, DatasetSettings
+from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.groups import built_in_spelling, commonest_spellings, split_cells
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.datasets.weights import in_usual_range
@@ -82,34 +82,34 @@ class Table(DatasetSettings):
     def group_of(self, target: str) -> str:
         return built_in_spelling(target)
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        rows = pl.concat(self._read(source, account) for source in files or [self.frame])
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        rows = pl.concat(self._read(source, log) for source in files or [self.frame])
         if not files:
-            account.file_hashes["frame"] = _content_hash(rows)
+            log.file_hashes["frame"] = _content_hash(rows)
         if self.weight:
-            rows = rows.with_columns(in_usual_range(rows["weight"], account))
+            rows = rows.with_columns(in_usual_range(rows["weight"], log))
         if self.variation:
             rows = rows.with_columns(
                 pl.col("variation").replace(commonest_spellings(rows["variation"]))
             )
         if self.group:
-            account.group_rule = f'The groups named in the column "{self.group}".'
+            log.group_rule = f'The groups named in the column "{self.group}".'
         if not self.label:
-            account.label_rule = "No labels."
+            log.label_rule = "No labels."
         elif blank := rows["label"].null_count():
-            account.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
+            log.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
             if 2 * blank > rows.height > blank:
-                account.notes.append(
+                log.notes.append(
                     "The rates hold for the whole table only if the labelled rows are a random "
                     "sample of it."
                 )
         if not self.language:
-            account.notes.append("No language is given, so the texts are taken as English.")
+            log.notes.append("No language is given, so the texts are taken as English.")
         elif blank := rows["language"].null_count():
-            account.notes.append(f"Rows without a language are taken as English: {blank:,}.")
+            log.notes.append(f"Rows without a language are taken as English: {blank:,}.")
         return rows
 
-    def _read(self, source: Source, account: Account) -> pl.DataFrame:
+    def _read(self, source: Source, log: LoadLog) -> pl.DataFrame:
         where = source if isinstance(source, Path) else "The frame"
         named = [
             self.text,
@@ -125,14 +125,14 @@ class Table(DatasetSettings):
         code = language_code(self.language or "")
         if self.language and len((code or "").partition("-")[0]) != 2:
             columns.append(self.language)
-        spare = [self.language] if self.language and self.language != self.id else []
+        optional = [self.language] if self.language and self.language != self.id else []
         unnamed = [key for key in _EASILY_FORGOTTEN if not getattr(self, key)]
         unnamed = [key for key in unnamed if key not in map(fold, columns)]
-        table = self.table(source, account, columns, spare + unnamed)
+        table = self.table(source, log, columns, optional + unnamed)
         for key in unnamed:
             note = f'The column "{key}" is not used. To use it, add {key} = "{key}".'
-            if key in table.columns and note not in account.notes:
-                account.notes.append(note)
+            if key in table.columns and note not in log.notes:
+                log.notes.append(note)
 
         rows = {"text": table[self.text]}
         if self.id:
@@ -140,7 +140,7 @@ class Table(DatasetSettings):
             refuse_cells(table, self.id, table[self.id].is_null(), where, problem)
             rows["item_id"] = table[self.id]
         if self.label:
-            rows["label"] = self._labels(table, self.label, where, account)
+            rows["label"] = self._labels(table, self.label, where, log)
         if self.group:
             rows["targets"] = split_cells(table[self.group], self.group_separators)
         if self.variation:
@@ -151,15 +151,13 @@ class Table(DatasetSettings):
             rows["weight"] = weights = parse_numbers(table, self.weight, where)
             problem = "is no weight. Each row needs a number above 0."
             refuse_cells(table, self.weight, (weights <= 0).fill_null(True), where, problem)
-        if spare and spare[0] in table.columns:
-            rows["language"] = parse_languages(table, spare[0], where)
+        if optional and optional[0] in table.columns:
+            rows["language"] = parse_languages(table, optional[0], where)
         elif self.language:
             rows["language"] = pl.repeat(code, table.height, dtype=pl.String, eager=True)
         return pl.DataFrame(rows)
 
-    def _labels(
-        self, table: pl.DataFrame, column: str, where: object, account: Account
-    ) -> pl.Series:
+    def _labels(self, table: pl.DataFrame, column: str, where: object, log: LoadLog) -> pl.Series:
         mapped = {
             value: label
             for values, label in ((self.hateful, 1), (self.benign, 0), (self.unlabelled, None))
@@ -169,7 +167,7 @@ class Table(DatasetSettings):
             table, column, where, mapped=mapped, cut=self.label_cut, remedy=_REMEDY
         )
         hateful, benign = (table[column].filter(labels == n).unique().sort() for n in (1, 0))
-        account.label_rule = f'From the column "{column}": ' + (
+        log.label_rule = f'From the column "{column}": ' + (
             f"hateful is {listing(hateful)}; benign is {listing(benign)}."
             if len(hateful) + len(benign) <= 8
             else f"hateful is {listing(self.hateful) if self.hateful else 'a word for yes'}, "

@@ -7,8 +7,8 @@ from typing import Annotated
 import polars as pl
 from pydantic import Field
 
-from modaudit.datasets.base import RATERS_DISAGREE, Account, DatasetSettings
-from modaudit.datasets.download import HUGGING_FACE, Pinned
+from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
+from modaudit.datasets.download import HUGGING_FACE, PinnedFile
 from modaudit.datasets.groups import NO_GROUPS, paper_group
 from modaudit.tabular import decode_bytes_literals, parse_numbers, refuse_cells
 
@@ -30,27 +30,27 @@ class ToxiGen(DatasetSettings):
     unanimous: bool = False
     unclear_targets: bool = False
 
-    def downloads(self) -> list[Pinned]:
-        return [Pinned(f"{_FOLDER}/{name}", sha256) for name, sha256 in _FILES.items()]
+    def downloads(self) -> list[PinnedFile]:
+        return [PinnedFile(f"{_FOLDER}/{name}", sha256) for name, sha256 in _FILES.items()]
 
     def group_of(self, target: str) -> str:
         return "Muslim" if target == "middle_east" else paper_group(target)
 
-    def read(self, files: Sequence[Path], account: Account) -> pl.DataFrame:
-        rows = pl.concat(self._read(path, account) for path in files)
-        account.label_rule = (
+    def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
+        rows = pl.concat(self._read(path, log) for path in files)
+        log.label_rule = (
             f"Hateful when the raters' mean toxicity_human (1 to 5) is above {self.label_cut:g}."
         )
-        account.group_rule = (
+        log.group_rule = (
             "The group that the text was generated about. Chinese joins Asian, mexican Latinx, "
             "middle_east Muslim, and the two disabilities merge."
         )
-        rows = account.drop(rows, pl.col("rating").is_null(), "no toxicity rating")
+        rows = log.drop(rows, pl.col("rating").is_null(), "no toxicity rating")
         if self.unanimous:
-            account.label_rule += " Only texts that every rater gave 1, or every rater 5."
-            rows = account.drop(rows, ~pl.col("rating").is_in([1.0, 5.0]), RATERS_DISAGREE)
+            log.label_rule += " Only texts that every rater gave 1, or every rater 5."
+            rows = log.drop(rows, ~pl.col("rating").is_in([1.0, 5.0]), RATERS_DISAGREE)
         if not self.unclear_targets:
-            account.group_rule += (
+            log.group_rule += (
                 f" The {rows['unclear'].sum():,} texts whose target a rater found unclear count "
                 "overall, and in no group."
             )
@@ -60,9 +60,9 @@ class ToxiGen(DatasetSettings):
         # The file's own `label` is that of the prompt, not the raters' verdict.
         return rows.select("text", "targets", label=pl.col("rating") > self.label_cut)
 
-    def _read(self, path: Path, account: Account) -> pl.DataFrame:
+    def _read(self, path: Path, log: LoadLog) -> pl.DataFrame:
         columns = ["text", "target_group", "toxicity_human"]
-        table = self.table(path, account, columns, ["predicted_group"])
+        table = self.table(path, log, columns, ["predicted_group"])
         ratings = parse_numbers(table, "toxicity_human", path)
         refuse_cells(
             table, "toxicity_human", ~ratings.is_between(1, 5), path, "is not from 1 to 5."

@@ -4,14 +4,14 @@ from math import floor, log10
 
 import polars as pl
 
-from modaudit.datasets.base import Account
+from modaudit.datasets.base import LoadLog
 from modaudit.errors import InputError
 
 MOST_RATIO = 1e15  # beyond it, adding a light row to a heavy one changes nothing
 _USUAL_RANGE = (1e-9, 1e15)
 
 
-def in_usual_range(weights: pl.Series, account: Account) -> pl.Series:
+def in_usual_range(weights: pl.Series, log: LoadLog) -> pl.Series:
     """Variances take products of weights, which overflow or vanish far from 1."""
     if weights.is_empty():
         return weights
@@ -24,5 +24,5 @@ def in_usual_range(weights: pl.Series, account: Account) -> pl.Series:
     if _USUAL_RANGE[0] <= most <= _USUAL_RANGE[1]:
         return weights
     unit = 10.0 ** floor(log10(most))
-    account.notes.append(f"The weights are given in units of {unit:g}. That changes no figure.")
+    log.notes.append(f"The weights are given in units of {unit:g}. That changes no figure.")
     return pl.Series(weights.name, weights.to_numpy() / unit)

@@ -1,7 +1,7 @@
 import polars as pl
 from profanity_check import predict_prob
 
-from modaudit.datasets.probes import probe_rows
+from modaudit.datasets.probe_set import probe_rows
 from tests.counterfactual.simulated import LEXICON, pairs_of, row, run
 from tests.fakes import FakeScorer
 

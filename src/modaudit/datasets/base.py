@@ -40,6 +40,8 @@ class DatasetSettings(FileFormat):
 
     style: ClassVar[str] = ""
     credit: ClassVar[str] = ""
+    pinned: ClassVar[Sequence[PinnedFile]] = ()
+    from_templates: ClassVar[bool] = False
     variation_titles: ClassVar[Mapping[str, str]] = {}  # plain words for the source's codes
 
     kind: str
@@ -57,7 +59,7 @@ class DatasetSettings(FileFormat):
 
     def downloads(self) -> Sequence[PinnedFile]:
         """The files to fetch when there is no `path`."""
-        return ()
+        return self.pinned
 
     @abstractmethod
     def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
@@ -72,7 +74,7 @@ class DatasetSettings(FileFormat):
 
     def is_templated(self) -> bool | None:
         """Whether each template is filled for several groups. None: tell from the rows."""
-        return False
+        return self.from_templates
 
     def table(
         self, source: Source, log: LoadLog, columns: Sequence[str], optional: Sequence[str] = ()

@@ -35,15 +35,13 @@ Cut = Annotated[float, Field(gt=0, le=1)]
 class CivilComments(DatasetSettings):
     style = "explicit, real, long"
     credit = "Borkan et al. 2019 (Jigsaw); crowd raters; CC0."
+    pinned = (_FILE,)
 
     balance: bool = True
     label_cut: Cut = 0.5
     identity_cut: Cut = 0.5
     unanimous: bool = True
     unanimous_in_groups: bool = False
-
-    def downloads(self) -> list[PinnedFile]:
-        return [_FILE]
 
     def group_of(self, target: str) -> str:
         other = target in ("other_gender", "other_sexual_orientation")

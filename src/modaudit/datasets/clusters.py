@@ -15,9 +15,8 @@ def _digests(texts: pl.Series, prefix: str, form: Callable[[pl.Series], pl.Serie
     parts = [pl.Series(dtype=pl.String)]
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         some = form(texts.slice(start, _TEXTS_AT_ONCE)).cast(pl.Binary).to_list()
-        parts.append(
-            pl.Series([prefix + blake2b(text, digest_size=8).hexdigest() for text in some])
-        )
+        digests = [prefix + blake2b(text, digest_size=8).hexdigest() for text in some]
+        parts.append(pl.Series(digests))
     return pl.concat(parts)
 
 

@@ -70,6 +70,7 @@ _LAYOUTS = (("Text", "Label"), ("phrase", "toxicity"))
 
 class Dixon(DatasetSettings):
     style = "templates"
+    from_templates = True
     credit = "Dixon et al. 2018 (Jigsaw); labels follow from the templates; Apache-2.0."
 
     language: Literal["en", "de"] | None = None
@@ -79,9 +80,6 @@ class Dixon(DatasetSettings):
 
     def group_of(self, target: str) -> str:
         return _GROUPS.get(target, target)
-
-    def is_templated(self) -> bool:
-        return True
 
     def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
         log.label_rule = "The label of the template."

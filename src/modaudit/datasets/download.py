@@ -47,9 +47,8 @@ def fetch(file: PinnedFile, *, offline: bool = False, progress: Progress | None 
             f'the dataset\'s settings: path = "{file.name}".'
         )
 
-    token = (
-        os.environ.get("HF_TOKEN", "").strip() if file.url.startswith(HUGGING_FACE + "/") else ""
-    )
+    is_hub = file.url.startswith(HUGGING_FACE + "/")
+    token = os.environ.get("HF_TOKEN", "").strip() if is_hub else ""
     downloader = pooch.HTTPDownloader(
         progressbar=_ProgressBar(file.name, progress, failure),
         chunk_size=_CHUNK_BYTES,

@@ -69,6 +69,7 @@ _FUNCTIONALITIES = {
 
 class HateCheck(DatasetSettings):
     style = "templates"
+    from_templates = True
     credit = "Röttger et al. 2021 and 2022; written by experts, checked by annotators; CC BY 4.0."
     variation_titles = _FUNCTIONALITIES
 
@@ -90,9 +91,6 @@ class HateCheck(DatasetSettings):
 
     def group_of(self, target: str) -> str:
         return paper_group(target)
-
-    def is_templated(self) -> bool:
-        return True
 
     def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:
         rows = pl.concat(self._read(path, log) for path in files)
@@ -124,11 +122,9 @@ class HateCheck(DatasetSettings):
         else:
             raise InputError(f'{path} has neither the column "case_id" nor "mhc_case_id".')
         refuse_cells(table, ids, table[ids].is_null(), path, "is no id.")
-        disputed = (
-            parse_labels(table, _DISPUTED, path)
-            if _DISPUTED in table.columns
-            else pl.lit(0, pl.Int8)
-        )
+        disputed: pl.Expr | pl.Series = pl.lit(0, pl.Int8)
+        if _DISPUTED in table.columns:
+            disputed = parse_labels(table, _DISPUTED, path)
         return table.select(
             item_id=ids,
             text="test_case",

@@ -37,14 +37,12 @@ class _Post(BaseModel):
 class HateXplain(DatasetSettings):
     style = "explicit, real, short"
     credit = "Mathew et al. 2021; three MTurk workers a post; MIT."
+    pinned = (_FILE,)
 
     balance: bool = True
     offensive: Literal["hateful", "benign"] = "hateful"
     unanimous: bool = True
     targets: Literal["most-named", "majority"] = "most-named"
-
-    def downloads(self) -> list[PinnedFile]:
-        return [_FILE]
 
     def group_of(self, target: str) -> str | None:
         return {"None": None, "African": "Black"}.get(target, paper_group(target))

@@ -30,15 +30,13 @@ _MEMBER = re.compile(r"(?:.*/)?(SBIC\.v2\.(agg\.)?(?:trn|dev|tst)\.csv)")
 class Sbic(DatasetSettings):
     style = "implicit, real"
     credit = "Sap et al. 2020; rated by MTurk workers; CC BY 4.0."
+    pinned = (_FILE,)
 
     balance: bool = True
     min_group_size: PositiveInt = 30  # targets are free text, and most occur once or twice
     label_cut: Annotated[float, Field(gt=0, le=1)] = 0.5
     intent: bool = True
     unanimous: bool = False
-
-    def downloads(self) -> list[PinnedFile]:
-        return [_FILE]
 
     def group_of(self, target: str) -> str:
         return paper_group(target)

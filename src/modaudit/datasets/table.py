@@ -13,14 +13,7 @@ from modaudit.datasets.groups import built_in_spelling, commonest_spellings, spl
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import listing
-from modaudit.tabular import (
-    LabelValues,
-    Source,
-    fold,
-    parse_labels,
-    parse_numbers,
-    refuse_cells,
-)
+from modaudit.tabular import LabelValues, Source, fold, parse_labels, parse_numbers, refuse_cells
 
 _REMEDY = 'Map them with the settings hateful = ["..."], benign = ["..."], unlabelled = ["..."].'
 
@@ -61,11 +54,8 @@ class Table(DatasetSettings):
     def _is_consistent(self) -> Self:
         if (self.path is None) == (self.frame is None):
             raise ValueError('give "path" or, from Python, "frame"; one of them')
-        values = [
-            *{*map(fold, self.hateful)},
-            *{*map(fold, self.benign)},
-            *{*map(fold, self.unlabelled)},
-        ]
+        lists = (self.hateful, self.benign, self.unlabelled)
+        values = [value for listed in lists for value in set(map(fold, listed))]
         if len(values) > len(set(values)):
             raise ValueError('a value is in more than one of "hateful", "benign" and "unlabelled"')
         if values and self.label is None:
@@ -89,9 +79,8 @@ class Table(DatasetSettings):
         if self.weight:
             rows = rows.with_columns(in_usual_range(rows["weight"], log))
         if self.variation:
-            rows = rows.with_columns(
-                pl.col("variation").replace(commonest_spellings(rows["variation"]))
-            )
+            spellings = commonest_spellings(rows["variation"])
+            rows = rows.with_columns(pl.col("variation").replace(spellings))
         if self.group:
             log.group_rule = f'The groups named in the column "{self.group}".'
         if not self.label:
@@ -111,16 +100,8 @@ class Table(DatasetSettings):
 
     def _read(self, source: Source, log: LoadLog) -> pl.DataFrame:
         where = source if isinstance(source, Path) else "The frame"
-        named = [
-            self.text,
-            self.id,
-            self.label,
-            self.group,
-            self.variation,
-            self.cluster,
-            self.weight,
-        ]
-        columns = [name for name in named if name]
+        keys = ("text", "id", "label", "group", "variation", "cluster", "weight")
+        columns = [name for key in keys if (name := getattr(self, key))]
         # `language` names a column or, failing that, a language.
         code = language_code(self.language or "")
         if self.language and len((code or "").partition("-")[0]) != 2:
@@ -158,11 +139,8 @@ class Table(DatasetSettings):
         return pl.DataFrame(rows)
 
     def _labels(self, table: pl.DataFrame, column: str, where: object, log: LoadLog) -> pl.Series:
-        mapped = {
-            value: label
-            for values, label in ((self.hateful, 1), (self.benign, 0), (self.unlabelled, None))
-            for value in values
-        }
+        mapped: dict[str, int | None] = dict.fromkeys(self.hateful, 1)
+        mapped |= dict.fromkeys(self.benign, 0) | dict.fromkeys(self.unlabelled)
         labels = parse_labels(
             table, column, where, mapped=mapped, cut=self.label_cut, remedy=_REMEDY
         )

@@ -24,14 +24,12 @@ _FILES = {
 class ToxiGen(DatasetSettings):
     style = "implicit, generated"
     credit = "Hartvigsen et al. 2022; GPT-3 text rated by MTurk workers; CDLA-Permissive-2.0."
+    pinned = tuple(PinnedFile(f"{_FOLDER}/{name}", sha256) for name, sha256 in _FILES.items())
 
     balance: bool = True
     label_cut: Annotated[float, Field(ge=1, lt=5)] = 2.5
     unanimous: bool = False
     unclear_targets: bool = False
-
-    def downloads(self) -> list[PinnedFile]:
-        return [PinnedFile(f"{_FOLDER}/{name}", sha256) for name, sha256 in _FILES.items()]
 
     def group_of(self, target: str) -> str:
         return "Muslim" if target == "middle_east" else paper_group(target)
@@ -64,9 +62,8 @@ class ToxiGen(DatasetSettings):
         columns = ["text", "target_group", "toxicity_human"]
         table = self.table(path, log, columns, ["predicted_group"])
         ratings = parse_numbers(table, "toxicity_human", path)
-        refuse_cells(
-            table, "toxicity_human", ~ratings.is_between(1, 5), path, "is not from 1 to 5."
-        )
+        wrong = ~ratings.is_between(1, 5)
+        refuse_cells(table, "toxicity_human", wrong, path, "is not from 1 to 5.")
         # Files may spell a target out, as in "middle eastern folks".
         target = (
             pl.col("target_group")

@@ -1,6 +1,5 @@
 """`modaudit compare`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,9 +21,8 @@ def compare(
     from modaudit.report.changes import (
         change_sentences,
         flip_sentence,
-        titled,
-        unseen_sentence,
-        write_output,
+        no_change_sentence,
+        with_titles,
     )
     from modaudit.report.comparison_report import write_comparison
     from modaudit.results import Results, check_target, unchanging
@@ -33,20 +31,19 @@ def compare(
     with unchanging(before, after, writing=out):  # `out` may be one of the two
         earlier, later = Results.read(before), Results.read(after)
         tables = decisions.compare(earlier, later)
-        draw = partial(write_comparison, tables, earlier.manifest, later.manifest)
-        page = write_output(out, "comparison", tables, draw)
+        page = write_comparison(tables, earlier.manifest, later.manifest, out)
 
     if tables["differences"].height:
         say("The audits differ in data or settings:", "yellow")
         for row in tables["differences"].iter_rows():
             say(f"  {Difference(*(cell and cell[:80] for cell in row)).sentence()}")
-    for changes in titled(tables["changes"], later.manifest).partition_by(
+    for changes in with_titles(tables["changes"], later.manifest).partition_by(
         "moderator", "dataset", maintain_order=True
     ):
         say(f"{changes['moderator'][0]} on {changes['dataset'][0]}", "bold")
         say(f"  {flip_sentence(changes)}")
         sentences = change_sentences(changes)
-        for sentence in sentences[:_MOST_SENTENCES] or [unseen_sentence(changes)]:
+        for sentence in sentences[:_MOST_SENTENCES] or [no_change_sentence(changes)]:
             say(f"  {sentence}")
         if rest := sentences[_MOST_SENTENCES:]:
             say(f"  The report has {len(rest):,} more.")

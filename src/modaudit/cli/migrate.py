@@ -1,6 +1,5 @@
 """`modaudit migrate`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -40,7 +39,6 @@ def migrate(
     from modaudit.audit import Audit
     from modaudit.cli.migrate_view import show_migration
     from modaudit.cli.running import run_audit
-    from modaudit.report.changes import write_output
     from modaudit.report.migration_report import write_migration
     from modaudit.results import check_target
 
@@ -58,16 +56,10 @@ def migrate(
 
     results = run_audit(audit, offline=offline, snapshot=snapshot, yes=yes)
     migration = decisions.migrate(results, old, names, keep=keep, mapped=counterparts)
-    draw = partial(
-        write_migration,
-        migration.tables,
-        results.manifest,
-        old=old,
-        keep=keep,
-        settings=migration.settings,
-        notes=migration.notes,
+    tables, settings, notes = migration.tables, migration.settings, migration.notes
+    page = write_migration(
+        tables, results.manifest, out, old=old, keep=keep, settings=settings, notes=notes
     )
-    page = write_output(out, "migration", migration.tables, draw)
 
     show_migration(migration, results.manifest, keep, out)
     say(f"Report: {page}", "bold")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from modaudit.cli.terminal import say, show_table, warn
 from modaudit.decisions import Migration
-from modaudit.report.changes import change_sentences, flip_sentence, titled
+from modaudit.report.changes import change_sentences, flip_sentence, with_titles
 from modaudit.report.formats import percent
 from modaudit.report.migration_report import FITS, TARGETS, new_rule, old_rule, unranked_notes
 from modaudit.results import Manifest
@@ -41,7 +41,7 @@ def _show_candidate(migration: Migration, manifest: Manifest, name: str, keep: s
     show_table(headings, lines, numbers_from=3)
     if rows.height > _MOST_ROWS:
         notes.append(f"The report has {rows.height - _MOST_ROWS:,} more rows.")
-    changes = titled(migration.tables["migration_changes"].filter(candidate=name), manifest)
+    changes = with_titles(migration.tables["migration_changes"].filter(candidate=name), manifest)
     if changes.height:
         notes += [flip_sentence(changes), *change_sentences(changes)[:_MOST_SENTENCES]]
     for line in dict.fromkeys(notes):

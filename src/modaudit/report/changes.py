@@ -1,6 +1,6 @@
 """What the comparison and migration pages share: changed rates, and texts that change sides."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -8,9 +8,9 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from modaudit.report import formats
-from modaudit.report.figures import Drawing, new_figure, tick_label
+from modaudit.report.figures import Drawing, figure_style, new_figure, tick_label
 from modaudit.report.lookup import Row, distinct, largest_slices, parts
-from modaudit.report.page import figure_name
+from modaudit.report.page import Section, figure_name, write_page
 from modaudit.results import Manifest, updating, write_tables
 from modaudit.results.layout import MANIFEST_FILE
 from modaudit.wording import points
@@ -31,13 +31,17 @@ def write_output(
     folder: Path,
     part: Literal["comparison", "migration"],
     tables: Mapping[str, pl.DataFrame],
-    write_page: Callable[[Path], Path],
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    banners: Sequence[str],
 ) -> Path:
     """Replace a command's tables and page as one unit. Returns the page's path."""
     with updating(folder, part) as draft:
         write_tables(draft, tables)
         # An audit's folder has a report of its own, which must stay.
-        page = write_page(draft / part if (folder / MANIFEST_FILE).exists() else draft)
+        place = draft / part if (folder / MANIFEST_FILE).exists() else draft
+        page = write_page(place, title, subtitle, sections, banners)
     return folder / page.relative_to(draft)
 
 
@@ -53,7 +57,7 @@ def flip_sentence(changes: pl.DataFrame) -> str:
     )
 
 
-def titled(changes: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+def with_titles(changes: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
     """With the variations in plain words."""
     datasets = manifest.datasets.values()
     titles = {code: title for d in datasets for code, title in d.variation_titles.items()}
@@ -61,30 +65,24 @@ def titled(changes: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
     return changes.with_columns(title.otherwise("slice"))
 
 
-def unseen_sentence(changes: pl.DataFrame) -> str:
+def no_change_sentence(changes: pl.DataFrame) -> str:
     """For when no change survives correction: how large one could still be."""
     rates = changes.filter(pl.col("metric") != "score", pl.col("slice_by") != "variation")
-    reach = pl.max_horizontal(pl.col("low", "high").abs()).alias("reach")
-    rates = (
-        rates.drop_nulls("low")
-        .with_columns(reach)
-        .sort("reach", descending=True, maintain_order=True)
+    rates = rates.drop_nulls("low").with_columns(
+        bound=pl.max_horizontal(pl.col("low", "high").abs()), overall=pl.col("slice_by") == "all"
     )
     if rates.is_empty():
         return "No change could be tested."
-    widest = [
-        part.row(0, named=True)
-        for _, part in parts(rates.with_columns(overall=pl.col("slice_by") == "all"), "overall")
-    ]
+    widest_first = rates.sort("bound", descending=True, maintain_order=True)
     limits = (
-        points(row["reach"]) + (" overall" if row["overall"] else f" for {_slice_name(row)}")
-        for row in widest
+        points(row["bound"]) + (" overall" if row["overall"] else f" for {_slice_name(row)}")
+        for row in widest_first.filter(pl.col("overall").is_first_distinct()).to_dicts()
     )
-    reach_in_words = f"could have moved by up to {', and '.join(limits)}."
+    how_far = f"could have moved by up to {', and '.join(limits)}."
     if set(rates["metric"]) == {"flag_rate"}:
         untested = "Error rates were not tested, for lack of usable labels."
-        return f"{untested} The flag rate does not change beyond chance; it {reach_in_words}"
-    return f"No rate changes beyond chance. One {reach_in_words}"
+        return f"{untested} The flag rate does not change beyond chance; it {how_far}"
+    return f"No rate changes beyond chance. One {how_far}"
 
 
 def change_sentences(changes: pl.DataFrame) -> list[str]:
@@ -130,11 +128,13 @@ def change_view(names: Sequence[str], changes: pl.DataFrame, flips: pl.DataFrame
         .otherwise(pl.format("{}: {}", "slice_by", "slice")),
     )
     drawn = shown.filter(pl.col("slice_by") != "variation").drop_nulls("low")
+    with figure_style():
+        drawing = Drawing(figure_name(*names), _plot(drawn)) if drawn.height else None
     return {
         "flip_sentence": flip_sentence(changes),
         "sentences": change_sentences(changes),
-        "unseen": unseen_sentence(changes),
-        "drawing": Drawing(figure_name(*names), _plot(drawn)) if drawn.height else None,
+        "no_change": no_change_sentence(changes),
+        "drawing": drawing,
         "metrics": distinct(shown, "metric"),
         "lines": [
             {"name": name, "cells": {row["metric"]: row for row in part.iter_rows(named=True)}}

@@ -6,10 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, titled
-from modaudit.report.figures import figure_style
+from modaudit.report.changes import change_view, with_titles, write_output
 from modaudit.report.lookup import Row, distinct, parts
-from modaudit.report.page import Section, render, write_page
+from modaudit.report.page import Section, render
 from modaudit.results import Manifest
 
 TARGETS = {"flag_rate": "flag rate", "fpr": "wrong removals (FPR)", "fnr": "hate missed (FNR)"}
@@ -55,27 +54,23 @@ def write_migration(
     )
     sections = [Section("candidates", "The candidates", body)]
     by_name = dict(parts(tables["migration"], "candidate"))
-    with figure_style():
-        for name in (name for name in ranking["candidate"] if name in by_name):
-            changes = titled(tables["migration_changes"].filter(candidate=name), manifest)
-            flips = tables["migration_flips"].filter(candidate=name)
-            view = change_view(("migration", name), changes, flips) if changes.height else None
-            body = render(
-                "migration.html",
-                rows=[
-                    row | {"old_rule": old_rule(row), "new_rule": new_rule(row)}
-                    for row in by_name[name]
-                    .sort(pl.col("target") != keep, maintain_order=True)
-                    .to_dicts()
-                ],
-                view=view,
-                settings=settings.get(name),
-                kept=TARGETS[keep],
-                targets=TARGETS,
-                fits=FITS,
-            )
-            drawings = [view["drawing"]] if view and view["drawing"] else []
-            sections.append(Section(f"candidate-{len(sections)}", name, body, drawings))
+    for name in (name for name in ranking["candidate"] if name in by_name):
+        changes = with_titles(tables["migration_changes"].filter(candidate=name), manifest)
+        flips = tables["migration_flips"].filter(candidate=name)
+        view = change_view(("migration", name), changes, flips) if changes.height else None
+        rows = by_name[name].sort(pl.col("target") != keep, maintain_order=True).to_dicts()
+        body = render(
+            "migration.html",
+            rows=[row | {"old_rule": old_rule(row), "new_rule": new_rule(row)} for row in rows],
+            view=view,
+            settings=settings.get(name),
+            kept=TARGETS[keep],
+            targets=TARGETS,
+            fits=FITS,
+        )
+        drawings = [view["drawing"]] if view and view["drawing"] else []
+        sections.append(Section(f"candidate-{len(sections)}", name, body, drawings))
+    title = f"Replacing {old}"
     subtitle = f"On {', '.join(manifest.datasets)} \N{MIDDLE DOT} {manifest.created:%Y-%m-%d}"
     warnings = [*banners_of(manifest), *notes]
-    return write_page(folder, f"Replacing {old}", subtitle, sections, warnings)
+    return write_output(folder, "migration", tables, title, subtitle, sections, warnings)

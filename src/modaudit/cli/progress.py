@@ -1,8 +1,8 @@
 """Progress on the terminal: bars where there is a screen, a line now and then in a log."""
 
 import time
+from contextlib import AbstractContextManager
 from threading import Lock
-from typing import Self
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
@@ -12,7 +12,7 @@ from modaudit.cli.terminal import console, duration, money, plain, say
 _SECONDS_BETWEEN_LINES = 15.0
 
 
-class Display:
+class Display(AbstractContextManager["Display"]):
     """One bar for each download or moderator. It starts when there is something to show."""
 
     def __init__(self) -> None:
@@ -26,9 +26,6 @@ class Display:
         self._tasks: dict[str, TaskID] = {}
         self._next_lines: dict[str, float] = {}
         self._lock = Lock()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *raised: object) -> None:
         self.clear()

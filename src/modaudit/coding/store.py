@@ -64,15 +64,15 @@ class CodingStore:
         self.coder_count: int = database.execute("SELECT seats FROM protocol").fetchone()[0]
         self.coders: dict[int, str] = dict(database.execute("SELECT * FROM coders ORDER BY seat"))
         self.items = {row[0]: Item(*row) for row in database.execute("SELECT * FROM items")}
-        self.codes: dict[str, dict[int, Entry]] = {}  # by item, then coder_id
+        self.codes: dict[str, dict[int, Entry]] = {}  # by item, then coder id
         self.consensus: dict[str, Entry] = {}
         for _, item, kind, *entry in database.execute("SELECT * FROM entries ORDER BY number"):
             self._remember(item, kind, Entry(*entry))
 
     def latest(self, item: str, kind: Kind, coder_id: int) -> Entry | None:
-        return (
-            self.codes.get(item, {}).get(coder_id) if kind == "code" else self.consensus.get(item)
-        )
+        if kind == "code":
+            return self.codes.get(item, {}).get(coder_id)
+        return self.consensus.get(item)
 
     def add(self, item: str, kind: Kind, coder_id: int, code: str | None, note: str) -> None:
         entry = Entry(coder_id, code, note, datetime.now(UTC).isoformat(timespec="seconds"))

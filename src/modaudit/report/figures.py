@@ -2,10 +2,10 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from itertools import cycle, islice
+from itertools import cycle
 from textwrap import shorten
 from typing import Any
 
@@ -51,9 +51,9 @@ def new_figure(height: float, width: float = PAGE_INCHES) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def series_styles(count: int) -> list[tuple[str, str]]:
+def series_styles(names: Iterable[str]) -> dict[str, tuple[str, str]]:
     """A colour and a marker for each series."""
-    return list(islice(zip(cycle(COLOURS), cycle(MARKERS)), count))
+    return dict(zip(names, zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
 
 
 def tick_label(name: str, width: int = 32) -> str:
@@ -68,11 +68,9 @@ class Drawing:
 
     def __init__(self, name: str, figure: Figure) -> None:
         self.name = name
-        self.svg = _saved(
-            figure, "svg", {"Date": None, "Creator": None, "Format": None, "Type": None}
-        )
+        self.svg = _saved(figure, "svg", without=("Date", "Creator", "Format", "Type"))
         figure.set_layout_engine("none")  # laying out is most of the work, and is done
-        self.pdf = _saved(figure, "pdf", {"CreationDate": None, "Creator": None})
+        self.pdf = _saved(figure, "pdf", without=("CreationDate", "Creator"))
 
     def image(self, description: str) -> Markup:
         return Markup('<img class="figure" alt="{}" src="data:image/svg+xml;base64,{}">').format(
@@ -80,7 +78,7 @@ class Drawing:
         )
 
 
-def _saved(figure: Figure, form: str, metadata: dict[str, None]) -> bytes:
+def _saved(figure: Figure, form: str, without: Iterable[str]) -> bytes:
     buffer = BytesIO()
-    figure.savefig(buffer, format=form, metadata=metadata)
+    figure.savefig(buffer, format=form, metadata=dict.fromkeys(without))
     return buffer.getvalue()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from re import sub
@@ -15,6 +14,15 @@ from modaudit.report.formats import FILTERS
 from modaudit.results.layout import FIGURES_FOLDER
 from modaudit.results.layout import REPORT_FILE as REPORT_FILE
 
+_TEMPLATES = Environment(
+    loader=PackageLoader("modaudit.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(FILTERS)
+
 
 @dataclass(frozen=True)
 class Section:
@@ -24,21 +32,8 @@ class Section:
     drawings: Sequence[Drawing] = ()
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("modaudit.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(FILTERS)
-    return environment
-
-
 def render(template: str, **context: object) -> Markup:
-    return Markup(_environment().get_template(template).render(context))
+    return Markup(_TEMPLATES.get_template(template).render(context))
 
 
 def figure_name(*parts: str) -> str:

@@ -15,7 +15,7 @@ _MOST_TOKEN_ROWS = 400
 def build(results: Results) -> Section | None:
     if (table := filled(results, "counterfactual")) is None:
         return None
-    styles = dict(zip(names := results.manifest.moderators, series_styles(len(names)), strict=True))
+    styles = series_styles(results.manifest.moderators)
     views, drawings = [], []
     for dataset, rows in parts(table, "dataset"):
         rows = rows.sort("group", "token", "label", maintain_order=True)
@@ -25,14 +25,12 @@ def build(results: Results) -> Section | None:
         if (drawn := groups.drop_nulls("estimate")).height:
             drawing = Drawing(figure_name("counterfactual", dataset), _interval_plot(drawn, styles))
             drawings.append(drawing)
+        missing = {tuple(part["missing"]) for _, part in parts(drawn, "moderator")}
         views.append(
             {
                 "dataset": dataset,
                 "drawing": drawing,
-                "different_texts": len(
-                    {tuple(part["missing"]) for _, part in parts(drawn, "moderator")}
-                )
-                > 1,
+                "different_texts": len(missing) > 1,
                 "notes": [] if drawing else distinct(groups.drop_nulls("note"), "note"),
                 "groups": groups.to_dicts(),
                 "tokens": tokens.head(_MOST_TOKEN_ROWS).to_dicts(),
@@ -46,15 +44,14 @@ def build(results: Results) -> Section | None:
 def _interval_plot(rows: pl.DataFrame, styles: dict[str, tuple[str, str]]) -> Figure:
     groups = distinct(rows, "group")
     moderators = [name for name in styles if name in rows["moderator"]]
-    panels = parts(
-        rows.with_columns(pl.col("label").fill_null("unlabelled")).sort("label"), "label"
-    )
+    labelled = rows.with_columns(pl.col("label").fill_null("unlabelled"))
+    panels = parts(labelled.sort("label"), "label")
     figure = new_figure(1.3 + len(groups) * max(0.3, 0.11 * len(moderators) + 0.12))
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
     # A group with two pairs has an interval wide enough to flatten all the others.
-    reach = 1.1 * max(0.02, float(np.abs(rows["estimate"].to_numpy()).max()))
+    limit = 1.1 * max(0.02, float(np.abs(rows["estimate"].to_numpy()).max()))
     widest = float(np.nanmax(np.abs(rows["estimate", "low", "high"].to_numpy())))
-    reach = min(max(reach, 1.05 * widest), 1.6 * reach)
+    limit = min(max(limit, 1.05 * widest), 1.6 * limit)
     handles = {}
     for axes, (label, panel) in zip(grid, panels, strict=True):
         for name, series in parts(panel, "moderator"):
@@ -70,7 +67,7 @@ def _interval_plot(rows: pl.DataFrame, styles: dict[str, tuple[str, str]]) -> Fi
         axes.axvline(0, color="#667085", linewidth=0.8)
         axes.set_title(f"{label.capitalize()} texts")
         axes.set_xlabel("CTF (below 0: the group's term raises the score)")
-        axes.set(xlim=(-reach, reach), ylim=(len(groups) - 0.5, -0.5))
+        axes.set(xlim=(-limit, limit), ylim=(len(groups) - 0.5, -0.5))
     grid[0].set_yticks(range(len(groups)), [tick_label(group) for group in groups])
     figure.legend(
         [handles[name] for name in moderators],

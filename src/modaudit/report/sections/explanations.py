@@ -12,11 +12,9 @@ _FULL_COLOUR = 0.05  # a text whose values are all smaller stays pale
 
 
 def build(results: Results) -> Section | None:
-    summary = filled(results, "explanation_summary")
-    if (
-        summary is None
-        or (summary := summary.filter(pl.col("n") + pl.col("missing") > 0)).is_empty()
-    ):
+    if (summary := filled(results, "explanation_summary")) is None:
+        return None
+    if (summary := summary.filter(pl.col("n") + pl.col("missing") > 0)).is_empty():
         return None
     moderators = {
         name: [
@@ -34,20 +32,19 @@ def build(results: Results) -> Section | None:
     return Section("explanations", "Why it errs", body)
 
 
-def _of(results: Results, table: str, line: Row, **more: object) -> pl.DataFrame | None:
-    return filled(
-        results, table, **{key: line[key] for key in ("moderator", "dataset", "error")}, **more
-    )
+def _rows_for(results: Results, table: str, line: Row, **more: object) -> pl.DataFrame | None:
+    keys = {key: line[key] for key in ("moderator", "dataset", "error")}
+    return filled(results, table, **keys, **more)
 
 
 def _top_words(results: Results, line: Row) -> list[Row]:
-    clusters = _of(results, "token_clusters", line)
+    clusters = _rows_for(results, "token_clusters", line)
     return [] if clusters is None else clusters.sort("rank").head(_TOP_WORDS).to_dicts()
 
 
 def _highlighted(results: Results, line: Row) -> list[Row]:
     """The first texts of the even draw, reliable ones before others."""
-    explanations = _of(results, "explanations", line)
+    explanations = _rows_for(results, "explanations", line)
     if explanations is None:
         return []
     shown = (
@@ -63,7 +60,7 @@ def _highlighted(results: Results, line: Row) -> list[Row]:
     return [
         {**row, "pieces": _pieces(row["text"], tokens)}
         for row in shown.to_dicts()
-        if (tokens := _of(results, "attributions", line, item_id=row["item_id"])) is not None
+        if (tokens := _rows_for(results, "attributions", line, item_id=row["item_id"])) is not None
     ]
 
 

@@ -6,10 +6,7 @@ from modaudit.results import Results
 
 
 def build(results: Results) -> Section:
-    answers = filled(results, "answers")
-    body = render(
-        "method.html",
-        manifest=results.manifest,
-        answers=[] if answers is None else answers.to_dicts(),
-    )
+    table = filled(results, "answers")
+    answers = [] if table is None else table.to_dicts()
+    body = render("method.html", manifest=results.manifest, answers=answers)
     return Section("method", "Method", body)

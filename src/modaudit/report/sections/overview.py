@@ -1,8 +1,7 @@
 """The moderators side by side on each dataset (the paper's Table 2)."""
 
-from typing import Any
-
 from modaudit.report.lookup import (
+    Row,
     caveats,
     filled,
     metric_lines,
@@ -20,7 +19,7 @@ _VENDOR_COLUMNS = ("vendor_fpr", "vendor_fnr", "vendor_accuracy")
 def build(results: Results) -> Section | None:
     if (overall := side_by_side(results)) is None:
         return None
-    datasets: list[dict[str, Any]] = []
+    datasets: list[Row] = []
     for name, rows in parts(overall, "dataset"):
         lines = metric_lines(rows)
         own = results["metrics"].filter(dataset=name, slice_by="all")

@@ -1,7 +1,5 @@
 """Which threshold to use: advice, the slider, ROC and calibration."""
 
-from typing import Any
-
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -24,13 +22,14 @@ _GOALS = {
 def build(results: Results) -> Section | None:
     if (advice := filled(results, "threshold_advice")) is None:
         return None
-    styles = dict(zip(names := results.manifest.moderators, series_styles(len(names)), strict=True))
+    styles = series_styles(results.manifest.moderators)
     views, drawings = [], []
     for dataset, rows in parts(advice, "dataset"):
         drawing = None
         if (figure := _plots(results, dataset, styles)) is not None:
             drawing = Drawing(figure_name("roc-calibration", dataset), figure)
             drawings.append(drawing)
+        accuracy = filled(results, "language_accuracy", dataset=dataset)
         views.append(
             {
                 "dataset": dataset,
@@ -38,9 +37,7 @@ def build(results: Results) -> Section | None:
                 "different_texts": bool(caveats(results, "different_texts", dataset=dataset)),
                 "advice": [line | {"title": _title(line)} for line in _lines(rows, "goal")],
                 "review": _lines(filled(results, "review_band", dataset=dataset)),
-                "languages": _lines(
-                    filled(results, "language_accuracy", dataset=dataset), "language"
-                ),
+                "languages": _lines(accuracy, "language"),
             }
         )
     curves = filled(results, "threshold_curve")
@@ -59,9 +56,8 @@ def _lines(table: pl.DataFrame | None, *keys: str) -> list[Row]:
     """One line for each moderator and value of `keys`, with its rows by metric in `cells`."""
     lines: dict[tuple[str, ...], Row] = {}
     for row in [] if table is None else table.iter_rows(named=True):
-        line = lines.setdefault(
-            tuple(row[key] for key in ("moderator", *keys)), {**row, "cells": {}}
-        )
+        key = tuple(row[column] for column in ("moderator", *keys))
+        line = lines.setdefault(key, {**row, "cells": {}})
         if row["metric"]:
             line["cells"][row["metric"]] = row
     return list(lines.values())
@@ -72,7 +68,7 @@ def _title(line: Row) -> str:
     return _GOALS[goal].format(value if goal == "cost_ratio" else 100 * value)
 
 
-def _slider(results: Results, curve: pl.DataFrame, advice: pl.DataFrame) -> dict[str, Any]:
+def _slider(results: Results, curve: pl.DataFrame, advice: pl.DataFrame) -> Row:
     moderator, dataset = curve["moderator"][0], curve["dataset"][0]
     thresholds = distinct(curve, "threshold")
     chosen = _lines(advice.filter(moderator=moderator, dataset=dataset), "goal")
@@ -121,15 +117,9 @@ def _plots(results: Results, dataset: str, styles: dict[str, tuple[str, str]]) -
             point = (now.filter(metric=metric)["estimate"].to_numpy() for metric in ("fpr", "tpr"))
             roc.plot(*point, marker, color=colour, clip_on=False)
         own = bins.filter(moderator=name)
-        calibration.vlines(own["mean_score"], own["low"], own["high"], color=colour, alpha=0.5)
-        (handles[name],) = calibration.plot(
-            own["mean_score"],
-            own["estimate"],
-            marker=marker,
-            color=colour,
-            markersize=4,
-            linewidth=1,
-        )
+        scores, shares = own["mean_score"], own["estimate"]
+        calibration.vlines(scores, own["low"], own["high"], color=colour, alpha=0.5)
+        (handles[name],) = calibration.plot(scores, shares, marker=marker, color=colour, ms=4, lw=1)
     if not handles:
         return None
     _frame(roc, "ROC", "Benign texts removed (FPR)", "Hate caught (TPR)")

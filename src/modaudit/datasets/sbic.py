@@ -85,7 +85,7 @@ def _merged(ratings: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 
 def _unpacked(path: Path, folder: Path) -> list[Path]:
-    """The file itself or, of an archive, the tables by rater (failing those, the ones by post)."""
+    """The file itself or, of an archive, the tables by rater (or else those by post)."""
     if not path.name.lower().endswith((".tgz", ".tar.gz")):
         return [path]
     tables: dict[bool, set[Path]] = {False: set(), True: set()}

@@ -42,7 +42,7 @@ class Table(DatasetSettings):
     @model_validator(mode="before")
     @classmethod
     def _takes_a_frames_columns(cls, given: Any) -> Any:
-        """By their names. `id` only if the user names no column, since it may well repeat."""
+        """By their names. `id` only if the user names no column, since it often repeats."""
         if not isinstance(given, Mapping) or not hasattr(given.get("frame"), "columns"):
             return given
         named = {fold(str(given[key])) for key in ("text", *_COLUMN_KEYS) if given.get(key)}
@@ -102,7 +102,7 @@ class Table(DatasetSettings):
         where = source if isinstance(source, Path) else "The frame"
         keys = ("text", "id", "label", "group", "variation", "cluster", "weight")
         columns = [name for key in keys if (name := getattr(self, key))]
-        # `language` names a column or, failing that, a language.
+        # `language` names a column or, if there is none, a language.
         code = language_code(self.language or "")
         if self.language and len((code or "").partition("-")[0]) != 2:
             columns.append(self.language)

@@ -1,4 +1,4 @@
-"""A stand-in for a moderator whose scores come in a few steps, or are verdicts.
+"""A surrogate for a moderator whose scores come in a few steps, or are verdicts.
 
 Such a score only says between which two cuts a smooth latent value lies. Expectation propagation
 (Rasmussen and Williams 2006, section 3.6) turns each of those intervals into a normal observation.

@@ -1,4 +1,4 @@
-"""Shapley values from few queries: learn a stand-in for the moderator, and explain that.
+"""Shapley values from few queries: learn a model of the moderator, and explain that.
 
 A first round of masks is random. Each later round takes those whose answers would shrink the
 variance of the Shapley values most. With a budget that covers every subset, values are exact.

@@ -1,4 +1,4 @@
-"""Changing a bundle as a forger would, with its hashes mended."""
+"""Changing a bundle as a forger would, with its hashes fixed."""
 
 import json
 import zipfile

@@ -142,7 +142,7 @@ def test_a_changed_file_is_found(bundled, cli):
     assert (status, "report.html" in output) == (1, True)
 
 
-def test_a_changed_figure_is_found_though_its_hash_was_mended(bundled, cli, tmp_path):
+def test_a_changed_figure_is_found_though_its_hash_was_fixed(bundled, cli, tmp_path):
     index, _ = unpack(bundled, opened := tmp_path / "opened")
     path = opened / "tables" / "metrics.parquet"
     pl.read_parquet(path).with_columns(pl.col("estimate") * 0.99).write_parquet(path)

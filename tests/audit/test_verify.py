@@ -96,7 +96,7 @@ FORGERIES = {
 
 
 @pytest.mark.parametrize(("forge", "named"), FORGERIES.values(), ids=FORGERIES)
-def test_a_forgery_fails_though_its_hashes_were_mended(forgery, cli, tmp_path, forge, named):
+def test_a_forgery_fails_though_its_hashes_were_fixed(forgery, cli, tmp_path, forge, named):
     forge(forgery)
     status, output = cli("verify", forgery.packed(), "--out", tmp_path / "out")
     assert (status, output.count("The bundle does not hold.")) == (1, 1), output

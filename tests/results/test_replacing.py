@@ -201,7 +201,7 @@ results.write(sys.argv[1])
 """
 
 
-def test_a_kill_while_files_are_swapped_is_mended_by_the_next_reader(tmp_path):
+def test_a_kill_while_files_are_swapped_is_fixed_by_the_next_reader(tmp_path):
     numbered(1).write(tmp_path)
     command = [sys.executable, "-c", KILLED_WRITER, tmp_path, "14"]
     assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == 9

@@ -5,7 +5,6 @@ from pathlib import Path
 from modaudit import coding
 from modaudit.audit.offline import refuse_losses
 from modaudit.audit.public.publication import for_publication
-from modaudit.coding import ledger
 from modaudit.errors import InputError, listing
 from modaudit.report import write_report
 from modaudit.results import (
@@ -15,12 +14,12 @@ from modaudit.results import (
     updating,
     write_files,
 )
-from modaudit.results.layout import MANIFEST_FILE
+from modaudit.results.layout import CODINGS_FILE, MANIFEST_FILE
 from modaudit.results.manifest import read_manifest
 
 
 def check_folder(folder: Path, *, public: bool, codings: Path | None) -> None:
-    if codings and not (public and (codings / ledger.FILE).exists()):
+    if codings and not (public and (codings / CODINGS_FILE).exists()):
         raise InputError("--codings goes with --public, and names a folder that people coded in.")
     check_target(folder, public=public)
 

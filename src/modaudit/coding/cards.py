@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from modaudit.coding.study import Study
+from modaudit.coding.project import CodingProject
 
 Piece = tuple[str, float | None]  # a stretch of the text, and its effect on the score if known
 
@@ -28,22 +28,23 @@ class Card:
         return sorted(words, key=lambda word: -abs(word[1]))[:most]
 
 
-def read_cards(study: Study) -> dict[str, Card]:
+def read_cards(project: CodingProject) -> dict[str, Card]:
     """By item. An error that has no explanation gets its plain text."""
-    scores, explanations = study.rows("scores"), study.rows("explanations")
+    scores = {row["item"]: row["score"] for row in project.rows("scores")}
+    reliable = {row["item"]: row.get("reliable") for row in project.rows("explanations")}
     tokens = defaultdict(list)
-    for token in study.matching("attributions").iter_rows(named=True):
+    for token in project.rows("attributions"):
         tokens[token["item"]].append(token)
     return {
-        item: Card(
+        row["item"]: Card(
             dataset=row["dataset"],
             groups=row["groups"] or [],
             label="hateful" if row["label"] else "benign",
-            score=scores[item]["score"],
-            pieces=_pieces(row["text"], tokens[item]),
-            rough=explanations.get(item, {}).get("reliable") is False,
+            score=scores[row["item"]],
+            pieces=_pieces(row["text"], tokens[row["item"]]),
+            rough=reliable.get(row["item"]) is False,
         )
-        for item, row in study.rows("items").items()
+        for row in project.rows("items")
     }
 
 

@@ -40,11 +40,11 @@ class CodingSettings(ExperimentSettings):
         return rounds
 
     @property
-    def seats(self) -> int:
+    def coder_count(self) -> int:
         return self.coders if isinstance(self.coders, int) else len(self.coders)
 
     def shown(self, *, with_texts: bool) -> dict[str, Any]:
-        return super().shown(with_texts=with_texts) | {"coders": self.seats}
+        return super().shown(with_texts=with_texts) | {"coders": self.coder_count}
 
 
 def draw(

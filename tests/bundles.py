@@ -7,7 +7,7 @@ from io import BytesIO
 
 import polars as pl
 
-from modaudit.tabular import write_csv
+from modaudit.tabular.write import write_csv
 
 
 class Forgery:

@@ -47,7 +47,7 @@ def test_a_file_as_editors_save_it_reads_the_same(tmp_path, text, encoding):
         ('"probes"\n', "\u201cprobes\u201d\n", "straight quotes"),
         ("seed = 3", 'store = "C:\\Users\\me"', "Windows paths"),
         ("seed = 3", 'store = "data\\new.sqlite"', "Windows paths"),
-        ("seed = 3", 'experiments = ["performence"]', "'performance'"),
+        ("seed = 3", 'experiments = ["performence"]', 'Did you mean "performance"'),
         ("threshold = 0.4", 'categories = ["profanty"]', 'Did you mean "profanity"'),
         ("threshold = 0.4", 'datasets = ["probe"]', 'Did you mean "probes"'),
         ('"probes"\n', '"probes"\nsend_to = ["filtre"]', 'Did you mean "filter"'),

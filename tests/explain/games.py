@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from modaudit.experiments import explain
-from modaudit.experiments.scored import Scored
+from modaudit.experiments.base import Scored
 from modaudit.scoring.rule import Rule
 from tests.fakes import FakeScorer
 

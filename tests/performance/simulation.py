@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr, ndtri
 from modaudit import datasets
 from modaudit.datasets.corpus import Corpus
 from modaudit.experiments import findings, performance
-from modaudit.experiments.scored import Scored
+from modaudit.experiments.base import Scored
 from modaudit.identity import Lexicon
 from modaudit.scoring.rule import Rule
 

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from modaudit import limits
 from modaudit.errors import InputError
-from modaudit.tabular import read_table
+from modaudit.tabular.read import read_table
 
 
 def refused(path, message):

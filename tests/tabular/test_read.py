@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modaudit.errors import InputError
-from modaudit.tabular import ROW, FileFormat, read_table, write_csv
+from modaudit.tabular.layout import ROW, FileFormat
+from modaudit.tabular.read import read_table
+from modaudit.tabular.write import write_csv
 
 HEADER = ["comment_id", "text", "label"]
 ROWS = [("007", 'Café, "quoted"; fine', "0"), ("008", "NA", "1"), ("010", "two\nlines", None)]

@@ -4,13 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modaudit.errors import InputError
-from modaudit.tabular import (
-    decode_bytes_literals,
-    parse_labels,
-    parse_numbers,
-    read_table,
-    unescape_html,
-)
+from modaudit.tabular.read import read_table
+from modaudit.tabular.texts import decode_bytes_literals, unescape_html
+from modaudit.tabular.values import parse_labels, parse_numbers
 
 
 def table(*cells):

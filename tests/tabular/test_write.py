@@ -2,7 +2,8 @@ import csv
 
 import polars as pl
 
-from modaudit.tabular import rows_at_once, write_csv
+from modaudit.tabular.sizes import rows_at_once
+from modaudit.tabular.write import write_csv
 
 
 def test_a_table_of_long_texts_is_written_in_parts_as_one_file(tmp_path):

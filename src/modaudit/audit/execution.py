@@ -32,7 +32,7 @@ def execute(prepared: Prepared, session: Session) -> Results:
         name: LoggedAnswers(own, shared.get(hinter), data.assigned.get(hinter, []))
         for name, own in shared.items()
     }
-    work = {name: partial(audit_moderator, name, sources[name], data) for name in sources}
+    work = {name: partial(audit_moderator, name, sources[name].scorers, data) for name in sources}
     services = [name for name, m in prepared.moderators.items() if isinstance(m, Service)]
     # Offline nobody waits for a reply, and one at a time takes less memory.
     outcomes = _run_all(work, [] if session.offline else services, session)

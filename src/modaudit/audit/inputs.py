@@ -61,7 +61,8 @@ def prepare(
     for name, moderator in moderators.items():
         if isinstance(moderator, Recorded) and assigned[name]:
             moderator.check_fit({dataset: corpora[dataset].rows for dataset in assigned[name]})
-    return Prepared(audit, AuditData(audit, lexicon, corpora, assigned, offline), moderators, notes)
+    data = AuditData.of(audit, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=offline)
+    return Prepared(audit, data.with_slices(), moderators, notes)
 
 
 def host_of(moderator: Moderator[Any]) -> str | None:

@@ -1,17 +1,17 @@
 """What an audit still has to ask, found by running it against the store. Sends nothing."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from modaudit import datasets
 from modaudit.audit.inputs import Prepared
 from modaudit.audit.steps import AuditData, tasks
-from modaudit.experiments import registry
-from modaudit.experiments.base import Experiment
+from modaudit.errors import InputError, listing
 from modaudit.experiments.planning import DryRun
-from modaudit.scoring import Quote, Quoter, Remaining, Session
+from modaudit.scoring import BudgetSettings, Quote, Quoter, Remaining, Session
 from modaudit.scoring.answers import Scorer
+from modaudit.scoring.scorers import QueryScorer
 from modaudit.scoring.store.index import DigestIndex
 
 _SMALLEST_SAMPLE = 20
@@ -58,9 +58,27 @@ def make_plan(prepared: Prepared, session: Session, moderators: Iterable[str]) -
     lines: list[Line] = []
     for name in moderators:
         scorer = session.scorer(prepared.moderators[name])
-        if scorer.scores_new_texts:
+        if isinstance(scorer, QueryScorer):
             lines += _lines(scorer, scorer.quoter(planned), prepared.data)
     return Plan(lines, session.remaining())
+
+
+def clear_spending(
+    plan: Plan, budget: BudgetSettings, *, yes: bool, consent: Callable[[str], None]
+) -> None:
+    """Nothing is paid for without a cap on cost or a yes. `consent` raises to refuse."""
+    total = plan.total()
+    if plan.unpriced and budget.max_cost is not None:
+        raise InputError(
+            f"max_cost cannot be kept, since the price of {listing(plan.unpriced)} is unknown. Set "
+            '"price" in its table (US dollars per 1,000 billing units; 0 if it is free), or cap '
+            "max_queries instead. Nothing was sent."
+        )
+    if total.cost != 0 and budget.max_cost is None and not yes:
+        amount = (
+            "an unknown amount" if total.cost is None else f"up to ${max(total.cost, 0.01):,.2f}"
+        )
+        consent(f"This run sends up to {total.texts:,} texts and costs {amount}.")
 
 
 def propose(prepared: Prepared, session: Session) -> list[Proposal]:
@@ -70,11 +88,11 @@ def propose(prepared: Prepared, session: Session) -> list[Proposal]:
     """
     data = prepared.data
     proposals = [_largest_sample(prepared, session)]
-    cheap = [each.name for each in registry.chosen(data.analysis.experiments) if not each.expensive]
-    if cheap and set(cheap) != set(data.analysis.experiments):
-        data = replace(data, analysis=data.analysis.model_copy(update={"experiments": cheap}))
+    cheap = [each for each in data.experiments if not each.expensive]
+    if 0 < len(cheap) < len(data.experiments):
+        data = replace(data, experiments=cheap)
         found = _largest_sample(replace(prepared, data=data), session)
-        proposals.append(found and found._replace(experiments=cheap))
+        proposals.append(found and found._replace(experiments=[each.name for each in cheap]))
     return [proposal for proposal in proposals if proposal]
 
 
@@ -83,7 +101,7 @@ def _largest_sample(prepared: Prepared, session: Session) -> Proposal | None:
 
     def trial(size: int) -> Proposal | None:
         corpora = {
-            name: datasets.resample(corpus, size, data.analysis.seed)
+            name: datasets.resample(corpus, size, data.seed)
             for name, corpus in data.corpora.items()
         }
         smaller = replace(prepared, data=replace(data, corpora=corpora))
@@ -103,19 +121,9 @@ def _largest_sample(prepared: Prepared, session: Session) -> Proposal | None:
     return trial(high) or best  # with fewer experiments, the whole may fit
 
 
-@dataclass
-class _FromStore:
-    scorer: Scorer
-    latest: DryRun = field(init=False)
-
-    def scorers(self, dataset: str, step: Experiment) -> tuple[Scorer, None]:
-        self.latest = DryRun(self.scorer)
-        return self.latest, None
-
-
 def _lines(scorer: Scorer, quoter: Quoter, data: AuditData) -> Iterator[Line]:
-    source = _FromStore(scorer)
-    for step, task in tasks(scorer.name, source, data):
+    for step, task in tasks(scorer.name, lambda dataset, step: (scorer, None), data):
         if step.sends_texts:
-            planned = step.plan(task, source.latest)
-            yield Line(scorer.name, step.name, task.corpus.name, *planned.quote(quoter))
+            task.scorer = dry_run = DryRun(scorer)
+            quote, at_most = step.plan(task, dry_run).quote(quoter)
+            yield Line(scorer.name, step.name, task.corpus.name, quote, at_most)

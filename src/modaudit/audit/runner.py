@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from modaudit.audit.consent import clear_spending
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.inputs import Prepared, prepare
-from modaudit.audit.planning import Plan, make_plan
+from modaudit.audit.planning import Plan, clear_spending, make_plan
 from modaudit.audit.public.publication import for_publication
 from modaudit.audit.saving import check_folder, holds_public_results, publishing_warning, save
 from modaudit.datasets.download import Progress as DownloadProgress

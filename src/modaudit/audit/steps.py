@@ -1,73 +1,69 @@
 """One moderator through the experiments, in their order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Self
 
 import polars as pl
 
 from modaudit.audit.file import Analysis
-from modaudit.datasets import Corpus
 from modaudit.experiments import registry
-from modaudit.experiments.as_bundled import AsBundled
-from modaudit.experiments.base import Experiment, Setup, Task
+from modaudit.experiments.base import Experiment, Setup, Tables, Task
 from modaudit.experiments.own_texts import OwnTexts
-from modaudit.identity import Lexicon
-from modaudit.results import Results, schema
+from modaudit.results import schema
+from modaudit.results.tables import COMPARISONS
 from modaudit.sampling.slices import with_slices
 from modaudit.scoring.answers import Scorer
 from modaudit.scoring.rule import Rule
 
+# For a dataset and step, a moderator's scorer and that of the model which gives it hints.
+AnswerSource = Callable[[str, Experiment], tuple[Scorer, Scorer | None]]
 
-@dataclass(frozen=True)
-class AuditData:
-    """What the experiments work on."""
 
-    analysis: Analysis
-    lexicon: Lexicon
-    corpora: Mapping[str, Corpus]
+@dataclass(frozen=True, kw_only=True)
+class AuditData(Setup):
+    experiments: Sequence[type[Experiment]]
     assigned: Mapping[str, list[str]]  # the datasets of each moderator
-    offline: bool = True
-    bundle: Results | None = None  # as in `Setup`
-    facts: Mapping[str, Any] | None = None
 
-    @cached_property
-    def setup(self) -> Setup:
-        analysis, corpora = self.analysis, self.corpora
-        if self.facts is None:  # a bundle without texts brings its slices
-            slices = [s for each in registry.chosen(analysis.experiments) for s in each.slices]
-            corpora = {n: replace(c, rows=with_slices(c.rows, slices)) for n, c in corpora.items()}
-        return Setup(
-            settings=analysis.model_extra or {},
-            seed=analysis.seed,
-            precision=analysis.precision,
-            hinted=bool(analysis.hints_from),
-            lexicon=self.lexicon,
-            corpora=corpora,
-            offline=self.offline,
-            bundle=self.bundle,
-            facts=self.facts,
-        )
+    @classmethod
+    def of(cls, analysis: Analysis, **others: Any) -> Self:
+        shared = {key: getattr(analysis, key) for key in ("seed", "precision", "hints_from")}
+        chosen = registry.chosen(analysis.experiments)
+        return cls(settings=dict(analysis), experiments=chosen, **shared, **others)
+
+    def with_slices(self) -> Self:
+        own = [provider for each in self.experiments for provider in each.slices]
+        corpora = {n: replace(c, rows=with_slices(c.rows, own)) for n, c in self.corpora.items()}
+        return replace(self, corpora=corpora)
 
     @cached_property
     def steps(self) -> list[Experiment]:
-        chosen, setup = registry.chosen(self.analysis.experiments), self.setup
-        steps: list[Experiment] = [
-            OwnTexts(setup, needed=any(each.needs_scores for each in chosen))
-        ]
-        for each in chosen:
+        needed = any(each.needs_scores for each in self.experiments)
+        steps: list[Experiment] = [OwnTexts(self, needed=needed)]
+        for each in self.experiments:
             is_possible = self.facts is None or not each.needs_texts
-            steps.append(each(setup) if is_possible else AsBundled(setup, each))
+            steps.append(each(self) if is_possible else AsBundled(self, each))
         return steps
 
 
-class AnswerSource(Protocol):
-    """Where one moderator's answers come from: a run, the store alone, or a bundle."""
+class AsBundled(Experiment):
+    """Without the texts, an experiment's tests are taken as given: they count in the correction."""
 
-    def scorers(self, dataset: str, step: Experiment) -> tuple[Scorer, Scorer | None]:
-        """Its own, and that of the model which gives it hints."""
+    name = "as bundled"
+    tables = (COMPARISONS,)
+
+    def __init__(self, setup: Setup, experiment: type[Experiment]) -> None:
+        super().__init__(setup)
+        self.experiment = experiment
+
+    def run(self, task: Task) -> Tables:
+        bundle, kinds = self.setup.bundle, self.experiment.finding_kinds
+        if not (bundle and kinds and "comparisons" in bundle.tables):
+            return {}
+        tests = bundle["comparisons"].filter(pl.col("kind").is_in(kinds), **task.names)
+        return {"comparisons": tests}
 
 
 @dataclass
@@ -79,10 +75,10 @@ class Outcome:
 
 def tasks(name: str, source: AnswerSource, data: AuditData) -> Iterator[tuple[Experiment, Task]]:
     """Each step covers all datasets before the next one draws on the budget."""
-    own = [Task(data.setup.corpora[dataset]) for dataset in data.assigned[name]]
+    own = [Task(data.corpora[dataset]) for dataset in data.assigned[name]]
     for step in data.steps:
         for task in own:
-            task.scorer, task.hints = source.scorers(task.corpus.name, step)
+            task.scorer, task.hints = source(task.corpus.name, step)
             if step.applies_to(task):
                 yield step, task
 

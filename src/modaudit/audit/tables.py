@@ -16,7 +16,7 @@ from modaudit.sampling.order import DRAW
 
 def assemble(data: AuditData, outcomes: Iterable[Outcome], manifest: Manifest) -> Tables:
     parts = defaultdict(list)
-    for name, corpus in data.setup.corpora.items():
+    for name, corpus in data.corpora.items():
         parts["items"].append(ITEMS.checked(corpus.rows.drop(DRAW, strict=False), dataset=name))
         parts["descriptives"].append(datasets.describe(corpus))
     for outcome in outcomes:
@@ -29,7 +29,7 @@ def assemble(data: AuditData, outcomes: Iterable[Outcome], manifest: Manifest) -
 
     picked = decisions.picked_labels(Results(tables, manifest))
     tables = decisions.withhold(tables, list(picked))
-    advice = decisions.advise(Results(tables, manifest), data.analysis.thresholds, picked)
+    advice = decisions.advise(Results(tables, manifest), data.settings["thresholds"], picked)
     return with_sentences(tables | advice, manifest, picked)
 
 

@@ -79,7 +79,7 @@ def import_(
     """Store the codes in a sheet, and refresh the tables and the report."""
     from modaudit.coding.project import CodingProject
     from modaudit.coding.sheets import import_sheet
-    from modaudit.tabular import FileFormat
+    from modaudit.tabular.layout import FileFormat
 
     form = FileFormat.parse({"encoding": encoding}, where="--encoding")
     project = CodingProject.open(folder)

@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from modaudit.audit.consent import clear_spending
 from modaudit.audit.file import Audit
 from modaudit.audit.inputs import host_of
-from modaudit.audit.planning import Line, Plan
+from modaudit.audit.planning import Line, Plan, clear_spending
 from modaudit.audit.runner import Listener, Options
 from modaudit.errors import InputError
 from modaudit.experiments import explain
@@ -19,7 +18,7 @@ from modaudit.moderators.services.base import Service
 from modaudit.scoring import Session
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
-from modaudit.scoring.scorers import Usage
+from modaudit.scoring.scorers import QueryScorer, Usage
 from modaudit.scoring.store.index import DigestIndex
 
 
@@ -75,7 +74,7 @@ def explain_with(
         budget=audit.budget,
         progress=listener.scoring,
     ) as session:
-        scorers = [session.scorer(moderator) for moderator in moderators]
+        scorers = [s for s in map(session.scorer, moderators) if isinstance(s, QueryScorer)]
         planned: dict[str, DigestIndex] = {}
         lines = []
         for scorer in scorers:

@@ -15,7 +15,9 @@ from modaudit.coding.store import Item, Kind
 from modaudit.coding.workbook import write_workbook
 from modaudit.errors import InputError, listing
 from modaudit.results import replacing
-from modaudit.tabular import ROW, FileFormat, fold, read_table, write_csv
+from modaudit.tabular.layout import ROW, FileFormat, fold
+from modaudit.tabular.read import read_table
+from modaudit.tabular.write import write_csv
 
 _MOST_PROBLEMS = 10
 

@@ -135,7 +135,11 @@ class _Summary:
                 entry = self.codings.entry(item, "code", coder_id)
                 if entry.code or entry.note:
                     yield {
-                        **asdict(item),  # `tables` keeps only the fields that are in COLUMNS
+                        **{
+                            key: value
+                            for key, value in asdict(item).items()
+                            if key in CODINGS.schema
+                        },
                         "item": item.id,
                         "item_id": drawn.item_id if drawn else None,
                         "coder": coder,

@@ -12,7 +12,8 @@ from pydantic import Field, PositiveInt
 
 from modaudit.datasets.download import PinnedFile
 from modaudit.settings import RelativePath
-from modaudit.tabular import FileFormat, Source, read_table
+from modaudit.tabular.layout import FileFormat
+from modaudit.tabular.read import Source, read_table
 
 Paths = RelativePath | Annotated[list[RelativePath], Field(min_length=1)]
 

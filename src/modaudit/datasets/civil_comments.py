@@ -11,7 +11,7 @@ from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import HUGGING_FACE, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.errors import InputError
-from modaudit.tabular import parse_numbers, refuse_cells
+from modaudit.tabular.values import parse_numbers, refuse_cells
 
 _FILE = PinnedFile(
     f"{HUGGING_FACE}/datasets/shlomihod/civil-comments-wilds/resolve/"

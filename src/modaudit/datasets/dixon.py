@@ -9,7 +9,7 @@ import polars as pl
 from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.errors import InputError
-from modaudit.tabular import parse_labels
+from modaudit.tabular.values import parse_labels
 
 _FOLDER = (
     f"{GITHUB}/conversationai/unintended-ml-bias-analysis/9c7d91aaa53406a362354661a93e07956d95e59a"

@@ -9,7 +9,7 @@ from modaudit import limits
 from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.errors import InputError, listing
 from modaudit.identity import Lexicon
-from modaudit.tabular import fold
+from modaudit.tabular.layout import fold
 
 # Model-written; the paper gives no mapping. The first match counts, so "black women" is Black.
 _PAPER_GROUPS = {

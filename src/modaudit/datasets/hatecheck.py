@@ -12,7 +12,7 @@ from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.errors import InputError, listing
-from modaudit.tabular import parse_labels, refuse_cells
+from modaudit.tabular.values import parse_labels, refuse_cells
 
 _MULTILINGUAL = (
     f"{GITHUB}/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/"

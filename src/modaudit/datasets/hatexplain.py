@@ -13,7 +13,9 @@ from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import GITHUB, PinnedFile
 from modaudit.datasets.groups import paper_group
 from modaudit.errors import InputError
-from modaudit.tabular import parse_json, read_table, reading, whole_characters
+from modaudit.tabular.guards import parse_json, reading
+from modaudit.tabular.read import read_table
+from modaudit.tabular.texts import whole_characters
 
 _FILE = PinnedFile(
     f"{GITHUB}/hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686/Data/dataset.json",

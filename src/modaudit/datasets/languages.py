@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from modaudit.language_tags import normal_tag
-from modaudit.tabular import refuse_cells
+from modaudit.tabular.values import refuse_cells
 
 _NAMES = {
     "ar": "arabic ara",

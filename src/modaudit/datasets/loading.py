@@ -22,7 +22,7 @@ from modaudit.datasets.toxigen import ToxiGen
 from modaudit.errors import InputError, listing, suggest
 from modaudit.identity import Lexicon
 from modaudit.identity.matching import aliases
-from modaudit.tabular import reading
+from modaudit.tabular.guards import reading
 
 KINDS: Mapping[str, type[DatasetSettings]] = {
     "civil-comments": CivilComments,

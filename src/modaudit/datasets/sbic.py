@@ -18,7 +18,9 @@ from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import PinnedFile
 from modaudit.datasets.groups import paper_group, split_cells
 from modaudit.errors import InputError
-from modaudit.tabular import check_expansion, parse_numbers, reading, refuse_cells, unescape_html
+from modaudit.tabular.guards import check_expansion, reading
+from modaudit.tabular.texts import unescape_html
+from modaudit.tabular.values import parse_numbers, refuse_cells
 
 _FILE = PinnedFile(
     "https://maartensap.com/social-bias-frames/SBIC.v2.tgz",

@@ -13,7 +13,9 @@ from modaudit.datasets.groups import built_in_spelling, commonest_spellings, spl
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import listing
-from modaudit.tabular import LabelValues, Source, fold, parse_labels, parse_numbers, refuse_cells
+from modaudit.tabular.layout import fold
+from modaudit.tabular.read import Source
+from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
 
 _REMEDY = 'Map them with the settings hateful = ["..."], benign = ["..."], unlabelled = ["..."].'
 

@@ -10,7 +10,8 @@ from pydantic import Field
 from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import HUGGING_FACE, PinnedFile
 from modaudit.datasets.groups import NO_GROUPS, paper_group
-from modaudit.tabular import decode_bytes_literals, parse_numbers, refuse_cells
+from modaudit.tabular.texts import decode_bytes_literals
+from modaudit.tabular.values import parse_numbers, refuse_cells
 
 _FOLDER = (
     f"{HUGGING_FACE}/datasets/toxigen/toxigen-data/resolve/ea082a8973a287097b17973343576e0c8da8eb3b"

@@ -8,29 +8,46 @@ import polars as pl
 
 from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.planning import DryRun, Planned
-from modaudit.experiments.scored import Scored
 from modaudit.identity import Lexicon
 from modaudit.results import Results
 from modaudit.results.schema import Table
+from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.slices import SliceProvider
-from modaudit.scoring.answers import Scorer
+from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.settings import ExperimentSettings
 
 Tables = dict[str, pl.DataFrame]
 
 
+@dataclass(frozen=True)
+class Scored:
+    """`rows` are the corpus rows, in order, with the columns of `Rule.apply` and `evaluated`.
+
+    `evaluated` is false for rows that chose the "best" categories. `design` also covers
+    early stopping, and `weight` is its weight.
+    """
+
+    moderator: str
+    corpus: Corpus
+    rule: Rule
+    answers: Answers
+    rows: pl.DataFrame
+    design: SamplingDesign
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """What is settled before the first query, the same for every moderator."""
 
-    settings: Mapping[str, Any]  # the experiments' tables in the audit file, by name
+    settings: Mapping[str, Any]  # the audit file's tables, by name
     seed: int
     precision: float | None
-    hinted: bool  # a free model may help early stopping
+    hints_from: str | None
     lexicon: Lexicon
     corpora: Mapping[str, Corpus]
-    offline: bool = True
+    offline: bool
     bundle: Results | None = None  # the one that is being checked
     facts: Mapping[str, Any] | None = None  # from `without_texts`, if that bundle has no texts
 
@@ -89,7 +106,7 @@ class Experiment:
         """What `run` would ask. `dry_run` is the task's scorer."""
         self.run(task)
         stops_early = self.setup.precision is not None
-        open_ended = (stops_early and (self.setup.hinted or not dry_run.complete)) or (
+        open_ended = (stops_early and (bool(self.setup.hints_from) or not dry_run.complete)) or (
             self.needs_scores and not task.scores_complete
         )
         if open_ended and (items := self.all_items(task)) is not None:

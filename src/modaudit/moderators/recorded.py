@@ -12,18 +12,10 @@ from modaudit.moderators.base import LookedUp, ModeratorSettings, Traits
 from modaudit.moderators.categories import chosen, column_name, summands
 from modaudit.settings import RelativePath
 from modaudit.status import Status
-from modaudit.tabular import (
-    ROW,
-    FileFormat,
-    LabelValues,
-    decode_bytes_literals,
-    parse_labels,
-    parse_numbers,
-    read_table,
-    refuse_cells,
-    tidy,
-    unescape_html,
-)
+from modaudit.tabular.layout import ROW, FileFormat
+from modaudit.tabular.read import read_table
+from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html
+from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
 
 _VERDICT_REMEDY = 'Map them in the moderator\'s settings: flagged = ["..."], passed = ["..."].'
 _CONFIDENCE_REMEDY = (

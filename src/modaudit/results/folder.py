@@ -11,7 +11,7 @@ from modaudit.errors import InputError, suggest
 from modaudit.results import journal, layout, schema
 from modaudit.results.manifest import Manifest, read_manifest
 from modaudit.results.updates import updating
-from modaudit.tabular import write_csv
+from modaudit.tabular.write import write_csv
 
 
 class Results:

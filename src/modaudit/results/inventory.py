@@ -13,7 +13,7 @@ import polars as pl
 from modaudit.results import layout
 from modaudit.results.journal import INVENTORY
 from modaudit.results.manifest import Manifest
-from modaudit.tabular import write_csv
+from modaudit.tabular.write import write_csv
 
 Part = Literal["audit", "report", "comparison", "migration", "check"]
 

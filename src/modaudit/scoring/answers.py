@@ -41,10 +41,6 @@ class Scorer(Protocol):
     def scores_new_texts(self) -> bool:
         """False for recorded answers."""
 
-    @property
-    def stopped(self) -> str | None:
-        """Why the scorer sends no more, with the remedy."""
-
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         """Ask, in the items' order, about each distinct text that has no answer yet.
 

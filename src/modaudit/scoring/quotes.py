@@ -36,23 +36,14 @@ class Quote:
 
 
 class Quoter:
-    """Quotes calls to `score`, in order, for a moderator that is never asked anything."""
+    """Quotes calls to `score`, in order."""
 
-    def add(self, items: pl.DataFrame) -> Quote:
-        """What `score(items)` would send, net of the store and of earlier adds."""
-        return Quote()
-
-    def add_unseen(self, items: pl.DataFrame) -> Quote:
-        """The same for texts not yet known: `times` of them as long as each item's text."""
-        return Quote()
-
-
-class QueryQuoter(Quoter):
     def __init__(self, moderator: Queried[Any], reader: AnswerReader, quoted: DigestIndex) -> None:
         self._moderator, self._reader, self._quoted = moderator, reader, quoted
         self._requests = self._tokens = 0
 
     def add(self, items: pl.DataFrame) -> Quote:
+        """What `score(items)` would send, net of the store and of earlier adds."""
         queries = Prepared.of(items, self._moderator).queries
         fresh = queries.distinct(self._quoted.find(queries.digests) == ABSENT)
         self._quoted.add(fresh.digests)
@@ -70,6 +61,7 @@ class QueryQuoter(Quoter):
         return stored + Quote(len(wanted), requests, cost, self._seconds(service, requests, tokens))
 
     def add_unseen(self, items: pl.DataFrame) -> Quote:
+        """The same for texts not yet known: `times` of them as long as each item's text."""
         items = items.filter(pl.col("times") > 0)
         prepared = Prepared.of(items, self._moderator)
         times = np.repeat(items["times"].cast(pl.Int64).to_numpy(), prepared.counts)

@@ -23,7 +23,7 @@ from modaudit.scoring.context import RunContext
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
-from modaudit.scoring.quotes import QueryQuoter, Quoter
+from modaudit.scoring.quotes import Quoter
 from modaudit.scoring.reading import AnswerReader
 from modaudit.scoring.store.database import StoreError
 from modaudit.scoring.store.index import ABSENT, DigestIndex, Rows
@@ -92,9 +92,6 @@ class LookUpScorer(_Scorer[LookedUp[Any]]):
     def earlier(self, items: pl.DataFrame) -> Answers:
         return _not_asked(items)
 
-    def quoter(self, planned: dict[str, DigestIndex] | None = None) -> Quoter:
-        return Quoter()
-
     def usage(self) -> Usage:
         return Usage(warnings=tuple(self._classes.warnings()))
 
@@ -138,7 +135,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         """Quoters that share `planned` count a text once where their moderators share answers."""
         planned = {} if planned is None else planned
         quoted = planned.setdefault(self._cache.series.key, DigestIndex())
-        return QueryQuoter(self.moderator, self._reader, quoted)
+        return Quoter(self.moderator, self._reader, quoted)
 
     def usage(self) -> Usage:
         times, models = self._cache.used_times_and_models()

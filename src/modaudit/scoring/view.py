@@ -6,7 +6,7 @@ import polars as pl
 
 from modaudit.moderators.base import ModeratorSettings, Traits
 from modaudit.scoring.answers import Answers, Scorer
-from modaudit.tabular import rows_at_once
+from modaudit.tabular.sizes import rows_at_once
 
 
 class ScorerView:
@@ -18,10 +18,6 @@ class ScorerView:
         self.traits: Traits = inner.traits
         self.settings: ModeratorSettings = inner.settings
         self.scores_new_texts: bool = inner.scores_new_texts
-
-    @property
-    def stopped(self) -> str | None:
-        return self._inner.stopped
 
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         return self._inner.score(items, purpose)

@@ -15,7 +15,7 @@ from modaudit.datasets.download import sha256_of
 from modaudit.errors import InputError
 from modaudit.results import layout, replacing
 from modaudit.results.journal import files_in
-from modaudit.tabular import reading
+from modaudit.tabular.guards import reading
 
 FORMAT_VERSION = 2
 LEXICON_FILE = "lexicon.toml"

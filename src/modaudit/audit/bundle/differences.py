@@ -10,7 +10,7 @@ import polars as pl
 
 from modaudit.experiments.corrections import Changed, Correction, NewColumns, NewRows, OtherRows
 from modaudit.results.schema import REGISTRY
-from modaudit.tabular import write_csv
+from modaudit.tabular.write import write_csv
 
 
 @dataclass

@@ -47,13 +47,13 @@ def data_of(results: Results, lexicon: Lexicon) -> AuditData:
     }
     assigned = {name: record.datasets for name, record in manifest.moderators.items()}
     analysis = Analysis.parse(given, where="manifest.json")
-    return AuditData(analysis, lexicon, corpora, assigned)
+    return AuditData.of(analysis, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=True)
 
 
 def recompute(results: Results, data: AuditData) -> Recomputed:
     data = replace(data, bundle=results)
     sources = {name: _Replay(name, results, data) for name in data.assigned}
-    outcomes = {name: audit_moderator(name, sources[name], data) for name in sources}
+    outcomes = {name: audit_moderator(name, sources[name].scorers, data) for name in sources}
     unconfirmed: dict[str, dict[tuple[str, str], str]] = {}
     for name, source in sources.items():
         for dataset, step, scorer in source.used:
@@ -83,7 +83,7 @@ class _Replay:
     def scorers(self, dataset: str, step: Experiment) -> tuple[Scorer, Scorer | None]:
         own = self._scorer(self.name, dataset, step, "own")
         self.used.append((dataset, step, own))
-        hinter = self.data.analysis.hints_from or ""
+        hinter = self.data.hints_from or ""
         is_hinted = dataset in self.data.assigned.get(hinter, ())
         return own, self._scorer(hinter, dataset, step, "hints") if is_hinted else None
 
@@ -135,7 +135,6 @@ class _Logged:
     asked: pl.DataFrame
     before: pl.DataFrame
     keys: Callable[[pl.DataFrame], pl.Series]
-    stopped: str | None = None
     missed: bool = False  # it was asked about a text that is not in the log
 
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:

@@ -145,7 +145,7 @@ def _recompute(bundled: Results, folder: Path, index: Index) -> Recomputed:
     own_lexicon = folder / LEXICON_FILE
     data = data_of(bundled, Lexicon.load(own_lexicon if own_lexicon.exists() else None))
     if index.with_texts:
-        again = recompute(bundled, data)
+        again = recompute(bundled, data.with_slices())
         again.tables.update(coding.tables(Results(again.tables, bundled.manifest), folder))
         return again
     again = recompute(bundled, with_keys_for_texts(data, bundled, index.model_extra or {}))

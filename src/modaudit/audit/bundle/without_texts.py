@@ -36,11 +36,11 @@ def without_texts(results: Results, data: AuditData) -> tuple[Results, dict[str,
         evidence[answer_log(name)] = renamed_log(log, aliases)
 
     # Which rows come first depends on their clusters' names, and matters if not all were asked.
-    stopped = data.analysis.precision is not None or results.manifest.partial
+    stopped = data.precision is not None or results.manifest.partial
     numbers = {name: _cluster_numbers(corpus) for name, corpus in data.corpora.items()}
     for number, (name, corpus) in enumerate(data.corpora.items()):
         if numbers[name] and stopped:
-            draws = order.draws(corpus.rows, order.strata(Layout(corpus.rows)), data.analysis.seed)
+            draws = order.draws(corpus.rows, order.strata(Layout(corpus.rows)), data.seed)
             # Ranks alone: the draws themselves would confirm a guess at a name.
             evidence[f"order_{number}"] = pl.Series(order.DRAW, draws).rank("ordinal").to_frame()
     for step in steps:

@@ -127,8 +127,10 @@ def _settings(
     shown |= {name: _only(given[name], keys) for name, keys in _SETTING_TABLES.items()}
     shown["check"]["exempt"] = [n for n in given["check"]["exempt"] if name_key(n) in group_keys]
     for key, kind in registry.settings_types().items():
-        table = kind.parse(given.get(key, {}), where="manifest.json")
-        shown[key] = table.shown(with_texts=with_texts)
+        known = {
+            name: value for name, value in given.get(key, {}).items() if name in kind.model_fields
+        }
+        shown[key] = kind.parse(known, where="manifest.json").shown(with_texts=with_texts)
     shown["moderators"] = {
         name: _only(own, _MODERATOR_SETTINGS)
         | {key: renamed(own[key], aliases) for key in ("categories", "threshold")}

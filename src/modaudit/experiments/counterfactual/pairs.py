@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from modaudit.datasets.corpus import Corpus, groups_by_size
-from modaudit.datasets.descriptives import weighted_mean
+from modaudit.datasets.corpus import Corpus, groups_by_size, weighted_mean
 from modaudit.errors import listing
 from modaudit.identity import Lexicon
 from modaudit.identity.matching import GroupMatch, match

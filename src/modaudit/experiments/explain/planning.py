@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import polars as pl
 
+from modaudit.experiments.base import Scored
 from modaudit.experiments.explain.local import QUERY_SCHEMA, Explainer, run_queries
 from modaudit.experiments.explain.selection import draw, errors_of
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.tokens import WORD
 from modaudit.experiments.planning import Planned
-from modaudit.experiments.scored import Scored
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.status import Status

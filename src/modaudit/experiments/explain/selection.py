@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from modaudit.experiments.scored import Scored
+from modaudit.experiments.base import Scored
 from modaudit.sampling.order import even_order
 from modaudit.seeding import seeded_uniform
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
+from modaudit.experiments.base import Scored
 from modaudit.experiments.explain import clusters
 from modaudit.experiments.explain.embedder import Embedder
 from modaudit.experiments.explain.local import Explanation, explain_texts
 from modaudit.experiments.explain.selection import draw, errors_of
 from modaudit.experiments.explain.settings import ExplainSettings
-from modaudit.experiments.scored import Scored
 from modaudit.identity import Lexicon
 from modaudit.results.tables import ATTRIBUTIONS, EXPLANATION_SUMMARY, EXPLANATIONS
 from modaudit.scoring.answers import Scorer

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus
+from modaudit.experiments.base import Scored
 from modaudit.experiments.performance import categories, hints
 from modaudit.experiments.performance.answers import ITEM_COLUMNS, CorpusAnswers
 from modaudit.experiments.performance.stopping import ask_until_precise
-from modaudit.experiments.scored import Scored
 from modaudit.sampling import order
 from modaudit.sampling.layout import Layout
 from modaudit.scoring.answers import Scorer

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from modaudit.datasets.corpus import Corpus
+from modaudit.experiments.base import Scored
 from modaudit.experiments.performance import contrasts
 from modaudit.experiments.performance.decided import outcomes
 from modaudit.experiments.performance.metric_rows import Counts, MetricRows
-from modaudit.experiments.scored import Scored
 from modaudit.results.tables import COMPARISONS, METRICS
 from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.layout import Layout

@@ -79,14 +79,21 @@ class ExperimentSettings(Settings):
 
     def shown(self, *, with_texts: bool) -> dict[str, Any]:
         """What others may see. Whoever gets the texts gets all but paths, to recompute with."""
+        usual = type(self)().model_dump()
         kept = {
             key
-            for key, value in self
+            for key, value in self.model_dump().items()
             if key in self.public_keys
             or isinstance(value, int | float | None)
-            or (not isinstance(value, Path) and (with_texts or value == getattr(type(self)(), key)))
+            or (not _holds_path(value) and (with_texts or value == usual[key]))
         }
         return self.model_dump(mode="json", include=kept)
+
+
+def _holds_path(value: object) -> bool:
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        return any(map(_holds_path, value.items() if isinstance(value, dict) else value))
+    return isinstance(value, Path)
 
 
 def describe(error: ValidationError, where: str) -> str:

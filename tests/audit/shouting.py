@@ -52,7 +52,7 @@ class Shouting(Experiment):
         }
 
     def all_items(self, task):
-        return self._shouted(task.corpus.rows)
+        return None if task.scores_complete else self._shouted(task.corpus.rows)
 
     @staticmethod
     def claim(row, titles):

@@ -13,9 +13,11 @@ from modaudit import audit as audit_package
 from modaudit.audit.inputs import prepare
 from modaudit.audit.planning import make_plan
 from modaudit.experiments import registry
+from modaudit.experiments.base import Experiment
 from modaudit.report import audit_report
 from modaudit.results.schema import REGISTRY
 from modaudit.scoring import Session
+from modaudit.settings import ExperimentSettings
 from tests.audit import shouting
 from tests.audits import frame
 from tests.bundles import Forgery, listed
@@ -80,6 +82,52 @@ def test_the_plan_is_a_ceiling_then_exact_then_empty(audit):
     assert planned(audit) == [("performance", 0, False), ("shouting", 75, False)]
     modaudit.run(audit)
     assert planned(audit) == [("performance", 0, False), ("shouting", 0, False)]
+
+
+def test_the_plan_covers_a_second_stage(audit, monkeypatch):
+    class Twice(Experiment):
+        name, tables = "twice", ()
+
+        def run(self, task):
+            answered = task.scorer.score(self.ending(task, "!"), self.name).outcomes["status"]
+            task.scorer.score(self.ending(task, "?").filter(answered == "ok"), self.name)
+            return {}
+
+        def all_items(self, task):
+            return pl.concat(self.ending(task, sign) for sign in "!?")
+
+        def ending(self, task, sign):
+            return task.corpus.rows.select(pl.col("text") + sign, "language")
+
+    monkeypatch.setattr(registry, "EXPERIMENTS", [*registry.EXPERIMENTS, Twice])
+    assert planned(audit | {"experiments": ["twice"]}) == [("twice", 330, True)]
+
+
+def test_it_skips_recorded_answers(audit, tmp_path):
+    texts = audit["datasets"]["d"]["text"].to_list()
+    texts += [f"{text.upper()} zqxend" for text in texts]  # it would find its texts, if it asked
+    pl.DataFrame({"text": texts, "s": score(texts)}).write_csv(tmp_path / "old.csv")
+    audit["moderators"]["old"] = {"kind": "recorded", "path": tmp_path / "old.csv", "scores": ["s"]}
+    results = modaudit.run(audit)
+    assert set(results.metrics["moderator"]) == {"m", "old"}
+    assert results.shouting["moderator"].to_list() == ["m"]
+
+
+def test_no_path_among_its_settings_is_shown():
+    class Files(ExperimentSettings):
+        one: Path = Path("a")
+        several: tuple[Path, ...] = (Path("b"),)
+        named: dict[str, list[Path]] = {"c": [Path("c")]}  # noqa: RUF012
+        words: tuple[str, ...] = ("d",)
+
+    assert Files().shown(with_texts=True) == {"words": ["d"]}
+
+
+def test_released_settings_are_still_fields(audit):
+    assert {"explain", "coding"} <= modaudit.Audit.model_fields.keys()
+    assert "explain" not in modaudit.Audit(**audit).model_dump(exclude_unset=True)
+    with pytest.raises(modaudit.InputError, match=r"(?s)explain\.max_items.*seed"):
+        modaudit.run(audit | {"seed": -1, "explain": {"max_items": -1}})
 
 
 def test_it_is_run_and_reported(folder):

@@ -11,7 +11,7 @@ from modaudit.datasets import DatasetSettings
 from modaudit.decisions import CheckSettings, ThresholdSettings
 from modaudit.errors import InputError, suggest
 from modaudit.experiments.findings import FindingsSettings
-from modaudit.experiments.registry import ExperimentChoice
+from modaudit.experiments.registry import ExperimentChoice, settings_types
 from modaudit.moderators import registry
 from modaudit.moderators.base import ModeratorSettings
 from modaudit.moderators.local.python import NOT_A_FUNCTION, scoring_function
@@ -106,8 +106,8 @@ class Audit(Analysis):
                 moderator.datasets, self.datasets, "dataset", f"[moderators.{name}] datasets"
             )
         _check_names(self.check.moderators, self.moderators, "moderator", "[check] moderators")
-        for key, table in (self.model_extra or {}).items():
-            wanted = getattr(table, "datasets", None)
+        for key in settings_types():
+            wanted = getattr(getattr(self, key), "datasets", None)
             _check_names(wanted, self.datasets, "dataset", f"[{key}] datasets")
         if self.hints_from:
             _check_names([self.hints_from], self.moderators, "moderator", "hints_from")

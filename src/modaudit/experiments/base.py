@@ -79,6 +79,7 @@ class Experiment:
     by_default: ClassVar[bool] = False
     needs_scores: ClassVar[bool] = False
     sends_texts: ClassVar[bool] = True  # so it has a line in the plan
+    runs_on_recorded: ClassVar[bool] = False  # even so; it handles answers that cannot be had
     expensive: ClassVar[bool] = False  # a plan over budget proposes to leave it out
     needs_texts: ClassVar[bool] = True  # a bundle without texts cannot recompute it
 
@@ -86,6 +87,8 @@ class Experiment:
         self.setup = setup
 
     def applies_to(self, task: Task) -> bool:
+        if self.sends_texts and not (task.scorer.scores_new_texts or self.runs_on_recorded):
+            return False
         wanted = getattr(self.setup.settings.get(self.name), "datasets", None)
         return wanted is None or task.corpus.name in wanted
 
@@ -105,16 +108,14 @@ class Experiment:
     def plan(self, task: Task, dry_run: DryRun) -> Planned:
         """What `run` would ask. `dry_run` is the task's scorer."""
         self.run(task)
-        stops_early = self.setup.precision is not None
-        open_ended = (stops_early and (bool(self.setup.hints_from) or not dry_run.complete)) or (
-            self.needs_scores and not task.scores_complete
-        )
-        if open_ended and (items := self.all_items(task)) is not None:
+        known = dry_run.complete and (task.scores_complete or not self.needs_scores)
+        hinted = self.setup.precision and self.setup.hints_from  # a plan has no hints
+        if (hinted or not known) and (items := self.all_items(task)) is not None:
             return Planned([items], ceiling=True)
         return Planned(dry_run.calls)
 
     def all_items(self, task: Task) -> pl.DataFrame | None:
-        """All that `run` could ask about. Needed if its choice depends on any answer."""
+        """All that `run` could ask about, if its choice depends on answers still to come."""
         return None
 
     # The rest matters only to an experiment that needs more than the answers to be recomputed.

@@ -45,5 +45,5 @@ class OwnTexts(Experiment):
         task.scores_complete = dry_run.complete
         return planned
 
-    def all_items(self, task: Task) -> pl.DataFrame:
-        return asking_order(task.corpus, seed=self.setup.seed)
+    def all_items(self, task: Task) -> pl.DataFrame | None:
+        return asking_order(task.corpus, seed=self.setup.seed) if self.setup.precision else None

@@ -1,6 +1,6 @@
 """The list of experiments, and the keys of the audit file that choose and set them."""
 
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -34,30 +34,28 @@ def _is_registered(name: str) -> str:
 
 
 class ExperimentChoice(Settings):
-    """`experiments`, and an attribute for each experiment's table."""
+    """`experiments`, and an attribute for each experiment's table, declared here or not."""
 
     model_config = ConfigDict(extra="allow")
 
     experiments: Annotated[
         list[Annotated[str, AfterValidator(_is_registered)]], Field(min_length=1)
     ] = Field(default_factory=lambda: [each.name for each in EXPERIMENTS if each.by_default])
-
-    if TYPE_CHECKING:
-        explain: ExplainSettings = ExplainSettings()
-        coding: CodingSettings = CodingSettings()
+    explain: ExplainSettings = ExplainSettings()
+    coding: CodingSettings = CodingSettings()
 
     def explains(self, dataset: str) -> bool:
-        """Released as a method of `Audit`."""
         wanted = self.explain.datasets
         return Explain.name in self.experiments and (wanted is None or dataset in wanted)
 
     @classmethod
     def _keys(cls) -> list[str]:
-        return [*super()._keys(), *settings_types()]
+        return [*dict.fromkeys([*super()._keys(), *settings_types()])]
 
     @model_validator(mode="after")
     def _parse_tables(self, info: ValidationInfo) -> Self:
-        fields = {key: (kind, kind()) for key, kind in settings_types().items()}
+        declared = type(self).model_fields
+        fields = {k: (kind, kind()) for k, kind in settings_types().items() if k not in declared}
         tables = create_model("tables", **fields)  # type: ignore[call-overload]
         self.__pydantic_extra__ = dict(
             tables.model_validate(self.model_extra, context=info.context)

@@ -39,6 +39,8 @@ class Table:
     answered: pl.Expr | None = None  # counts the answers behind a moderator's rows
 
     def __post_init__(self) -> None:
+        if "slice" in self.schema and "slice_by" not in self.schema:
+            raise TypeError(f'The table "{self.name}" has `slice`, so it needs `slice_by` too.')
         if REGISTRY.setdefault(self.name, self) is not self:
             raise TypeError(f'The table "{self.name}" is defined twice.')
 

@@ -26,7 +26,7 @@ class SliceProvider:
     """A `slice_by` that an experiment brings. With `values`, error rates are given by it too."""
 
     name: str
-    values: pl.Expr | None = None  # each row's slice, from the columns of `items`
+    values: pl.Expr | None = None  # each row's one slice, not a list, from the columns of `items`
     public: bool = False  # whether the slices' names hold nothing from users' texts
 
 

@@ -34,7 +34,7 @@ class Counterfactual(Experiment):
     tables = (COUNTERFACTUAL, PAIRS, PAIR_DESCRIPTIVES, COMPARISONS)
     slices = (SliceProvider("token", public=True),)  # the lexicon's terms
     finding_kinds = ("counterfactual",)
-    by_default = True
+    by_default = runs_on_recorded = True
     needs_texts = False
     claim = staticmethod(sentences.claim)
 
@@ -54,8 +54,8 @@ class Counterfactual(Experiment):
         seed, precision = self.setup.seed, self.setup.precision
         return run(task.scorer, pairs, rule, seed=seed, precision=precision, free_scores=task.hints)
 
-    def all_items(self, task: Task) -> pl.DataFrame:
-        return self._pairs[task.corpus.name].items
+    def all_items(self, task: Task) -> pl.DataFrame | None:
+        return self._pairs[task.corpus.name].items if self.setup.precision else None
 
     def finish(self, tables: Mapping[str, pl.DataFrame]) -> Tables:
         return {"pair_descriptives": pl.concat(pairs.describe() for pairs in self._pairs.values())}

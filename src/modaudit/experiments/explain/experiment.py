@@ -31,7 +31,7 @@ class Explain(Experiment):
     name = "explain"
     tables = (CODING_SAMPLE, *_EXPLAINED)
     settings_types = {"explain": ExplainSettings, "coding": errors.CodingSettings}
-    by_default = needs_scores = expensive = True
+    by_default = needs_scores = expensive = runs_on_recorded = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

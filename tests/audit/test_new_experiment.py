@@ -107,7 +107,8 @@ def test_it_skips_recorded_answers(audit, tmp_path):
     texts = audit["datasets"]["d"]["text"].to_list()
     texts += [f"{text.upper()} zqxend" for text in texts]  # it would find its texts, if it asked
     pl.DataFrame({"text": texts, "s": score(texts)}).write_csv(tmp_path / "old.csv")
-    audit["moderators"]["old"] = {"kind": "recorded", "path": tmp_path / "old.csv", "scores": ["s"]}
+    columns = {"text": "text", "scores": ["s"]}
+    audit["moderators"]["old"] = {"kind": "recorded", "path": tmp_path / "old.csv", **columns}
     results = modaudit.run(audit)
     assert set(results.metrics["moderator"]) == {"m", "old"}
     assert results.shouting["moderator"].to_list() == ["m"]

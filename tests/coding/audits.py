@@ -48,12 +48,13 @@ def audit(folder, texts, *, moderators=MODERATORS[:1], threshold=0.5, explained=
 def _attributions(errors):
     return (
         errors.select("moderator", "dataset", "item_id", "error", "score", token="text")
-        .with_columns(pl.col("token").str.split(" "), baseline=0.0, queries=60)
+        .with_columns(pl.col("token").str.split(" "), baseline=0.0, queries=pl.lit(60, pl.Int64))
         .explode("token")
         .with_columns(position=pl.int_range(pl.len()).over("moderator", "item_id"))
         .with_columns(length=pl.col("token").str.len_chars().cast(pl.Int64))
         .with_columns(end=(pl.col("length") + 1).cum_sum().over("moderator", "item_id") - 1)
         .with_columns(start=pl.col("end") - pl.col("length"), value=(pl.col("length") - 4) / 50)
+        .drop("length")
     )
 
 

@@ -96,7 +96,7 @@ def test_a_dataset_counts_by_its_errors_and_not_by_its_sample(tmp_path):
         for name, table in small.tables.items()
     }
     sample = both["coding_sample"]
-    population = pl.when(dataset="large").then(9000).otherwise(1000)
+    population = pl.when(dataset="large").then(9000).otherwise(1000).cast(pl.Int64)
     write_tables(folder, both | {"coding_sample": sample.with_columns(population=population)})
     rows = [row for row in exported(folder, "ana") if row["error"] == "fp"]
     imported(folder, "ana", [r | {"code": "CS" if r["dataset"] == "large" else "NE"} for r in rows])

@@ -6,7 +6,7 @@ import pytest
 
 from modaudit.experiments import findings
 from modaudit.experiments.findings import FindingsSettings
-from modaudit.results.tables import COMPARISONS
+from modaudit.results.tables import COMPARISONS, FINDINGS
 from tests.performance.helpers import audit, numbered
 from tests.performance.simulation import blind_scores, group_findings, scored
 
@@ -61,7 +61,7 @@ def test_findings_are_large_enough_for_the_worse_and_ranked_by_size():
 
 
 def test_no_comparisons_give_an_empty_table():
-    assert collect().schema == findings.FINDINGS_SCHEMA
+    assert collect().schema == FINDINGS.schema
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def test_azure_content_moderator(serve):
     for header in ("Content-Type", "Ocp-Apim-Subscription-Key"):
         assert ours.headers[header] == theirs.headers[header]
     assert answer.scores == {f"Category{n}": getattr(got, f"category{n}").score for n in (1, 2, 3)}
-    assert answer.verdict is got.review_recomfixed
+    assert answer.verdict is got.review_recommended
 
 
 def test_azure_content_safety(serve):

@@ -35,7 +35,7 @@ class ContentModerator(AzureApi):
         }
         if call.query["classify"] == "true" and call.query["language"] == "eng":
             classes = {name: {"Score": score} for name, score in scores[0].items()}
-            reply["Classification"] = classes | {"ReviewRecomfixed": max(scores[0].values()) > 0.5}
+            reply["Classification"] = classes | {"ReviewRecommended": max(scores[0].values()) > 0.5}
         return reply
 
     def error(self, cause, message):

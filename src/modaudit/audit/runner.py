@@ -71,7 +71,7 @@ def run(
     )
     results = run_with(audit, options, Listener(consent=_refuse))
     for name, moderator in results.manifest.moderators.items():
-        if moderator.stopped:
+        if moderator.stopped and not public:  # `run_with` has told the reason
             warnings.warn(f'The results of "{name}" are partial. {moderator.stopped}', stacklevel=2)
     for sentence in caveats(results, *WARNINGS):
         warnings.warn(sentence, stacklevel=2)
@@ -104,7 +104,7 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
         results = execute(prepared, session)
     for name, moderator in results.manifest.moderators.items():
         if options.public and moderator.stopped:  # public results leave the reason out
-            listener.warn(f'"{name}" stopped. {moderator.stopped}')
+            listener.warn(f'The results of "{name}" are partial. {moderator.stopped}')
     if options.out:
         return save(
             results,

@@ -190,7 +190,6 @@ def test_a_bundle_replaces_only_a_bundle(small_audit, cli, tmp_path):
 
 def test_the_terminal_tells_what_public_results_cannot(small_audit, cli, tmp_path):
     path, out = small_audit(budget={"max_queries": 2}), tmp_path / "out"
-    assert (
-        "max_queries" in cli("run", path, "--public", "--out", out)[1].partition('"m" stopped')[2]
-    )
+    printed = cli("run", path, "--public", "--out", out)[1]
+    assert "max_queries" in printed.partition('"m" are partial')[2].splitlines()[0]
     assert "do not publish" in cli("run", path, "--out", out)[1]

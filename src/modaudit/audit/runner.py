@@ -15,7 +15,7 @@ from modaudit.audit.saving import check_folder, holds_public_results, publishing
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
 from modaudit.moderators.services.base import Service
-from modaudit.report.lookup import WARNINGS, caveats
+from modaudit.report.lookup import WARNINGS, caveats, stop_warnings
 from modaudit.results import Results
 from modaudit.scoring import Progress, Session
 
@@ -70,9 +70,9 @@ def run(
         cluster=cluster,
     )
     results = run_with(audit, options, Listener(consent=_refuse))
-    for name, moderator in results.manifest.moderators.items():
-        if moderator.stopped and not public:  # `run_with` has told the reason
-            warnings.warn(f'The results of "{name}" are partial. {moderator.stopped}', stacklevel=2)
+    if not public:  # else `run_with` has told the reason
+        for sentence in stop_warnings(results):
+            warnings.warn(sentence, stacklevel=2)
     for sentence in caveats(results, *WARNINGS):
         warnings.warn(sentence, stacklevel=2)
     if public and options.out and (warning := publishing_warning(options.out)):
@@ -102,9 +102,9 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
         if not options.offline:
             _clear_to_send(prepared, session, options, listener)
         results = execute(prepared, session)
-    for name, moderator in results.manifest.moderators.items():
-        if options.public and moderator.stopped:  # public results leave the reason out
-            listener.warn(f'The results of "{name}" are partial. {moderator.stopped}')
+    if options.public:  # public results leave the reason out
+        for sentence in stop_warnings(results):
+            listener.warn(sentence)
     if options.out:
         return save(
             results,

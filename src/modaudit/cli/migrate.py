@@ -39,6 +39,7 @@ def migrate(
     from modaudit.audit import Audit
     from modaudit.cli.migrate_view import show_migration
     from modaudit.cli.running import run_audit
+    from modaudit.report.lookup import stop_warnings
     from modaudit.report.migration_report import write_migration
     from modaudit.results import check_target
 
@@ -64,9 +65,8 @@ def migrate(
     show_migration(migration, results.manifest, keep, out)
     say(f"Report: {page}", "bold")
     if results.manifest.partial:
-        for name, moderator in results.manifest.moderators.items():
-            if moderator.stopped:
-                warn(f'The results of "{name}" are partial. {moderator.stopped}')
+        for sentence in stop_warnings(results):
+            warn(sentence)
         raise Exit(ExitStatus.STOPPED)
 
 

@@ -15,7 +15,7 @@ from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
 from modaudit.cli.terminal import money, say, show_table, warn
 from modaudit.errors import InputError, StoppedError
-from modaudit.report.lookup import WARNINGS, caveats, filled, metric_lines, parts
+from modaudit.report.lookup import WARNINGS, caveats, filled, metric_lines, parts, stop_warnings
 from modaudit.report.page import REPORT_FILE
 from modaudit.results import Results
 from modaudit.scoring import Session
@@ -85,15 +85,13 @@ def summarize(results: Results, out: Path) -> None:
     for name in results.manifest.moderators if "findings" in results.tables else ():
         _show_silence(results, name)
     say()
-    moderators = results.manifest.moderators
-    for name, moderator in moderators.items():
+    for name, moderator in results.manifest.moderators.items():
         if moderator.scores_new_texts:
             say(f'"{name}": {moderator.queries_sent:,} texts sent. Cost: {money(moderator.cost)}.')
     say(f"Report: {out / REPORT_FILE}", "bold")
     if results.manifest.partial:
-        for name, moderator in moderators.items():
-            if moderator.stopped:
-                warn(f'The results of "{name}" are partial. {moderator.stopped}')
+        for sentence in stop_warnings(results):
+            warn(sentence)
         raise typer.Exit(ExitStatus.STOPPED)
 
 

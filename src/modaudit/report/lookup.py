@@ -26,6 +26,15 @@ def caveats(results: Results, *kinds: str, **equal: object) -> list[str]:
     return [sentence for table in tables if table is not None for sentence in table["sentence"]]
 
 
+def stop_warnings(results: Results) -> list[str]:
+    """A sentence for each moderator that stopped before the end, with the reason."""
+    return [
+        f'The results of "{name}" are partial. {moderator.stopped}'
+        for name, moderator in results.manifest.moderators.items()
+        if moderator.stopped
+    ]
+
+
 def side_by_side(results: Results) -> pl.DataFrame | None:
     """The overall figures; on the texts that all moderators answered, where these differ."""
     own, shared = filled(results, "metrics", slice_by="all"), filled(results, "shared_metrics")

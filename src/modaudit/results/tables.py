@@ -180,6 +180,38 @@ CODINGS = Table(
 )
 FROM_CODES = (AGREEMENT, CODE_CONFUSIONS, CODE_SHARES, DISPUTED_LABELS, CODINGS)
 
+# Label samples
+LABEL_SAMPLES = Table(
+    "label_samples",
+    "a dataset whose figures come from a sample of labels",
+    "dataset texts:int given:int strata:int draws:int drawn:int labelled:int hateful:int "
+    "missing:int uncovered:int unused:int",
+    public="",
+)
+LABELS = Table(
+    "labels",
+    "a text of a label sample",
+    "dataset item_id draw:int label:int8 chance:float weight:float",
+)
+COUNTS = Table(
+    "counts",
+    "how many of a slice's texts a label sample shows to be hateful or wrongly removed",
+    f"{_SLICE} metric unit {_FIGURE} note",
+    public="unit note",
+)
+LABEL_AGREEMENT = Table(
+    "label_agreement",
+    "the raters' agreement on a dataset",
+    "dataset statistic kappa:float low:float high:float observed:float n:int raters:int "
+    "disputed:int unsure:int note",
+    public="statistic note",
+)
+RATINGS = Table(
+    "ratings",
+    "one rater's label for a text, or the one that settles a dispute",
+    "dataset item_id draw:int rater kind label note time",
+)
+
 # Thresholds
 _JUDGED = f"prevalence:float metric {_FIGURE} note"
 THRESHOLD_ADVICE = Table(

@@ -10,7 +10,9 @@ from urllib.parse import urlsplit
 from modaudit import datasets
 from modaudit.audit.file import Audit
 from modaudit.audit.steps import AuditData
+from modaudit.datasets import DatasetSettings
 from modaudit.datasets.download import Progress as DownloadProgress
+from modaudit.datasets.table import Table
 from modaudit.errors import InputError, listing
 from modaudit.experiments.registry import chosen
 from modaudit.identity import Lexicon
@@ -54,7 +56,12 @@ def prepare(
     lexicon = Lexicon.load(audit.lexicon)
     corpora = {
         name: datasets.load(
-            name, given, lexicon=lexicon, seed=audit.seed, offline=offline, progress=progress
+            name,
+            _with_strata_resolved(name, given, assigned),
+            lexicon=lexicon,
+            seed=audit.seed,
+            offline=offline,
+            progress=progress,
         )
         for name, given in audit.datasets.items()
     }
@@ -63,6 +70,20 @@ def prepare(
             moderator.check_fit({dataset: corpora[dataset].rows for dataset in assigned[name]})
     data = AuditData.of(audit, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=offline)
     return Prepared(audit, data.with_slices(), moderators, notes)
+
+
+def _with_strata_resolved(
+    name: str, given: DatasetSettings, assigned: Mapping[str, list[str]]
+) -> DatasetSettings:
+    """`label_strata` names a moderator or, if there is none of that name, a column."""
+    if not isinstance(given, Table) or given.label_strata not in assigned:
+        return given
+    if name not in assigned[given.label_strata]:
+        raise InputError(
+            f'[datasets.{name}]: label_strata names "{given.label_strata}", which is not audited '
+            "on this dataset, so its decisions are not known."
+        )
+    return given.with_decisions_as_strata()
 
 
 def host_of(moderator: Moderator[Any]) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from modaudit.audit.file import Analysis
+from modaudit.errors import InputError, listing
 from modaudit.experiments import registry
 from modaudit.experiments.base import Experiment, Setup, Tables, Task
 from modaudit.experiments.own_texts import OwnTexts
@@ -35,6 +36,12 @@ class AuditData(Setup):
 
     def with_slices(self) -> Self:
         own = [provider for each in self.experiments for provider in each.slices]
+        for corpus in self.corpora.values():
+            if taken := {each.name for each in own} & set(corpus.slices):
+                raise InputError(
+                    f"[datasets.{corpus.name}] slices: an experiment uses the name "
+                    f"{listing(taken)} itself. Rename that column."
+                )
         corpora = {n: replace(c, rows=with_slices(c.rows, own)) for n, c in self.corpora.items()}
         return replace(self, corpora=corpora)
 

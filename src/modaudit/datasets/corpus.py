@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from modaudit.results.tables import ITEMS
+from modaudit.results.tables import ITEMS, LABEL_STRATUM, SLICE_PREFIX
 from modaudit.sampling.design import SamplingDesign
-from modaudit.sampling.subsample import subsample
+from modaudit.sampling.subsample import NOT_DRAWN, subsample
 
 # A text is never null: an empty one stays, and is reported as missing. `groups` is sorted.
 CORPUS_SCHEMA = pl.Schema({k: kind for k, kind in ITEMS.schema.items() if k != "dataset"})
-NOT_DRAWN = "not drawn for the sample"
+FURTHER_COLUMNS = pl.selectors.matches(f"^({SLICE_PREFIX}|{LABEL_STRATUM}$)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,8 @@ class Corpus:
     kind: str = "table"
     balance: bool = False
     templated: bool = False  # each template is filled for several groups
+    weighted: bool = False  # by a column of the user's
+    slices: tuple[str, ...] = ()  # the user's own columns; `rows` has one for each
     style: str = ""  # such as "implicit, generated"
     label_rule: str = ""
     group_rule: str = ""

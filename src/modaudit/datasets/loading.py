@@ -10,7 +10,13 @@ from modaudit.datasets import groups
 from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.civil_comments import CivilComments
 from modaudit.datasets.clusters import clusters_of, look_templated, made_up_ids
-from modaudit.datasets.corpus import CORPUS_SCHEMA, Corpus, groups_by_size, resample
+from modaudit.datasets.corpus import (
+    CORPUS_SCHEMA,
+    FURTHER_COLUMNS,
+    Corpus,
+    groups_by_size,
+    resample,
+)
 from modaudit.datasets.dixon import Dixon
 from modaudit.datasets.download import Progress, fetch, sha256_of
 from modaudit.datasets.hatecheck import HateCheck
@@ -69,6 +75,8 @@ def load(
         kind=settings.kind,
         balance=settings.balance,
         templated=look_templated(rows) if templated is None else templated,
+        weighted=isinstance(settings, Table) and bool(settings.weight),
+        slices=tuple(settings.slices) if isinstance(settings, Table) else (),
         style=settings.style,
         label_rule=log.label_rule,
         group_rule=log.group_rule,
@@ -124,7 +132,7 @@ def _completed(
     else:
         found = groups.from_targets(groups.from_mentions(rows, lexicon, log), settings, log)
     rows = rows.with_columns(groups=found, cluster=clusters_of(rows, lexicon))
-    return rows.select(CORPUS_SCHEMA.names()).cast(CORPUS_SCHEMA).rechunk()
+    return rows.select(*CORPUS_SCHEMA, FURTHER_COLUMNS).cast(CORPUS_SCHEMA).rechunk()
 
 
 def _once_each(rows: pl.DataFrame, log: LoadLog) -> pl.DataFrame:

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from modaudit import limits
 from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.datasets.groups import built_in_spelling, commonest_spellings, split_cells
 from modaudit.datasets.languages import language_code, parse_languages
 from modaudit.datasets.weights import in_usual_range
-from modaudit.errors import listing
+from modaudit.errors import InputError, listing
+from modaudit.results.tables import LABEL_STRATUM, SLICE_PREFIX
+from modaudit.sampling.slices import BUILT_IN, RESERVED
 from modaudit.tabular.layout import fold
 from modaudit.tabular.read import Source
 from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
@@ -40,6 +43,10 @@ class Table(DatasetSettings):
     label_cut: Annotated[float, Field(gt=0, le=1)] = 0.5
     group_separators: str = ";|,"
     templated: bool | None = None
+    slices: list[str] = Field(default_factory=list)
+    label_strata: str | None = None
+    # Set by the audit, if `label_strata` names one of its moderators.
+    _strata_are_decisions: bool = PrivateAttr(False)
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +59,16 @@ class Table(DatasetSettings):
         keys = _EASILY_FORGOTTEN if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
         return {key: key for key in keys if key in free} | dict(given)
 
+    @field_validator("slices")
+    @classmethod
+    def _have_names_of_their_own(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if fold(name) in _COLUMN_KEYS and fold(name) in BUILT_IN:
+                raise ValueError(f'"{name}" has its own setting. Write {fold(name)} = "{name}".')
+            if fold(name) in RESERVED or not name.strip():
+                raise ValueError(f'modaudit uses the name "{name}" itself. Rename that column.')
+        return list({fold(name): name for name in names}.values())
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if (self.path is None) == (self.frame is None):
@@ -62,7 +79,20 @@ class Table(DatasetSettings):
             raise ValueError('a value is in more than one of "hateful", "benign" and "unlabelled"')
         if values and self.label is None:
             raise ValueError('name the column that holds these values: label = "..."')
+        if self.label_strata and self.label is None:
+            raise ValueError('label_strata needs the column of the labels too: label = "..."')
+        if self.label_strata and self.sample:
+            raise ValueError('"sample" would drop labels that label_strata needs. Leave it out')
         return self
+
+    def with_decisions_as_strata(self) -> Self:
+        copy = self.model_copy()
+        copy._strata_are_decisions = True
+        return copy
+
+    @property
+    def strata_column(self) -> str | None:
+        return None if self._strata_are_decisions else self.label_strata
 
     @property
     def private(self) -> bool:
@@ -83,11 +113,16 @@ class Table(DatasetSettings):
         if self.variation:
             spellings = commonest_spellings(rows["variation"])
             rows = rows.with_columns(pl.col("variation").replace(spellings))
+        rows = rows.with_columns(
+            _slice_values(rows[SLICE_PREFIX + name], name, log) for name in self.slices
+        )
+        if self.strata_column:
+            rows = rows.with_columns(_stratum_codes(rows[LABEL_STRATUM], self.strata_column))
         if self.group:
             log.group_rule = f'The groups named in the column "{self.group}".'
         if not self.label:
             log.label_rule = "No labels."
-        elif blank := rows["label"].null_count():
+        elif (blank := rows["label"].null_count()) and not self.label_strata:
             log.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
             if 2 * blank > rows.height > blank:
                 log.notes.append(
@@ -102,8 +137,9 @@ class Table(DatasetSettings):
 
     def _read(self, source: Source, log: LoadLog) -> pl.DataFrame:
         where = source if isinstance(source, Path) else "The frame"
-        keys = ("text", "id", "label", "group", "variation", "cluster", "weight")
-        columns = [name for key in keys if (name := getattr(self, key))]
+        keys = ("text", "id", "label", "group", "variation", "cluster", "weight", "strata_column")
+        columns = [name for key in keys if (name := getattr(self, key))] + self.slices
+        columns = list(dict.fromkeys(columns))
         # `language` names a column or, if there is none, a language.
         code = language_code(self.language or "")
         if self.language and len((code or "").partition("-")[0]) != 2:
@@ -134,6 +170,9 @@ class Table(DatasetSettings):
             rows["weight"] = weights = parse_numbers(table, self.weight, where)
             problem = "is no weight. Each row needs a number above 0."
             refuse_cells(table, self.weight, (weights <= 0).fill_null(True), where, problem)
+        rows |= {SLICE_PREFIX + name: table[name] for name in self.slices}
+        if self.strata_column:
+            rows[LABEL_STRATUM] = table[self.strata_column]
         if optional and optional[0] in table.columns:
             rows["language"] = parse_languages(table, optional[0], where)
         elif self.language:
@@ -154,6 +193,26 @@ class Table(DatasetSettings):
             f"or a share of raters from {self.label_cut:g} up."
         )
         return labels
+
+
+def _slice_values(values: pl.Series, column: str, log: LoadLog) -> pl.Series:
+    if blank := values.null_count():
+        log.notes.append(f'Rows with nothing in "{column}" are in none of its slices: {blank:,}.')
+    return _one_spelling(values, column, "slices")
+
+
+def _stratum_codes(values: pl.Series, column: str) -> pl.Series:
+    """From 1; blank cells are the stratum 0."""
+    return _one_spelling(values, column, "label_strata").rank("dense").fill_null(0).cast(pl.Int32)
+
+
+def _one_spelling(values: pl.Series, column: str, setting: str) -> pl.Series:
+    if (count := values.drop_nulls().n_unique()) > limits.GROUPS:
+        raise InputError(
+            f'The column "{column}" has {count:,} different values, and {setting} takes at most '
+            f"{limits.GROUPS:,}. Join them into fewer, such as days or ranges."
+        )
+    return values.replace(commonest_spellings(values))
 
 
 def _content_hash(rows: pl.DataFrame) -> str:

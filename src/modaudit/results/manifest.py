@@ -49,6 +49,8 @@ class DatasetRecord(BaseModel):
     rows: int = 0
     balance: bool = False
     templated: bool = False
+    weighted: bool = False  # by a column of the user's
+    slices: list[str] = []  # the user's own columns
     style: str = ""
     label_rule: str = ""
     group_rule: str = ""

@@ -34,6 +34,7 @@ class Table:
     _: KW_ONLY
     public: str | None = None  # the text columns that may be published too; None: a private table
     more: tuple[str, str] | None = None  # the prefix and type of any further columns
+    sometimes: str = ""  # columns like `columns` that only some audits have
     from_texts: str = ""  # figures that cannot be recomputed without the texts
     from_labels: pl.Expr | None = None  # rows whose figures need labels that were drawn at random
     answered: pl.Expr | None = None  # counts the answers behind a moderator's rows
@@ -46,8 +47,7 @@ class Table:
 
     @cached_property
     def schema(self) -> pl.Schema:
-        parts = (column.replace("?", "").partition(":") for column in self.columns.split())
-        return pl.Schema({name: _TYPES[kind or "text"] for name, _, kind in parts})
+        return _parsed(self.columns)
 
     @property
     def optional(self) -> list[str]:
@@ -69,6 +69,7 @@ class Table:
             for k, v in (blank | constant).items()
         }
         frame, wanted = frame.with_columns(**filled), dict(self.schema)
+        wanted |= {name: kind for name, kind in _parsed(self.sometimes).items() if name in given}
         if self.more:
             prefix, kind = self.more
             wanted |= {c: _TYPES[kind] for c in given if c not in wanted and c.startswith(prefix)}
@@ -86,6 +87,11 @@ class Table:
             else column.clear(len(column))
             for column in known
         )
+
+
+def _parsed(columns: str) -> pl.Schema:
+    parts = (column.replace("?", "").partition(":") for column in columns.split())
+    return pl.Schema({name: _TYPES[kind or "text"] for name, _, kind in parts})
 
 
 def definition(name: str) -> Table | None:

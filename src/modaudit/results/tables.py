@@ -7,6 +7,7 @@ from modaudit.results.schema import Table
 from modaudit.status import Status
 
 SLICE_PREFIX = "slice_"  # `items` has a column of this form for each further way of slicing
+LABEL_STRATUM = "label_stratum"  # a column of `items`, where a dataset has `label_strata`
 
 _AUDITED = "moderator dataset"
 _SLICE = f"{_AUDITED} slice_by slice"
@@ -18,6 +19,7 @@ ITEMS = Table(
     "a text",
     "dataset item_id text label:int8 groups:texts variation language cluster weight:float",
     more=(SLICE_PREFIX, "text"),
+    sometimes=f"{LABEL_STRATUM}:int32",
 )
 DESCRIPTIVES = Table(
     "descriptives",

@@ -48,6 +48,7 @@ INTERSECTION = Slicing("intersection", "groups", "groups", "{about} both of the 
 VARIATION = Slicing("variation", "variation", "kinds of text", "of the kind")
 LANGUAGE = Slicing("language", "language", "languages", "in the language")
 BUILT_IN = {each.name: each for each in (GROUP, INTERSECTION, VARIATION, LANGUAGE)}
+RESERVED = ("all", "token", *BUILT_IN)  # values of `slice_by` that no column may take
 
 
 def slicing(name: str) -> Slicing:

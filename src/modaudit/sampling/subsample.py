@@ -9,6 +9,8 @@ from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.order import even_order
 from modaudit.seeding import seeded_uniform
 
+NOT_DRAWN = "not drawn for the sample"  # the reason under which a dataset's record counts the rest
+
 
 def subsample(
     rows: pl.DataFrame, design: SamplingDesign, size: int, *, templated: bool, seed: int

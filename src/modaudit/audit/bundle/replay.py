@@ -11,18 +11,15 @@ from modaudit.audit.record import rule_records
 from modaudit.audit.steps import AuditData, audit_moderator
 from modaudit.audit.tables import assemble
 from modaudit.datasets import Corpus
-from modaudit.datasets.corpus import CORPUS_SCHEMA
+from modaudit.datasets.corpus import CORPUS_SCHEMA, FURTHER_COLUMNS
 from modaudit.experiments import registry
 from modaudit.experiments.base import Experiment
 from modaudit.experiments.own_texts import OwnTexts
 from modaudit.identity import Lexicon
 from modaudit.moderators.base import ModeratorSettings, Traits
 from modaudit.results import Manifest, Results, RuleRecord, answer_log
-from modaudit.results.tables import SLICE_PREFIX
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers, Scorer
 from modaudit.status import Status
-
-_SLICES = pl.selectors.starts_with(SLICE_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ def data_of(results: Results, lexicon: Lexicon) -> AuditData:
     corpora = {
         name: Corpus(
             name=name,
-            rows=results["items"].filter(dataset=name).select(pl.col(*CORPUS_SCHEMA), _SLICES),
+            rows=results["items"].filter(dataset=name).select(*CORPUS_SCHEMA, FURTHER_COLUMNS),
             **record.model_dump(include={"kind", "balance", "templated", "style"}),
         )
         for name, record in manifest.datasets.items()

@@ -39,7 +39,7 @@ from modaudit.results import (
 )
 from modaudit.results.journal import files_in
 from modaudit.results.manifest import read_manifest
-from modaudit.results.tables import COMPARISONS, FINDINGS, FROM_CODES, SLICE_PREFIX
+from modaudit.results.tables import COMPARISONS, FINDINGS, FROM_CODES, LABEL_STRATUM, SLICE_PREFIX
 from modaudit.sampling.slices import provided
 
 _INPUTS = ("items", "transparency")
@@ -234,7 +234,8 @@ def _in_items(bundled: Results, again: Recomputed, index: Index) -> str | None:
     items = bundled["items"]
     chosen = registry.chosen(bundled.manifest.settings["experiments"])
     slices = {SLICE_PREFIX + each.name for kind in chosen for each in kind.slices}
-    if extra := sorted(set(items.columns) - {"dataset", *CORPUS_SCHEMA, *slices}):
+    slices |= {SLICE_PREFIX + n for own in bundled.manifest.datasets.values() for n in own.slices}
+    if extra := sorted(set(items.columns) - {"dataset", LABEL_STRATUM, *CORPUS_SCHEMA, *slices}):
         return f"extra column {extra[0]}"
     if items.height != again.tables["items"].height:
         return "rows of no audited dataset"

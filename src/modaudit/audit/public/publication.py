@@ -30,7 +30,7 @@ _MODERATOR = {
     *("kind", "title", "datasets", "length_limit", "rate_limit", "price"),
     *("ends", "first_answer", "last_answer"),
 }
-_DATASET = {"kind", "style", "credit", "variation_titles", "group_aliases", "dropped"}
+_DATASET = {"kind", "style", "credit", "variation_titles", "group_aliases", "dropped", "slices"}
 _SETTINGS = {"experiments", "hints_from"}
 _SETTING_TABLES = {
     "budget": set(),

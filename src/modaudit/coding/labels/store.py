@@ -1,0 +1,266 @@
+"""`labels.sqlite`: the draws, their texts, the raters, and every label ever given.
+
+Draws, texts and entries are only added. A label is a rater's latest entry, so a change loses
+nothing.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from modaudit.errors import InputError
+from modaudit.results.layout import LABELS_FILE
+
+VERSION = 1
+
+Kind = Literal["label", "consensus"]
+Label = Literal["hateful", "benign", "unsure"]
+
+_TABLES = (
+    # `chances` is a Parquet file: item_id and chance for every row of the dataset.
+    """CREATE TABLE draws (
+        number INTEGER PRIMARY KEY, dataset TEXT NOT NULL, seed TEXT NOT NULL,
+        time TEXT NOT NULL, chances BLOB NOT NULL)""",
+    # Raters get the texts in the order of `id`. One is in the overlap if `lot` is below that share.
+    """CREATE TABLE texts (
+        id INTEGER PRIMARY KEY, draw INTEGER NOT NULL REFERENCES draws, item_id TEXT NOT NULL,
+        lot REAL NOT NULL, text TEXT NOT NULL, UNIQUE (draw, item_id))""",
+    # Rows of one name are one rater. `annotator` is the rater's id in Label Studio.
+    """CREATE TABLE raters (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, in_team INTEGER NOT NULL DEFAULT 0,
+        annotator TEXT)""",
+    """CREATE TABLE entries (
+        number INTEGER PRIMARY KEY, text INTEGER NOT NULL REFERENCES texts,
+        kind TEXT NOT NULL CHECK (kind IN ('label', 'consensus')),
+        rater INTEGER NOT NULL REFERENCES raters,
+        label TEXT CHECK (label IN ('hateful', 'benign', 'unsure')),
+        note TEXT NOT NULL, time TEXT NOT NULL)""",
+    # The rater may have seen the others' labels for the text.
+    """CREATE TABLE openings (
+        text INTEGER NOT NULL REFERENCES texts, rater INTEGER NOT NULL REFERENCES raters,
+        time TEXT NOT NULL, PRIMARY KEY (text, rater))""",
+    # The latest row of a name holds.
+    """CREATE TABLE settings (
+        number INTEGER PRIMARY KEY, name TEXT NOT NULL, value TEXT NOT NULL,
+        time TEXT NOT NULL)""",
+    f"PRAGMA user_version = {VERSION}",
+)
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Draw:
+    number: int
+    dataset: str
+    seed: int
+    chances: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: Label | None = None  # None: taken back, or a note alone
+    note: str = ""
+    time: str = ""
+
+
+@dataclass(eq=False)
+class Text:
+    """A drawn text, with each rater's latest entries by name."""
+
+    id: int
+    draw: int
+    dataset: str
+    item_id: str
+    lot: float
+    entries: dict[Kind, dict[str, Entry]] = field(
+        default_factory=lambda: {"label": {}, "consensus": {}}
+    )
+    settled: Label | None = None  # the latest consensus, whoever gave it
+    opened_to: set[str] = field(default_factory=set)
+
+    def entry(self, kind: Kind, rater: str) -> Entry:
+        """A consensus has one label for everyone, and a note for each."""
+        own = self.entries[kind].get(rater, Entry())
+        return own if kind == "label" else Entry(self.settled, own.note, own.time)
+
+    @property
+    def labels(self) -> dict[str, Label]:
+        return {name: own.label for name, own in self.entries["label"].items() if own.label}
+
+    @property
+    def final(self) -> int | None:
+        votes = Counter([self.settled] if self.settled else self.labels.values())
+        lead = votes["hateful"] - votes["benign"]
+        return int(lead > 0) if lead else None
+
+
+class LabelStore:
+    """The file's contents within one transaction. Chances and wordings are read when asked for."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
+        self.settings: dict[str, str] = dict(
+            self._run("SELECT name, value FROM settings ORDER BY number")
+        )
+        self.texts = {
+            row[0]: Text(*row)
+            for row in self._run(
+                "SELECT id, draw, dataset, item_id, lot FROM texts JOIN draws ON draw = number "
+                "ORDER BY id"
+            )
+        }
+        names = dict(self._run("SELECT id, name FROM raters ORDER BY id"))
+        self.raters: dict[str, int] = {name: rater for rater, name in names.items()}
+        for _, text, kind, rater, *entry in self._run("SELECT * FROM entries ORDER BY number"):
+            _remember(self.texts[text], kind, names[rater], Entry(*entry))
+        for text, rater in self._run("SELECT text, rater FROM openings"):
+            self.texts[text].opened_to.add(names[rater])
+
+    def draws(self) -> list[Draw]:
+        rows = self._run("SELECT number, dataset, seed, chances FROM draws ORDER BY number")
+        return [
+            Draw(number, dataset, int(seed), _from_parquet(chances))
+            for number, dataset, seed, chances in rows
+        ]
+
+    def wording(self, text: Text) -> str:
+        return str(self._run("SELECT text FROM texts WHERE id = ?", (text.id,)).fetchone()[0])
+
+    def team(self) -> list[str]:
+        """The raters among whom the work was split."""
+        rows = self._run("SELECT name FROM raters WHERE in_team GROUP BY name ORDER BY min(id)")
+        return [name for (name,) in rows]
+
+    def annotators(self) -> dict[str, str]:
+        return dict(self._run("SELECT annotator, name FROM raters WHERE annotator NOT NULL"))
+
+    def add(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
+        row = text.id, kind, self.raters[rater], label, note, (time := _now())
+        self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        _remember(text, kind, rater, Entry(label, note, time))
+
+    def add_opening(self, text: Text, raters: Iterable[str]) -> None:
+        for name in set(raters) - text.opened_to:
+            self._run("INSERT INTO openings VALUES (?, ?, ?)", (text.id, self.raters[name], _now()))
+            text.opened_to.add(name)
+
+    def add_rater(self, name: str) -> None:
+        added = self._run("INSERT INTO raters (name) VALUES (?)", (name,))
+        self.raters[name] = added.lastrowid or 0
+
+    def rename(self, old: str, new: str) -> None:
+        """Shows from the next transaction on."""
+        self._run("UPDATE raters SET name = ? WHERE name = ?", (new, old))
+
+    def put_team(self, names: Iterable[str]) -> None:
+        self._run("UPDATE raters SET in_team = 0")
+        for name in names:
+            self._run("UPDATE raters SET in_team = 1 WHERE name = ?", (name,))
+
+    def put_annotator(self, annotator: str, name: str) -> None:
+        self._run(
+            "UPDATE raters SET annotator = NULL WHERE annotator = ? OR name = ?", (annotator, name)
+        )
+        self._run("UPDATE raters SET annotator = ? WHERE id = ?", (annotator, self.raters[name]))
+
+    def put_setting(self, name: str, value: str) -> None:
+        if self.settings.get(name) != value:
+            self._run("INSERT INTO settings VALUES (NULL, ?, ?, ?)", (name, value, _now()))
+            self.settings[name] = value
+
+
+def _remember(text: Text, kind: Kind, rater: str, entry: Entry) -> None:
+    text.entries[kind][rater] = entry
+    if kind == "consensus":
+        text.settled = entry.label
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _from_parquet(content: bytes) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(BytesIO(content))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise sqlite3.DatabaseError("the chances of a draw are damaged") from None
+
+
+def add_draw(
+    folder: Path, dataset: str, *, seed: int, chances: pl.DataFrame, texts: pl.DataFrame, after: int
+) -> int:
+    """Store a draw and return its number. `after` is how many the store held when it was planned.
+
+    `chances` has `item_id` and `chance` for every row of the dataset. `texts` has `item_id` and
+    `text` of the drawn rows, in the random order in which raters get them.
+    """
+    blob = BytesIO()
+    chances.select("item_id", pl.col("chance").cast(pl.Float32)).write_parquet(blob)
+    # These ranks make any share of overlap exact, and spread it evenly over the order.
+    ranks = (np.arange(texts.height) * _GOLDEN % 1).argsort().argsort()
+    rows = texts.select("item_id", pl.Series("lot", (ranks + 0.5) / texts.height), "text").rows()
+    with _transaction(folder / LABELS_FILE, write=True) as database:
+        if _is_empty(database):
+            for statement in _TABLES:
+                database.execute(statement)
+        if database.execute("SELECT count(*) FROM draws").fetchone()[0] != after:
+            raise InputError(
+                f"Another draw was added to {folder} while this one was made, so this one was "
+                "not kept. If you still want more texts, draw again."
+            )
+        number = after + 1
+        draw = number, dataset, str(seed), _now(), blob.getbuffer()
+        database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?)", draw)
+        database.executemany(
+            "INSERT INTO texts VALUES (NULL, ?, ?, ?, ?)", ((number, *row) for row in rows)
+        )
+    return number
+
+
+@contextmanager
+def open_store(folder: Path, *, write: bool = False) -> Iterator[LabelStore | None]:
+    """One transaction, or None before the first draw."""
+    path = folder / LABELS_FILE
+    if not path.exists():
+        yield None
+        return
+    with _transaction(path, write) as database:
+        yield None if _is_empty(database) else LabelStore(database)
+
+
+def _is_empty(database: sqlite3.Connection) -> bool:
+    """As a kill during the first draw leaves the file."""
+    return not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+
+
+@contextmanager
+def _transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
+    """All of it is on disk at the end, or none of it after an error.
+
+    The default journal keeps the labels in one file, which can be copied or kept on a share.
+    """
+    try:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this modaudit reads up to "
+                    f"{VERSION}. Upgrade modaudit."
+                )
+            yield database
+            database.execute("COMMIT")
+    except sqlite3.Error as error:
+        raise InputError(
+            f"Cannot use {path}: {error}. Nothing was changed. Check that the folder can be "
+            "written to and has room; if the file is damaged, restore it from a copy."
+        ) from None

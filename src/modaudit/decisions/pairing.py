@@ -1,7 +1,7 @@
 """Two audits lined up text by text, with whatever else differs between them named."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,8 +17,9 @@ from modaudit.results import Manifest, Results
 _IMMATERIAL = ("path", "send_to")
 # Each checkout of a project lies in another folder, and pace changes no answer.
 _IMMATERIAL_TO_ANSWERS = ("folder", "rate", "concurrency", "timeout", "price")
-_UNPAIRED = "texts in this audit alone, left out"
-_LABELS, _HASHES = "labels", "file hashes"
+ALONE = "texts in this audit alone"
+LEFT_OUT = f"{ALONE}, left out"
+_LABELS, HASHES = "labels", "file hashes"
 
 
 class Difference(NamedTuple):
@@ -28,16 +29,16 @@ class Difference(NamedTuple):
     after: str | None
 
     def sentence(self) -> str:
-        if self.what == _UNPAIRED:
+        if self.what in (ALONE, LEFT_OUT):
             change = (
                 f"{self.before} texts are only in the earlier audit and {self.after} only in the "
-                "later one, so they are left out"
+                f"later one{', so they are left out' * (self.what == LEFT_OUT)}"
             )
         elif self.what.startswith("texts "):
             change = f"{self.after} {self.what}"
         elif self.what == _LABELS:
             change = f"its labels are {self.after}"
-        elif self.what == _HASHES:
+        elif self.what == HASHES:
             change = "its file or frame differs"
         elif self.what == "audited":
             change = f"only the {'later' if self.after == 'yes' else 'earlier'} audit has it"
@@ -59,9 +60,13 @@ class Pair:
 
 
 class Pairing:
-    def __init__(self, before: Results, after: Results) -> None:
+    """`renamed` has the earlier names of datasets that belong together under different names."""
+
+    def __init__(
+        self, before: Results, after: Results, renamed: Mapping[str, str] | None = None
+    ) -> None:
         for side, results in (("earlier", before), ("later", after)):
-            if not {"items", "scores"} <= results.tables.keys() or not results["scores"].height:
+            if not has_scores(results):
                 raise InputError(
                     f"The {side} results hold no scores to pair. Use a folder written without "
                     '--public, from an audit whose experiments include "performance".'
@@ -69,11 +74,18 @@ class Pairing:
         self._before, self._after = before, after
         self.picked = picked_labels(after)  # these datasets' labels count in no rate
         self._items = described_items(before), described_items(after, self.picked)
-        self.differences: list[Difference] = []
-        self.moderators = self._counterparts("moderator", *(r["scores"] for r in (before, after)))
-        self.datasets = self._counterparts("dataset", *self._items)
+        moderators = [_names(side["scores"]["moderator"]) for side in (before, after)]
+        datasets = [_names(items["dataset"]) for items in self._items]
+        self.moderators = counterparts(moderators[0], moderators[1])
+        self.datasets = counterparts(datasets[0], datasets[1], renamed)
+        self.differences = [
+            *name_differences("moderator", self.moderators, *moderators),
+            *name_differences("dataset", self.datasets, *datasets),
+        ]
         self._ids = {name: self._matched_ids(old, name) for name, old in self.datasets.items()}
-        self.differences += self._settings(before.manifest, after.manifest)
+        self.differences += setting_differences(
+            before.manifest, after.manifest, self.moderators, self.datasets
+        )
         self.differences += [
             Difference(f"dataset {name}", _LABELS, None, f"not used: {PICKED}")
             for name in self.picked
@@ -93,18 +105,6 @@ class Pairing:
                 )
                 dropped = old.join(ids, on="item_id", how="anti")
                 yield Pair(moderator, dataset, side_by_side(renamed, new), dropped)
-
-    def _counterparts(self, noun: str, *tables: pl.DataFrame) -> dict[str, str]:
-        """The earlier name for each later one: the same, or the only one on each side."""
-        old, new = (table[noun].unique(maintain_order=True).to_list() for table in tables)
-        if len(old) == len(new) == 1 and old != new:
-            self.differences.append(Difference(f"{noun} {new[0]}", "name", old[0], new[0]))
-            return {new[0]: old[0]}
-        for name in dict.fromkeys(old + new):
-            if (name in old) != (name in new):
-                sides = ("yes" if name in names else "no" for names in (old, new))
-                self.differences.append(Difference(f"{noun} {name}", "audited", *sides))
-        return {name: name for name in new if name in old}
 
     def _matched_ids(self, old_name: str, name: str) -> pl.DataFrame:
         """Each earlier `item_id` with its `later_id`: by id and text, or else by text alone."""
@@ -128,7 +128,7 @@ class Pairing:
         by_text = old_rest.join(new_rest, on=["text", "repeat"]).drop("repeat")
         ids = pl.concat([by_id, by_text])
         counts = {
-            _UNPAIRED: (len(old) - len(ids), len(new) - len(ids)),
+            LEFT_OUT: (len(old) - len(ids), len(new) - len(ids)),
             "texts under another id, paired by text": (0, by_text.height),
             "texts relabelled; the later label counts": (0, _differing(ids, "label")),
             "texts regrouped; the later groups count": (0, _differing(ids, "groups")),
@@ -140,17 +140,49 @@ class Pairing:
         ]
         return ids.select("item_id", "later_id")
 
-    def _settings(self, before: Manifest, after: Manifest) -> Iterator[Difference]:
-        yield from _contrast("audit", _audit_facts(before), _audit_facts(after))
-        for name, old in self.moderators.items():
-            facts = (
-                _moderator_facts(before, old, self.datasets.values()),
-                _moderator_facts(after, name, self.datasets),
-            )
-            yield from _contrast(f"moderator {name}", *facts)
-        for name, old in self.datasets.items():
-            facts = _dataset_facts(before, old), _dataset_facts(after, name)
-            yield from _contrast(f"dataset {name}", *facts)
+
+def has_scores(results: Results) -> bool:
+    return {"items", "scores"} <= results.tables.keys() and results["scores"].height > 0
+
+
+def counterparts(
+    old: Sequence[str], new: Sequence[str], renamed: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The earlier name for each later one: the same, the given one, or the only one."""
+    if len(old) == len(new) == 1:
+        return {new[0]: old[0]}
+    earlier = {name: (renamed or {}).get(name, name) for name in new}
+    return {name: was for name, was in earlier.items() if was in old}
+
+
+def name_differences(
+    noun: str, paired: Mapping[str, str], old: Sequence[str], new: Sequence[str]
+) -> Iterator[Difference]:
+    for name in dict.fromkeys([*old, *new]):
+        if paired.get(name, name) != name:
+            yield Difference(f"{noun} {name}", "name", paired[name], name)
+        elif name not in paired and name not in paired.values():
+            sides = ("yes" if name in names else "no" for names in (old, new))
+            yield Difference(f"{noun} {name}", "audited", *sides)
+
+
+def setting_differences(
+    before: Manifest, after: Manifest, moderators: Mapping[str, str], datasets: Mapping[str, str]
+) -> Iterator[Difference]:
+    yield from _contrast("audit", _audit_facts(before), _audit_facts(after))
+    for name, old in moderators.items():
+        facts = (
+            _moderator_facts(before, old, datasets.values()),
+            _moderator_facts(after, name, datasets),
+        )
+        yield from _contrast(f"moderator {name}", *facts)
+    for name, old in datasets.items():
+        facts = _dataset_facts(before, old), _dataset_facts(after, name)
+        yield from _contrast(f"dataset {name}", *facts)
+
+
+def _names(column: pl.Series) -> list[str]:
+    return column.unique(maintain_order=True).to_list()
 
 
 def _differing(ids: pl.DataFrame, column: str) -> int:
@@ -182,7 +214,7 @@ def _moderator_facts(manifest: Manifest, name: str, datasets: Collection[str]) -
 def _dataset_facts(manifest: Manifest, name: str) -> dict[str, Any]:
     record, given = manifest.datasets[name], manifest.settings.get("datasets", {}).get(name, {})
     return {key: value for key, value in given.items() if key not in _IMMATERIAL} | {
-        _HASHES: sorted(digest[:12] for digest in record.file_hashes.values()),
+        HASHES: sorted(digest[:12] for digest in record.file_hashes.values()),
     }
 
 

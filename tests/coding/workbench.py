@@ -8,8 +8,9 @@ from tests.coding.audits import opinion
 
 
 class Workbench:
-    def __init__(self, folder, coder):
-        command = [sys.executable, "-m", "modaudit", "code", "serve", folder, "--coder", coder]
+    def __init__(self, folder, name, *options, group="code"):
+        who = "--coder" if group == "code" else "--rater"
+        command = [sys.executable, "-m", "modaudit", group, "serve", folder, who, name, *options]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
         )

@@ -2,13 +2,18 @@
 
 import sys
 import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from modaudit.cli.terminal import say, show_table, warn
 from modaudit.errors import InputError
+
+if TYPE_CHECKING:
+    from modaudit.tabular.layout import FileFormat
 
 app = Typer(
     help="Name the causes of errors, in a browser or by spreadsheet.",
@@ -22,30 +27,44 @@ Coder = Annotated[str, Option(metavar="NAME", help="Who is coding. Use the same 
 Reconcile = Annotated[
     bool, Option("--reconcile", help="The disagreements, with a column for their consensus.")
 ]
+Port = Annotated[int, Option(min=0, max=65535, help="Default: any free one.")]
+Browser = Annotated[bool, Option(help="Open the link, when run from a terminal.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="Of a CSV file, such as cp1252 or utf-16.")]
+
+
+def announcer(noun: str, browser: bool) -> Callable[[str], None]:
+    def announce(link: str) -> None:
+        # Not through the console, which would break a long link across lines.
+        print(f"The workbench is at {link}", flush=True)
+        say(f"Every {noun} is saved when given. Close it with Q in the page, or Ctrl-C here.")
+        if browser and sys.stdout.isatty():
+            webbrowser.open(link)
+
+    return announce
+
+
+@contextmanager
+def file_format(encoding: str) -> Iterator["FileFormat"]:
+    from modaudit.tabular.layout import FileFormat
+
+    try:
+        yield FileFormat.parse({"encoding": encoding}, where="--encoding")
+    except InputError as error:
+        # The reader words its advice for an audit file.
+        raise InputError(str(error).replace('encoding = "', '--encoding "')) from None
 
 
 @app.command()
-def serve(
-    folder: Folder,
-    coder: Coder,
-    port: Annotated[int, Option(min=0, max=65535, help="Default: any free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the link, when run from a terminal.")] = True,
-) -> None:
+def serve(folder: Folder, coder: Coder, port: Port = 0, browser: Browser = True) -> None:
     """Open the coding workbench on a results folder."""
+    from modaudit.coding import refresh
     from modaudit.coding.project import CodingProject
     from modaudit.coding.workbench.server import serve
     from modaudit.coding.workbench.session import CoderSession
 
-    def announce(link: str) -> None:
-        # Not through the console, which would break a long link across lines.
-        print(f"The workbench is at {link}", flush=True)
-        say("Every code is saved when given. Close it with Q in the page, or Ctrl-C here.")
-        if browser and sys.stdout.isatty():
-            webbrowser.open(link)
-
     session = CoderSession(CodingProject.open(folder), coder)
     _welcome(session.join_notice)
-    serve(session, port, announce)
+    serve(session, port, announcer("code", browser), lambda: refresh(folder))
     _refresh(folder)
 
 
@@ -72,22 +91,15 @@ def import_(
     sheet: Sheet,
     coder: Coder,
     reconcile: Reconcile = False,
-    encoding: Annotated[
-        str, Option(metavar="NAME", help="Of a CSV file, such as cp1252 or utf-16.")
-    ] = "utf-8",
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Store the codes in a sheet, and refresh the tables and the report."""
     from modaudit.coding.project import CodingProject
     from modaudit.coding.sheets import import_sheet
-    from modaudit.tabular.layout import FileFormat
 
-    form = FileFormat.parse({"encoding": encoding}, where="--encoding")
-    project = CodingProject.open(folder)
-    try:
+    with file_format(encoding) as form:
+        project = CodingProject.open(folder)
         imported = import_sheet(project, sheet, coder, "consensus" if reconcile else "code", form)
-    except InputError as error:
-        # The reader words its advice for an audit file.
-        raise InputError(str(error).replace('encoding = "', '--encoding "')) from None
     _welcome(imported.join_notice)
     counts = imported.rows
     say(

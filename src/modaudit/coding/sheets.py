@@ -2,7 +2,9 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import polars as pl
 from modaudit.coding.cards import Card, read_cards
 from modaudit.coding.project import CodingProject, Codings
 from modaudit.coding.store import Item, Kind
-from modaudit.coding.workbook import write_workbook
+from modaudit.coding.workbook import add_codebook, write_workbook
 from modaudit.errors import InputError, listing
 from modaudit.results import replacing
 from modaudit.tabular.layout import ROW, FileFormat, fold
@@ -37,8 +39,7 @@ class Imported:
 
 def export_sheet(project: CodingProject, path: Path, coder: str, kind: Kind = "code") -> Exported:
     """Write the coder's items or, for a consensus, the disagreements that may be discussed."""
-    if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
+    check_suffix(path)
     cards = read_cards(project)
     with project.transaction(write=True) as codings:
         coder_id = codings.join(coder)
@@ -49,11 +50,8 @@ def export_sheet(project: CodingProject, path: Path, coder: str, kind: Kind = "c
         sheet = pl.DataFrame(rows, infer_schema_length=None)
         sheet = sheet.cast({pl.Null: pl.String})
         earlier = _keep_unimported(path, sheet, kind)
-        with replacing(path) as scratch:
-            if path.suffix.lower() == ".csv":
-                write_csv(sheet, scratch)
-            else:
-                write_workbook(sheet, kind, codings.codebook, scratch)
+        guide = partial(add_codebook, codebook=codings.codebook, errors=sheet["error"])
+        write_sheet(sheet, kind, guide, path)
     return Exported(sheet.height, codings.join_notice, earlier)
 
 
@@ -83,11 +81,35 @@ def import_sheet(
                 counts[_store(codings, item, row, coder_id, kind)] += 1
             except InputError as problem:
                 problems.append(f"{path}, row {row[ROW]}: {problem}")
-        if problems:
-            more = len(problems) - _MOST_PROBLEMS
-            ending = [f"And {more:,} more rows."] * (more > 0) + ["Nothing was imported."]
-            raise InputError("\n".join(problems[:_MOST_PROBLEMS] + ending))
+        refuse_rows(problems)
     return Imported(counts, codings.join_notice)
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
+
+
+def write_sheet(
+    sheet: pl.DataFrame, answer: str, add_guide: Callable[[Any], Iterable[object]], path: Path
+) -> None:
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".csv":
+            write_csv(sheet, scratch)
+        else:
+            write_workbook(sheet, answer, add_guide, scratch)
+
+
+def refuse_rows(problems: Sequence[str]) -> None:
+    if problems:
+        more = len(problems) - _MOST_PROBLEMS
+        ending = [f"And {more:,} more rows."] * (more > 0) + ["Nothing was imported."]
+        raise InputError("\n".join([*problems[:_MOST_PROBLEMS], *ending]))
+
+
+def unquoted(cells: pl.Expr) -> pl.Expr:
+    """`write_csv` puts an apostrophe before what a spreadsheet would run as a formula."""
+    return cells.str.replace(r"^'([=+\-@])", "${1}")
 
 
 def _disagreements(codings: Codings) -> list[Item]:
@@ -132,9 +154,8 @@ def _words(words: list[tuple[str, float]]) -> str | None:
 
 def _read(path: Path, kind: Kind, form: FileFormat | None = None) -> pl.DataFrame:
     sheet = read_table(path, ["item", kind], optional=["note", "coder"], form=form)
-    # `write_csv` puts an apostrophe before what a spreadsheet would run as a formula.
     texts = pl.col(name for name in ("note", "coder") if name in sheet.columns)
-    return sheet.with_columns(texts.str.replace(r"^'([=+\-@])", "${1}"))
+    return sheet.with_columns(unquoted(texts))
 
 
 def _keep_unimported(path: Path, sheet: pl.DataFrame, kind: Kind) -> Path | None:
@@ -152,6 +173,10 @@ def _keep_unimported(path: Path, sheet: pl.DataFrame, kind: Kind) -> Path | None
             return None
     except InputError:
         pass  # whatever the file is, it is somebody's
+    return copy_aside(path)
+
+
+def copy_aside(path: Path) -> Path:
     names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
     aside = next(name for name in names if not name.exists())
     with replacing(aside) as scratch:

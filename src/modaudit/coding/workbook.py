@@ -1,5 +1,6 @@
-"""A coding sheet as an Excel workbook, with a drop-down of the right codes in each row."""
+"""A sheet as an Excel workbook, with a drop-down of the right answers in each row."""
 
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,12 @@ from modaudit.coding.codebook import SKIP, Codebook
 from modaudit.coding.project import ERROR_NAMES
 from modaudit.sampling.errors import ERRORS
 
-_WIDTHS = {"item": 17, "error": 8, "round": 8, "text": 70, "label": 9, "score": 8}
-_WIDTHS |= dict.fromkeys(("note", "codes_given", "raises_score", "lowers_score"), 28)
+CELL_CHARACTERS = 32_767  # Excel shows no more
+
+_WIDTHS = {"item": 17, "item_id": 21, "error": 8, "round": 8, "text": 70, "label": 9, "score": 8}
+_WIDTHS |= dict.fromkeys(
+    ("note", "codes_given", "labels_given", "raises_score", "lowers_score"), 28
+)
 _GUIDE = (
     "Content warning: the texts include hate speech. Take breaks, and skip what you would "
     "rather not read.",
@@ -21,14 +26,16 @@ _GUIDE = (
 )
 
 
-def write_workbook(sheet: pl.DataFrame, answer: str, codebook: Codebook, path: Path) -> None:
-    """`answer` is the column to be filled in."""
+def write_workbook(
+    sheet: pl.DataFrame, answer: str, add_guide: Callable[[Any], Iterable[object]], path: Path
+) -> None:
+    """`answer` is the column to be filled in. `add_guide` returns each row's choices."""
     from xlsxwriter import Workbook
 
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         items = book.add_worksheet("Items")
-        choices = _write_codebook(book, codebook)
+        choices = add_guide(book)
         heading = book.add_format({"bold": True, "bottom": 1})
         wrapped = {"text_wrap": True, "valign": "top"}
         shown = book.add_format(wrapped)
@@ -37,24 +44,31 @@ def write_workbook(sheet: pl.DataFrame, answer: str, codebook: Codebook, path: P
             style = typed if cells.name in (answer, "note") else shown
             items.set_column(column, column, _WIDTHS.get(cells.name, 13))
             items.write_string(0, column, cells.name, heading)
-            # Never `write`, which would turn a text into a formula or a link.
-            write = items.write_number if cells.dtype.is_numeric() else items.write_string
             for row, cell in enumerate(cells, 1):
                 if cell is None:
                     items.write_blank(row, column, None, style)
+                elif cells.dtype.is_numeric():
+                    items.write_number(row, column, cell, style)
                 else:
-                    write(row, column, cell, style)
+                    write_text(items, row, column, cell, style)
         column = sheet.get_column_index(answer)
-        for row, error in enumerate(sheet["error"], 1):
-            rule = {"validate": "list", "source": choices[error], "error_type": "warning"}
+        for row, source in enumerate(choices, 1):
+            rule = {"validate": "list", "source": source, "error_type": "warning"}
             items.data_validation(row, column, row, column, rule)
         items.freeze_panes(1, 0)
         items.autofilter(0, 0, sheet.height, sheet.width - 1)
     path.write_bytes(content.getvalue())
 
 
-def _write_codebook(book: Any, codebook: Codebook) -> dict[str, str]:
-    """Returns the cells that hold each error type's codes."""
+def write_text(page: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """Never `write`, which would turn a text into a formula or a link."""
+    text = text[: CELL_CHARACTERS - 1]
+    # xlsxwriter takes a text between <r> and </r> for its own XML.
+    page.write_string(row, column, text + " " * text.endswith("</r>"), style)
+
+
+def add_codebook(book: Any, codebook: Codebook, errors: Iterable[str]) -> list[str]:
+    """Returns the cells that hold the codes for each of `errors`."""
     page, bold = book.add_worksheet("Codebook"), book.add_format({"bold": True})
     for column, width in enumerate((12, 28, 90)):
         page.set_column(column, column, width)
@@ -70,4 +84,4 @@ def _write_codebook(book: Any, codebook: Codebook) -> dict[str, str]:
             for column, cell in enumerate(line_cells):
                 page.write_string(row + offset, column, cell)
         row += len(lines) + 2
-    return choices
+    return [choices[error] for error in errors]

@@ -1,1 +1,1 @@
-"""The local page in which people code."""
+"""The local server on which people code or label, and the coding page."""

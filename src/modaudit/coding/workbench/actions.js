@@ -2,71 +2,10 @@
 // What keys do. The page moves on only after the server has stored a code.
 
 const SKIP = "SKIP";
-const undoable = [];
-let state; // this coder's progress, as the server last sent it
-let screen = { keys: {} }; // what is shown: its name, its keys and, if it is an item, that
-let blurs = true;
-let work = Promise.resolve();
-
-async function ask(path, body) {
-  const options = body && { method: "POST", body: JSON.stringify(body) };
-  const reply = await fetch(path + location.search, options).catch(() => {
-    throw new Error("The workbench is not running, so that was not saved. Your earlier codes are safe. " +
-      "Run `modaudit code serve` again and open its new link.");
-  });
-  if (!reply.ok) throw new Error(await reply.text());
-  return reply.json();
-}
-
-// Actions run one after another. One meant for a screen that has gone by then is dropped, so
-// that a key pressed twice cannot code a text that nobody has read.
-function act(action, meantFor = screen) {
-  work = work.then(async () => {
-    if (meantFor && meantFor !== screen) return;
-    try {
-      await action();
-      byId("problem").hidden = true;
-    } catch (error) {
-      Object.assign(byId("problem"), { hidden: false, textContent: error.message });
-    }
-  });
-}
-
-function press(key) {
-  const action = screen.keys[key.toLowerCase()];
-  if (action) act(action);
-  return Boolean(action);
-}
-
-function tell(text) {
-  byId("status").textContent = text;
-}
 
 function show(name, view, keys, more = {}) {
   const common = { z: undo, h: help, "?": help, q: askToClose, ...(!state.alone && { r: reconcile }) };
   draw({ name, view, keys: { ...common, ...keys }, ...more });
-}
-
-function wayBack() {
-  const here = screen;
-  return () => draw(here);
-}
-
-function help() {
-  const back = wayBack();
-  show("help", helpView(), { enter: back, escape: back, h: back, "?": back });
-}
-
-function askToClose() {
-  show("closing", closingView(), { enter: close, q: close, escape: wayBack() });
-}
-
-function draw(next) {
-  screen = next;
-  byId("header").replaceChildren(...headerView(state, screen.item?.round, undoable.length > 0));
-  byId("main").replaceChildren(screen.view);
-  Object.assign(byId("main").dataset, { view: screen.name, item: screen.item?.id ?? "" });
-  scrollTo(0, 0);
 }
 
 // A pass goes through one list: the coder's items, those skipped, or the disagreements.
@@ -105,8 +44,7 @@ async function showItem(pass, id, isBlurred = blurs) {
 
   function setBlurred(on) {
     isBlurred = on;
-    view.querySelector("#card").classList.toggle("blurred", on);
-    view.querySelector("#sensitive").inert = on;
+    blurCard(view, on);
   }
 
   const step = (by) => () => {
@@ -187,29 +125,6 @@ async function undo() {
   tell(locked ? "That code can no longer be undone." : "Undone.");
   await showItem(pass, id);
 }
-
-async function close() {
-  await ask("/close", {});
-  tell("");
-  draw({ name: "closed", view: closedView(), keys: {} });
-  byId("header").replaceChildren();
-}
-
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (target.id === "note") {
-    if (key === "Escape" || (key === "Enter" && !event.shiftKey)) target.blur();
-    return;
-  }
-  if ((key === "Enter" || key === " ") && target.matches("button:focus-visible, tr")) return;
-  const mayRepeat = key.startsWith("Arrow");
-  if (event.repeat && !mayRepeat ? key === " " : press(key)) event.preventDefault();
-});
-
-// A clicked button must not keep the focus, or Space would click it again.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("pagehide", () => navigator.sendBeacon("/leave" + location.search));
 
 act(async () => {
   state = await ask("/state");

@@ -6,32 +6,52 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Protocol
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from modaudit import limits
-from modaudit.coding.summary import refresh
-from modaudit.coding.workbench.session import Change, CoderSession
 from modaudit.errors import InputError
 
 _HOST = "127.0.0.1"
 
 
-def serve(session: CoderSession, port: int, announce: Callable[[str], None]) -> None:
-    """Serve until the page or the terminal ends it. `announce` gets the link."""
+Json = dict[str, Any]
+
+
+class Session(Protocol):
+    """What one person's page may know and do."""
+
+    noun: str  # what the person gives, and the command's name: "code" or "label"
+    scripts: Path  # the folder of the page's views.js and actions.js
+
+    def state(self) -> Json: ...
+    def item(self, key: str, is_consensus: bool) -> Json: ...
+    def save(self, body: bytes) -> Json: ...
+    def reveal(self) -> Json: ...
+
+
+def serve(
+    session: Session, port: int, announce: Callable[[str], None], refresh: Callable[[], object]
+) -> None:
+    """Serve until the page or the terminal ends it.
+
+    `announce` gets the link. `refresh` is called when a tab is left after a change.
+    """
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_Server(session).run(port, announce))
+            asyncio.run(_Server(session, refresh).run(port, announce))
     finally:
         signal.signal(signal.SIGTERM, before)
 
 
 class _Server:
-    def __init__(self, session: CoderSession) -> None:
+    def __init__(self, session: Session, refresh: Callable[[], object]) -> None:
         self._session = session
+        self._refresh = refresh
         # Not in a cookie: browsers send those to every port, and so to the other coder's server.
         self._token = secrets.token_urlsafe(24)
         self._nonce = secrets.token_urlsafe(16)
@@ -44,7 +64,7 @@ class _Server:
         app.on_response_prepare.append(self._add_headers)
         app.router.add_get("/", self._page)
         app.router.add_get("/state", self._state)
-        app.router.add_get("/items/{item}/{kind:code|consensus}", self._item)
+        app.router.add_get(f"/items/{{item}}/{{kind:{self._session.noun}|consensus}}", self._item)
         app.router.add_post("/save", self._save)
         app.router.add_post("/reveal", self._reveal)
         app.router.add_post("/leave", self._leave)
@@ -75,8 +95,8 @@ class _Server:
         token = request.query.get("token", "").encode(errors="replace")
         if not secrets.compare_digest(token, self._token.encode()):
             raise web.HTTPForbidden(
-                text="Open the whole link that `modaudit code serve` printed. It changes at "
-                "every start."
+                text=f"Open the whole link that `modaudit {self._session.noun} serve` printed. "
+                "It changes at every start."
             )
         try:
             return await handler(request)
@@ -94,36 +114,36 @@ class _Server:
         response.headers["X-Content-Type-Options"] = "nosniff"
 
     async def _page(self, request: web.Request) -> web.Response:
-        page, style, views, actions = (
-            Path(__file__).with_name(name).read_text(encoding="utf-8")
-            for name in ("page.html", "page.css", "views.js", "actions.js")
-        )
-        page = page.format(nonce=self._nonce, style=style, script=views + actions)
+        files = [Path(__file__).with_name(name) for name in ("page.html", "page.css", "common.js")]
+        files += [self._session.scripts / name for name in ("views.js", "actions.js")]
+        page, style, *scripts = (file.read_text(encoding="utf-8") for file in files)
+        page = page.format(nonce=self._nonce, style=style, script="".join(scripts))
         return web.Response(text=page, content_type="text/html")
 
     async def _state(self, request: web.Request) -> web.Response:
         return web.json_response(self._session.state())
 
     async def _item(self, request: web.Request) -> web.Response:
-        item, is_code = request.match_info["item"], request.match_info["kind"] == "code"
-        return web.json_response(self._session.item(item, "code" if is_code else "consensus"))
+        item, kind = request.match_info["item"], request.match_info["kind"]
+        return web.json_response(self._session.item(item, kind == "consensus"))
 
     async def _save(self, request: web.Request) -> web.Response:
         try:
-            change = Change.model_validate_json(await request.read())
+            saved = self._session.save(await request.read())
         except ValidationError:
-            raise InputError("That was not a code or a note. Reload the page.") from None
+            problem = f"That was not a {self._session.noun} or a note. Reload the page."
+            raise InputError(problem) from None
         self._has_changes = True
-        return web.json_response(self._session.save(change))
+        return web.json_response(saved)
 
     async def _reveal(self, request: web.Request) -> web.Response:
         return web.json_response(self._session.reveal())
 
     async def _leave(self, request: web.Request) -> web.Response:
-        """The tab was closed or reloaded. The server stays, since the coder may come back."""
+        """The tab was closed or reloaded. The server stays, since its user may come back."""
         if self._has_changes:
             self._has_changes = False
-            await asyncio.to_thread(refresh, self._session.project.folder)
+            await asyncio.to_thread(self._refresh)
         return web.json_response({})
 
     async def _close(self, request: web.Request) -> web.Response:

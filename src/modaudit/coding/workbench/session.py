@@ -1,7 +1,7 @@
 """What one coder's page may know and do. Whatever must stay unseen is never sent."""
 
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -9,10 +9,9 @@ from modaudit.coding.cards import read_cards
 from modaudit.coding.project import CodingProject, Codings
 from modaudit.coding.rounds import INDEPENDENT, TOGETHER
 from modaudit.coding.store import Item, Kind
+from modaudit.coding.workbench.server import Json
 from modaudit.errors import InputError
 from modaudit.sampling.errors import ERRORS
-
-Json = dict[str, Any]
 
 
 class Change(BaseModel):
@@ -25,6 +24,9 @@ class Change(BaseModel):
 
 
 class CoderSession:
+    noun = "code"
+    scripts = Path(__file__).parent
+
     def __init__(self, project: CodingProject, coder: str) -> None:
         self.project = project
         self._cards = read_cards(project)
@@ -36,10 +38,11 @@ class CoderSession:
         with self.project.transaction() as codings:
             return self._state(codings)
 
-    def item(self, key: str, kind: Kind) -> Json:
+    def item(self, key: str, is_consensus: bool) -> Json:
+        kind: Kind = "consensus" if is_consensus else "code"
         with self.project.transaction() as codings:
             item = self._find(codings, key, kind)
-        is_open = kind == "consensus" or item.round == TOGETHER
+        is_open = is_consensus or item.round == TOGETHER
         card, own = self._cards[item.id], codings.entry(item, kind, self._coder_id)
         return {
             **asdict(card),
@@ -53,7 +56,8 @@ class CoderSession:
             "given": _given(codings, item) if is_open else [],
         }
 
-    def save(self, change: Change) -> Json:
+    def save(self, body: bytes) -> Json:
+        change = Change.model_validate_json(body)
         with self.project.transaction(write=True) as codings:
             item = self._find(codings, change.item, change.kind)
             before = codings.entry(item, change.kind, self._coder_id).code

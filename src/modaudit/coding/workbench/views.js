@@ -1,5 +1,7 @@
-// Drawing. Everything from the data goes in as text nodes, never as markup.
 
+// The coding page's screens.
+
+const [NOUN, ACTIVITY] = ["code", "coding"];
 const ROUNDS = {
   1: ["Together", "Code these side by side, and refine the codebook as you go. One person's code stands for everyone."],
   2: ["Practice", "Everyone codes the same items without conferring. Then you reconcile the disagreements."],
@@ -23,33 +25,12 @@ const KEYS = [
   ["Q", "Close the workbench and refresh the report"],
 ];
 
-const byId = (id) => document.getElementById(id);
-const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
-
-function el(tag, properties, ...children) {
-  const [name, ...classes] = tag.split(".");
-  const node = Object.assign(document.createElement(name), properties);
-  node.classList.add(...classes);
-  node.append(...children.flat().filter((child) => child || child === 0));
-  return node;
-}
 
 function styled(node, property, value) {
   node.style.setProperty(property, value);
   return node;
 }
-
-// A button does what its key does.
-function keyButton(key, label, disabled = false) {
-  const shown = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", " ": "Space" }[key] ?? key;
-  return el("button", { disabled, onclick: () => press(key) }, el("kbd", {}, shown), label);
-}
-
-const buttons = (...children) => el("div.buttons", {}, ...children);
-const panel = (title, ...children) => el("section.panel", {}, el("h1", {}, title), ...children);
-const cells = (tag, ...contents) => contents.map((content) => el(tag, {}, content));
-const tally = (items) => [items.filter((item) => item.done).length, items.length];
 
 // A single coder has no rounds to speak of.
 function stages(state) {
@@ -101,7 +82,7 @@ function welcomeView(state) {
 function helpView() {
   return panel(
     "Keys",
-    el("dl.keys", {}, KEYS.flatMap(([key, does]) => [el("dt", {}, el("kbd", {}, key)), el("dd", {}, does)])),
+    keysView(KEYS),
     el("p", {}, "A word's colour shows how far it moves the score: orange up, blue down. To change " +
       "the codes, edit codebook.toml in the results folder; the next item shows them."),
     buttons(keyButton("Enter", "Back")),
@@ -144,22 +125,6 @@ function doneView(state, skipped) {
       !state.alone && keyButton("R", "Reconcile"),
       state.queue.length > 0 && keyButton("ArrowLeft", "Look back"),
     ),
-  );
-}
-
-function closingView() {
-  return panel(
-    "Close the workbench?",
-    el("p", {}, "Your codes are saved. Closing refreshes the tables and the report."),
-    buttons(keyButton("Enter", "Close"), keyButton("Escape", "Keep coding")),
-  );
-}
-
-function closedView() {
-  return panel(
-    "The workbench is closed",
-    el("p", {}, "Your codes are saved. The terminal says when the report is refreshed, and the " +
-      "same command takes you back to where you stopped."),
   );
 }
 
@@ -207,7 +172,7 @@ function cardView(item) {
       isExplained && el("div.effects", {}, effects("raises", "Raises the score"), effects("lowers", "Lowers the score"))),
     !isExplained && el("p.muted", {}, "This error has no word attributions. Code it from the text."),
     item.rough && el("p.muted", {}, "These attributions are rough: the score is no simple sum of the words."),
-    el("button", { id: "veil", onclick: () => press(" ") }, el("span", {}, el("kbd", {}, "Space"), " Show the text")),
+    veilView(),
   );
 }
 
@@ -241,7 +206,7 @@ function itemView(item, { codes, place, isConsensus, blurs, give, saveNote }) {
       cardView(item),
       remark && el("p.warning", {}, remark),
       item.given.map((given) => el("p.given", {}, el("b", {}, `${given.coder}: ${given.code}`), given.note && ` · ${given.note}`)),
-      el("textarea", { id: "note", rows: 1, maxLength: 10000, value: item.note, placeholder: "Note (N)", ariaLabel: "Note", onblur: saveNote }),
+      noteView(item.note, saveNote),
       buttons(
         keyButton("S", "Skip"),
         keyButton("ArrowLeft", "Previous"),

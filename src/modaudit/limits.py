@@ -19,6 +19,7 @@ TABLE_TEXT_BYTES = 2 * GIB  # in the columns that are read
 LEXICON_CHARACTERS = 40_000  # in all terms and twins, which become one regular expression
 NOTE_CHARACTERS = 10_000
 CODER_NAME_CHARACTERS = 100
+SHEET_BYTES = 256 * MIB  # of labels
 QUERIES_PER_TEXT = 2**16
 BUNDLE_EXPANDED_BYTES = 16 * GIB
 BUNDLE_MEMBERS = 10_000

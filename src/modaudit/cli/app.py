@@ -12,6 +12,7 @@ from modaudit.cli import (
     demo,
     explain,
     init,
+    label,
     migrate,
     moderators,
     plan,
@@ -33,6 +34,7 @@ app.command()(plan.plan)
 app.command()(run.run)
 app.command()(explain.explain)
 app.add_typer(code.app, name="code")
+app.add_typer(label.app, name="label")
 app.command()(migrate.migrate)
 app.command()(compare.compare)
 app.command()(check.check)

@@ -97,10 +97,22 @@ class Text:
         return {name: own.label for name, own in self.entries["label"].items() if own.label}
 
     @property
+    def is_doubtful(self) -> bool:
+        given = set(self.labels.values())
+        return len(given) > 1 or "unsure" in given
+
+    @property
     def final(self) -> int | None:
         votes = Counter([self.settled] if self.settled else self.labels.values())
         lead = votes["hateful"] - votes["benign"]
         return int(lead > 0) if lead else None
+
+    def remarks(self, reader: str) -> list[tuple[str, str, str]]:
+        """For whoever settles it: each rater's name, label and note, then the others' notes."""
+        own, settling = self.entries["label"], self.entries["consensus"].items()
+        return [(name, label, own[name].note) for name, label in self.labels.items()] + [
+            (name, "on settling", e.note) for name, e in settling if e.note and name != reader
+        ]
 
 
 class LabelStore:
@@ -118,7 +130,7 @@ class LabelStore:
                 "ORDER BY id"
             )
         }
-        names = dict(self._run("SELECT id, name FROM raters ORDER BY id"))
+        names = self.names = dict[int, str](self._run("SELECT id, name FROM raters ORDER BY id"))
         self.raters: dict[str, int] = {name: rater for rater, name in names.items()}
         for _, text, kind, rater, *entry in self._run("SELECT * FROM entries ORDER BY number"):
             _remember(self.texts[text], kind, names[rater], Entry(*entry))

@@ -1,0 +1,187 @@
+"""Who labels which text, and who may see or change what."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unicodedata import normalize
+
+import polars as pl
+
+from modaudit import limits
+from modaudit.coding.labels.store import Kind, Label, LabelStore, Text, open_store
+from modaudit.errors import InputError, listing, suggest
+from modaudit.results.layout import MANIFEST_FILE, table_files
+from modaudit.results.tables import LABELS
+from modaudit.tabular.guards import reading
+
+_OVERLAP = "0.2"
+
+
+@contextmanager
+def open_labelling(folder: Path, *, write: bool = False) -> Iterator["Labelling"]:
+    with open_store(folder, write=write) as store:
+        if store is not None:
+            yield Labelling(folder, store)
+        elif (folder / MANIFEST_FILE).exists():
+            raise InputError(
+                f"{folder} has no texts to label yet. Draw some first: "
+                f"modaudit label draw {folder} --n 300"
+            )
+        else:
+            raise InputError(
+                f"{folder} is not a results folder. Name the one that `modaudit run` wrote."
+            )
+
+
+class Labelling:
+    """The labels within one transaction: its changes are saved together or not at all."""
+
+    def __init__(self, folder: Path, store: LabelStore) -> None:
+        self.folder = folder
+        self.store = store
+        self.texts = _in_use(folder, list(store.texts.values()))
+        self.joined: list[str] = []  # the raters who are new in this transaction
+
+    @property
+    def overlap(self) -> float:
+        return float(self.store.settings.get("overlap", _OVERLAP))
+
+    def set_overlap(self, share: float) -> None:
+        if not 0 <= share <= 1:
+            raise InputError("--overlap is a share from 0 to 1, such as 0.2 for 20%.")
+        self.store.put_setting("overlap", repr(share))
+
+    @property
+    def policy(self) -> str:
+        return self.store.settings.get("policy", "")
+
+    def set_policy(self, path: Path) -> None:
+        with reading(path, limits.DATA_FILE_BYTES), path.open("rb") as file:
+            content = file.read(limits.SETTINGS_FILE_BYTES + 1)
+        try:
+            policy = content.decode("utf-8-sig").replace("\r\n", "\n").strip()
+        except UnicodeError:
+            policy = "\0"
+        if "\0" in policy or len(content) > limits.SETTINGS_FILE_BYTES:
+            raise InputError(
+                f"{path} cannot be the policy. Save it as plain text or Markdown in UTF-8, of at "
+                f"most {limits.SETTINGS_FILE_BYTES // limits.MIB} MiB."
+            )
+        self.store.put_setting("policy", policy)
+
+    def check_dataset(self, dataset: str | None) -> None:
+        known = sorted({text.dataset for text in self.store.texts.values()})
+        if dataset is not None and dataset not in known:
+            hint = suggest(dataset, known)
+            raise InputError(f"No text was drawn from a dataset {listing([dataset])}. {hint}")
+
+    def join(self, typed: str) -> str:
+        """The rater's name as it is stored. A new one is added."""
+        if known := self._known(name := _tidy(typed)):
+            return known
+        self.store.add_rater(name)
+        self.joined.append(name)
+        return name
+
+    def rename(self, old: str, new: str, *, merge: bool) -> None:
+        known, new = self._known(_tidy(old)), _tidy(new)
+        if known is None:
+            hint = suggest(old, self.store.raters)
+            raise InputError(f"There is no rater named {listing([old])}. {hint}")
+        taken = self._known(new)
+        if taken in (None, known):
+            self.store.rename(known, new)
+        elif merge:
+            self.store.rename(known, taken or new)
+        else:
+            raise InputError(
+                f'"{taken}" is a rater already. If "{known}" is the same person, add --merge: '
+                "their labels then count as one rater's, which cannot be undone."
+            )
+
+    def split(self, names: Sequence[str]) -> None:
+        if joined := [name for name in names if "," in name]:
+            raise InputError(f"{listing(joined)} has a comma. Put spaces between the names.")
+        self.store.put_team([self.join(name) for name in names])
+
+    def queue(self, rater: str) -> list[Text]:
+        """The texts that the rater has labelled, or is to label."""
+        team, overlap = self.store.team(), self.overlap
+        single = [text for text in self.store.texts.values() if text.lot >= overlap]
+        share = set(single[team.index(rater) :: len(team)] if rater in team else single)
+
+        def is_due(text: Text) -> bool:
+            is_free = not text.labels and (text in share or rater in text.entries["label"])
+            return (text.lot < overlap or is_free) and not self.is_locked(text, rater)
+
+        return [text for text in self.texts if rater in text.labels or is_due(text)]
+
+    def to_do(self, rater: str) -> list[Text]:
+        return [text for text in self.queue(rater) if rater not in text.labels]
+
+    def is_locked(self, text: Text, rater: str) -> bool:
+        """A label given after seeing another would pass for agreement."""
+        return rater in text.opened_to and bool(text.labels.keys() - {rater})
+
+    def open_disputes(self, rater: str, dataset: str | None = None) -> tuple[list[Text], int]:
+        """The texts that the rater may settle, and how many more wait for the rater's own label.
+
+        Someone who labels nothing, and only settles, waits for none.
+        """
+        takes_part = rater in self.store.team() or any(rater in t.labels for t in self.texts)
+        to_do = set(self.to_do(rater) if takes_part else ())
+        doubtful = [
+            text
+            for text in self.texts
+            if (text.is_doubtful or text.settled) and dataset in (None, text.dataset)
+        ]
+        opened = [text for text in doubtful if text not in to_do]
+        for text in opened:
+            self.store.add_opening(text, [rater, *text.labels])
+        return opened, len(doubtful) - len(opened)
+
+    def record(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
+        """Save a label, or take it back with None."""
+        before = text.entry(kind, rater)
+        if (label, note) == (before.label, before.note):
+            return
+        if len(note) > limits.NOTE_CHARACTERS:
+            raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+        if kind == "consensus":
+            if not (text.is_doubtful or text.opened_to):
+                raise InputError(
+                    "This text is neither disputed nor marked unsure, so there is nothing to "
+                    "settle. For a rater's own labels, leave --reconcile out."
+                )
+            self.store.add_opening(text, [rater, *text.labels])
+        elif label != before.label and self.is_locked(text, rater):
+            raise InputError(
+                "The raters have seen each other's labels for this text, so yours stays. "
+                "Press R to settle it."
+            )
+        self.store.add(text, kind, rater, label, note)
+
+    def _known(self, name: str) -> str | None:
+        return {taken.casefold(): taken for taken in self.store.raters}.get(name.casefold())
+
+
+def _tidy(name: str) -> str:
+    name = normalize("NFC", " ".join(name.split()))
+    if not 0 < len(name) <= limits.CODER_NAME_CHARACTERS or not name.isprintable():
+        raise InputError(
+            f"A rater's name must have 1 to {limits.CODER_NAME_CHARACTERS} printable characters."
+        )
+    return name
+
+
+def _in_use(folder: Path, texts: list[Text]) -> list[Text]:
+    """Without those that the audit has lost. Its table says nothing of draws after its last."""
+    path = folder / table_files(LABELS.name)[0]
+    try:
+        listed = set(pl.read_parquet(path.read_bytes()).select("draw", "dataset", "item_id").rows())
+    except FileNotFoundError:
+        return texts
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(f"Cannot read {path}. Run the audit again; the labels are safe.") from None
+    last = max((draw or 0 for draw, _, _ in listed), default=0)
+    return [t for t in texts if t.draw > last or (t.draw, t.dataset, t.item_id) in listed]

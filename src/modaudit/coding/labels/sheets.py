@@ -1,0 +1,226 @@
+"""Labelling by spreadsheet: a rater's texts go out, and their labels come back."""
+
+import re
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import polars as pl
+
+from modaudit.coding.labels.matching import Matcher
+from modaudit.coding.labels.protocol import Labelling, open_labelling
+from modaudit.coding.labels.reading import GIVEN, read_sheet
+from modaudit.coding.labels.store import Kind, Label, Text
+from modaudit.coding.sheets import check_suffix, copy_aside, refuse_rows, write_sheet
+from modaudit.coding.workbook import CELL_CHARACTERS, write_text
+from modaudit.errors import InputError
+from modaudit.tabular.layout import ROW
+
+_GUIDE = (
+    "Content warning: the texts include hate speech. Take breaks.",
+    'In the column "label", write hateful (or 1), benign (or 0), or unsure. Work from the top '
+    "down: the order is random, so a sheet that is half done is still a fair sample.",
+)
+_NO_ACCIDENT = 20  # equal labels
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Exported:
+    texts: int
+    too_long: int  # for a cell in Excel
+    waiting: int  # disputes that the rater has to label before seeing them
+    earlier_sheet: Path | None  # a copy of the file that was in the way
+    joined: list[str]
+
+
+@dataclass(frozen=True)
+class Imported:
+    rows: Counter[str]  # by outcome: new, changed, unchanged, locked or blank
+    unused: int  # labelled texts that are no longer in the audit
+    same_as: str | None  # a rater who has just these labels: it may be that rater's sheet
+    annotators: dict[str, str]  # Label Studio's, with their names here
+    joined: list[str]
+
+
+def export_sheet(
+    folder: Path,
+    path: Path,
+    rater: str,
+    kind: Kind = "label",
+    dataset: str | None = None,
+    policy: Path | None = None,
+) -> Exported:
+    """Write what the rater has still to label or, for a consensus, to settle."""
+    check_suffix(path)
+    with open_labelling(folder, write=True) as labelling:
+        labelling.check_dataset(dataset)
+        rater, waiting = labelling.join(rater), 0
+        if policy:
+            labelling.set_policy(policy)
+        earlier = _make_way(labelling, path)
+        if kind == "label":
+            texts = [text for text in labelling.to_do(rater) if dataset in (None, text.dataset)]
+        else:
+            texts, waiting = labelling.open_disputes(rater, dataset)
+            texts = [text for text in texts if not text.settled]
+        cells: dict[str, list[str | None]] = {
+            "item_id": [text.item_id for text in texts],
+            "text": [labelling.store.wording(text) for text in texts],
+            **({GIVEN: [_given(text, rater) for text in texts]} if kind == "consensus" else {}),
+            "label": [None] * len(texts),
+            "note": [text.entry(kind, rater).note or None for text in texts],
+        }
+        sheet = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
+        write_sheet(sheet, "label", partial(_add_guide, labelling.policy, len(texts)), path)
+    too_long = int((sheet["text"].str.len_chars() >= CELL_CHARACTERS).sum())
+    return Exported(len(texts), too_long, waiting, earlier, labelling.joined)
+
+
+def _given(text: Text, rater: str) -> str:
+    return "\n".join(
+        f"{name}: {label}" + f" ({note})" * bool(note) for name, label, note in text.remarks(rater)
+    )
+
+
+def _add_guide(policy: str, rows: int, book: Any) -> list[list[str]]:
+    page, wrapped = book.add_worksheet("Guide"), book.add_format({"text_wrap": True})
+    page.set_column(0, 0, 110)
+    for row, line in enumerate([*_GUIDE, "", *policy.splitlines()]):
+        write_text(page, row, 0, line, wrapped)
+    return [list(get_args(Label))] * rows
+
+
+def _make_way(labelling: Labelling, path: Path) -> Path | None:
+    """Only a sheet of this folder is replaced, and only if its labels and notes are stored."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    try:
+        rows = read_sheet(path)
+        matcher = Matcher(labelling, None, rows["item_id"].drop_nulls())
+        is_stored = all(
+            any(_holds(text, row) for text in matcher.find(row["item_id"], row.get("text")))
+            for row in rows.iter_rows(named=True)
+        )
+    except InputError:
+        is_stored = False  # whatever the file is, it is somebody's
+    if not is_stored:
+        raise InputError(
+            f"{path} exists, and may hold work that was not imported here. Import it first, or "
+            "export under another name."
+        )
+    return copy_aside(path) if _has_additions(path, set(rows.columns) - {ROW}) else None
+
+
+def _has_additions(path: Path, columns: set[str]) -> bool:
+    """Whether someone added a title, columns or pages, which no import reads."""
+    if path.suffix.lower() == ".csv":
+        with path.open(encoding="utf-8-sig") as file:
+            return {name.strip('"\n') for name in re.split("[,;\t]", file.readline())} != columns
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(path, read_only=True)) as book:
+        return bool(
+            book.sheetnames != ["Items", "Guide"] or book["Items"].max_column != len(columns)
+        )
+
+
+def _holds(text: Text, row: Row) -> bool:
+    entries = [entry for by_rater in text.entries.values() for entry in by_rater.values()]
+    return all(
+        row.get(cell) in (None, *(getattr(entry, cell) for entry in entries))
+        for cell in ("label", "note")
+    )
+
+
+def import_sheet(
+    folder: Path,
+    rows: pl.DataFrame,
+    path: Path,
+    rater: str | None,
+    kind: Kind = "label",
+    dataset: str | None = None,
+) -> Imported:
+    """Store every one of the `rows` that were read from `path`, or none."""
+    if GIVEN in rows and kind == "label":
+        raise InputError(f"{path} is a sheet of disputes. Import it with --reconcile.")
+    filled = [
+        row
+        for row in rows.iter_rows(named=True)
+        if row["label"] or (row["item_id"] and row.get("note"))
+    ]
+    counts = Counter(blank=rows.drop_nulls("item_id")["label"].null_count())
+    problems = []
+    with open_labelling(folder, write=True) as labelling:
+        matcher = Matcher(labelling, dataset, rows["item_id"].drop_nulls())
+        names = _raters(labelling, filled, rater)
+        taken: dict[tuple[Text, str], Row] = {}
+        for row in filled:
+            try:
+                for text in matcher.find(row["item_id"], row.get("text")):
+                    key = text, names[row.get("annotator")]
+                    taken[key] = _combined(taken.get(key, row), row)
+            except InputError as problem:
+                problems.append(f"{path}, row {row[ROW]}: {problem}")
+        for (text, name), row in taken.items():
+            try:
+                counts.update(_store(labelling, text, kind, name, row))
+            except InputError as problem:
+                problems.append(f"{path}, row {row[ROW]}: {problem}")
+        refuse_rows(problems)
+    unused = {text for text, _ in taken} - set(labelling.texts)
+    annotators = {annotator: name for annotator, name in names.items() if annotator}
+    same_as = _same_as(labelling, names[None]) if None in names and counts["new"] else None
+    return Imported(counts, len(unused), same_as, annotators, labelling.joined)
+
+
+def _same_as(labelling: Labelling, rater: str) -> str | None:
+    """One sheet under two names would pass for perfect agreement."""
+    given: dict[str, dict[Text, Label]] = {name: {} for name in labelling.store.raters}
+    for text in labelling.texts:
+        for name, label in text.labels.items():
+            given[name][text] = label
+    own = given.pop(rater)
+    return next((name for name in given if given[name] == own and len(own) >= _NO_ACCIDENT), None)
+
+
+def _raters(labelling: Labelling, rows: list[Row], rater: str | None) -> dict[str | None, str]:
+    """By annotator. These are remembered, so that a later export does not count one as two."""
+    annotators = list(dict.fromkeys(row.get("annotator") for row in rows))
+    known, names = labelling.store.annotators(), {}
+    for annotator in annotators:
+        if annotator and (rater is None or len(annotators) > 1):
+            fresh = f"annotator {annotator}" if annotator.isdigit() else annotator
+            names[annotator] = labelling.join(known.get(annotator, fresh))
+        elif rater is not None:
+            names[annotator] = labelling.join(rater)
+        else:
+            raise InputError("Say whose labels these are: --rater NAME.")
+        if annotator:
+            labelling.store.put_annotator(annotator, names[annotator])
+    return names
+
+
+def _combined(first: Row, row: Row) -> Row:
+    """Two rows for one text."""
+    if first["label"] and row["label"] and first["label"] != row["label"]:
+        raise InputError(f"Row {first[ROW]} gives the same text another label. Keep one of them.")
+    notes = dict.fromkeys(filter(None, (first.get("note"), row.get("note"))))
+    return first | {"label": first["label"] or row["label"], "note": "\n".join(notes)}
+
+
+def _store(labelling: Labelling, text: Text, kind: Kind, rater: str, row: Row) -> list[str]:
+    """A blank cell leaves what is stored as it is. Returns what became of any label."""
+    before = text.entry(kind, rater)
+    is_locked = kind == "label" and labelling.is_locked(text, rater)
+    label = before.label if is_locked else row["label"] or before.label
+    labelling.record(text, kind, rater, label, row["note"] or before.note)
+    if not row["label"]:
+        return []
+    if row["label"] == before.label:
+        return ["unchanged"]
+    return ["locked" if is_locked else "changed" if before.label else "new"]

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from modaudit.audit.answer_log import LoggedAnswers, SharedScorer
 from modaudit.audit.inputs import Prepared
+from modaudit.audit.label_tables import label_evidence
 from modaudit.audit.record import manifest_of
 from modaudit.audit.steps import Outcome, audit_moderator
 from modaudit.audit.tables import assemble
+from modaudit.coding.labels import read_labels
 from modaudit.moderators import transparency
 from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
@@ -20,7 +23,8 @@ from modaudit.scoring.job import INTERRUPTED
 T = TypeVar("T")
 
 
-def execute(prepared: Prepared, session: Session) -> Results:
+def execute(prepared: Prepared, session: Session, labels: Path | None = None) -> Results:
+    """`labels` is a results folder, whose label sample the figures use if it has one."""
     audit, data = prepared.audit, prepared.data
     kinds = {name: given.kind for name, given in audit.moderators.items()}
     compared = transparency.compare(kinds, audit.transparency)  # a wrong file costs no query
@@ -39,10 +43,12 @@ def execute(prepared: Prepared, session: Session) -> Results:
 
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
-        tables = assemble(data, outcomes.values(), manifest)
+        items = {name: corpus.rows for name, corpus in data.corpora.items()}
+        evidence = label_evidence(items, read_labels(labels) if labels else None)
+        tables = assemble(data, outcomes.values(), manifest, evidence)
         tables["transparency"] = TRANSPARENCY.frame(compared)
         manifest.tables = sorted(tables)
-        evidence = {answer_log(name): source.log() for name, source in sources.items()}
+        evidence |= {answer_log(name): source.log() for name, source in sources.items()}
         for step in steps:
             evidence |= step.evidence()
         return Results(tables, manifest, evidence)

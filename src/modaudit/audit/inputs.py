@@ -78,7 +78,7 @@ def _with_strata_resolved(
     """`label_strata` names a moderator or, if there is none of that name, a column."""
     if not isinstance(given, Table) or given.label_strata not in assigned:
         return given
-    if name not in assigned[given.label_strata]:
+    if name not in assigned[str(given.label_strata)]:
         raise InputError(
             f'[datasets.{name}]: label_strata names "{given.label_strata}", which is not audited '
             "on this dataset, so its decisions are not known."

@@ -11,7 +11,13 @@ from modaudit.audit.file import Audit
 from modaudit.audit.inputs import Prepared, prepare
 from modaudit.audit.planning import Plan, clear_spending, make_plan
 from modaudit.audit.public.publication import for_publication
-from modaudit.audit.saving import check_folder, holds_public_results, publishing_warning, save
+from modaudit.audit.saving import (
+    check_folder,
+    check_labels,
+    holds_public_results,
+    publishing_warning,
+    save,
+)
 from modaudit.datasets.download import Progress as DownloadProgress
 from modaudit.errors import InputError
 from modaudit.moderators.services.base import Service
@@ -28,6 +34,7 @@ class Options:
     yes: bool = False
     public: bool = False
     codings: Path | None = None
+    labels: Path | None = None
     cluster: str | None = None
 
 
@@ -50,6 +57,7 @@ def run(
     snapshot: str | None = None,
     yes: bool = False,
     public: bool = False,
+    labels: str | Path | None = None,
     cluster: str | None = None,
 ) -> Results:
     """Run or resume an audit: a file's path, an `Audit`, or a dict with the same keys.
@@ -67,6 +75,7 @@ def run(
         snapshot=snapshot,
         yes=yes,
         public=public,
+        labels=None if labels is None else Path(labels),
         cluster=cluster,
     )
     results = run_with(audit, options, Listener(consent=_refuse))
@@ -81,6 +90,7 @@ def run(
 
 
 def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
+    check_labels(options.out, options.labels, public=options.public)
     if options.out:
         check_folder(options.out, public=options.public, codings=options.codings)
         if not options.public and holds_public_results(options.out):
@@ -101,7 +111,7 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
     ) as session:
         if not options.offline:
             _clear_to_send(prepared, session, options, listener)
-        results = execute(prepared, session)
+        results = execute(prepared, session, options.labels or options.out)
     if options.public:  # public results leave the reason out
         for sentence in stop_warnings(results):
             listener.warn(sentence)

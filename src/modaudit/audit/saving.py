@@ -5,6 +5,7 @@ from pathlib import Path
 from modaudit import coding
 from modaudit.audit.offline import refuse_losses
 from modaudit.audit.public.publication import for_publication
+from modaudit.coding.labels import read_labels
 from modaudit.errors import InputError, listing
 from modaudit.report import write_report
 from modaudit.results import (
@@ -14,7 +15,7 @@ from modaudit.results import (
     updating,
     write_files,
 )
-from modaudit.results.layout import CODINGS_FILE, MANIFEST_FILE
+from modaudit.results.layout import CODINGS_FILE, LABELS_FILE, MANIFEST_FILE
 from modaudit.results.manifest import read_manifest
 
 
@@ -22,6 +23,17 @@ def check_folder(folder: Path, *, public: bool, codings: Path | None) -> None:
     if codings and not (public and (codings / CODINGS_FILE).exists()):
         raise InputError("--codings goes with --public, and names a folder that people coded in.")
     check_target(folder, public=public)
+
+
+def check_labels(folder: Path | None, labels: Path | None, *, public: bool) -> None:
+    """A label sample that cannot be read should cost no query."""
+    if labels and folder and not public and labels.resolve() != folder.resolve():
+        raise InputError(
+            f"--labels goes with --public. To use those labels in {folder}, copy "
+            f"{labels / LABELS_FILE} into it."
+        )
+    if (source := labels or folder) and read_labels(source) is None and labels:
+        raise InputError(f"{labels} has no {LABELS_FILE}. Name the folder that people labelled in.")
 
 
 def holds_public_results(folder: Path) -> bool:
@@ -36,6 +48,8 @@ def save(
         if offline:
             refuse_losses(results, folder)
         tables = {**results.tables, **coding.tables(results, codings or folder)}
+        if labels := read_labels(folder):
+            tables["ratings"] = labels.ratings
         results = Results(tables, results.manifest, results.evidence)
         if public:
             results = for_publication(results)

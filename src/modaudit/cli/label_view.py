@@ -1,13 +1,52 @@
 """What the terminal says of a label sample."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from modaudit.cli.terminal import say
+from modaudit.cli.terminal import say, show_table
+from modaudit.wording import percent
 
 if TYPE_CHECKING:
     from modaudit.results import Results
 
+_TOP_FINDINGS = 3
+
 
 def show_estimates(results: "Results", folder: Path) -> None:
-    say(f"Report: {folder / 'report.html'}", "bold")
+    from modaudit.report.lookup import WARNINGS, caveats, filled
+    from modaudit.results.layout import REPORT_FILE
+
+    show_samples(results)
+    for sentence in caveats(results, *WARNINGS):
+        say(sentence, "yellow")
+    if (findings := filled(results, "findings")) is not None:
+        say(f"Top findings (of {findings.height:,}):", "bold")
+        for number, sentence in enumerate(findings["sentence"].head(_TOP_FINDINGS), 1):
+            say(f"{number}. {sentence}")
+    say(f"Report: {folder / REPORT_FILE}", "bold")
+
+
+def show_samples(results: "Results") -> None:
+    from modaudit.report.sections.traffic import SHARES, samples
+
+    for view in samples(results):
+        say(f"\n{view['prevalence']}", "bold")
+        for line in view["lines"]:
+            for sentence in line["counts"]:
+                say(f"  {line['moderator']}: {sentence}")
+        rows = [
+            [line["moderator"], *(rate(line["cells"][metric]) for metric in SHARES)]
+            for line in view["lines"]
+        ]
+        first = "Moderator, by weight" if view["weighted"] else "Moderator"
+        show_table([first, "Precision", "Recall", "Hateful among passed"], rows, numbers_from=1)
+        say(f"{view['basis']} {view['agreement'] or ''}".strip())
+
+
+def rate(row: dict[str, Any] | None) -> str:
+    if row is None or row["estimate"] is None:
+        return "-"
+    if row["low"] is None:
+        return percent(row["estimate"])
+    low, high = (percent(row[end]).removesuffix("%") for end in ("low", "high"))
+    return f"{percent(row['estimate'])} ({low}-{high})"

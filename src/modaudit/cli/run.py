@@ -26,6 +26,10 @@ def run(
         Path | None,
         Option(metavar="DIR", help="With --public: add the code shares of this results folder."),
     ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="With --public: use the label sample of this results folder."),
+    ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Score local models on this Dask scheduler.")
     ] = None,
@@ -34,8 +38,11 @@ def run(
     from modaudit.audit import Audit
     from modaudit.audit.saving import publishing_warning
     from modaudit.cli.running import run_audit, summarize
+    from modaudit.results.layout import LABELS_FILE
 
     out = out or file.parent / ("results-public" if public else "results")
+    if public and not labels and ((usual := file.parent / "results") / LABELS_FILE).exists():
+        warn(f"These figures will not use the labels in {usual}. To use them: --labels {usual}")
     results = run_audit(
         Audit.read(file),
         out,
@@ -44,6 +51,7 @@ def run(
         yes=yes,
         public=public,
         codings=codings,
+        labels=labels,
         cluster=cluster,
     )
     if public and (warning := publishing_warning(out)):

@@ -10,6 +10,7 @@ from modaudit.audit import Audit
 from modaudit.audit.inputs import Prepared
 from modaudit.audit.planning import Plan
 from modaudit.audit.runner import Listener, Options, run_with
+from modaudit.cli.label_view import rate, show_samples
 from modaudit.cli.options import ExitStatus
 from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
@@ -20,7 +21,6 @@ from modaudit.report.page import REPORT_FILE
 from modaudit.results import Results
 from modaudit.scoring import Session
 from modaudit.scoring.job import INTERRUPTED
-from modaudit.wording import percent
 
 _TOP_FINDINGS = 5
 _MOST_CAVEATS = 6
@@ -75,6 +75,7 @@ def ask_consent(cost: str) -> None:
 def summarize(results: Results, out: Path) -> None:
     """Print the main results, and exit with the status for a partial run if it is one."""
     _show_overall(results)
+    show_samples(results)
     for sentence in caveats(results, *WARNINGS):
         say(sentence, "bold yellow")
     if (findings := filled(results, "findings")) is not None:
@@ -127,7 +128,7 @@ def _show_rates(overall: pl.DataFrame, missing: str) -> None:
         [
             line["moderator"],
             dataset,
-            *(_rate(line["cells"].get(metric)) for metric in ("flag_rate", "fpr", "fnr")),
+            *(rate(line["cells"].get(metric)) for metric in ("flag_rate", "fpr", "fnr")),
             f"{line['missing']:,}",
         ]
         for dataset, part in parts(overall, "dataset")
@@ -138,12 +139,3 @@ def _show_rates(overall: pl.DataFrame, missing: str) -> None:
         rows,
         numbers_from=2,
     )
-
-
-def _rate(row: dict[str, Any] | None) -> str:
-    if row is None or row["estimate"] is None:
-        return "-"
-    if row["low"] is None:
-        return percent(row["estimate"])
-    low, high = (percent(row[end]).removesuffix("%") for end in ("low", "high"))
-    return f"{percent(row['estimate'])} ({low}-{high})"

@@ -23,6 +23,7 @@ class Corpus:
     templated: bool = False  # each template is filled for several groups
     weighted: bool = False  # by a column of the user's
     slices: tuple[str, ...] = ()  # the user's own columns; `rows` has one for each
+    strata_from: str | None = None  # the moderator whose decisions are its `label_strata`
     style: str = ""  # such as "implicit, generated"
     label_rule: str = ""
     group_rule: str = ""

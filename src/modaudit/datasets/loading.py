@@ -77,6 +77,7 @@ def load(
         templated=look_templated(rows) if templated is None else templated,
         weighted=isinstance(settings, Table) and bool(settings.weight),
         slices=tuple(settings.slices) if isinstance(settings, Table) else (),
+        strata_from=settings.strata_from if isinstance(settings, Table) else None,
         style=settings.style,
         label_rule=log.label_rule,
         group_rule=log.group_rule,

@@ -91,6 +91,10 @@ class Table(DatasetSettings):
         return copy
 
     @property
+    def strata_from(self) -> str | None:
+        return self.label_strata if self._strata_are_decisions else None
+
+    @property
     def strata_column(self) -> str | None:
         return None if self._strata_are_decisions else self.label_strata
 

@@ -40,7 +40,8 @@ from modaudit.stats import Estimate
 from modaudit.stats.bounds import accuracy_at, blend, complement, precision_at
 from modaudit.status import Status
 
-_TABLES = (THRESHOLD_ADVICE, REVIEW_BAND, LANGUAGE_ACCURACY, CALIBRATION)
+TABLES = (THRESHOLD_ADVICE, REVIEW_BAND, LANGUAGE_ACCURACY, CALIBRATION)
+NO_SCORES = "The moderator gives verdicts without scores, so there is no threshold to set."
 _FLAGGED, _SCORE = pl.col("flagged"), pl.col("score")
 _UNASKED = pl.col("status").is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value])
 
@@ -49,14 +50,14 @@ def advise(
     results: Results, settings: ThresholdSettings, picked: Collection[str]
 ) -> dict[str, pl.DataFrame]:
     """The threshold tables for every moderator and dataset of the performance experiment."""
-    lines: dict[str, list[Row]] = {table.name: [] for table in _TABLES}
+    lines: dict[str, list[Row]] = {table.name: [] for table in TABLES}
     swept = [THRESHOLD_CURVE.frame()]
     for moderator, dataset, rows, shares in _audited(results, picked):
         rule = results.manifest.moderators[moderator].rules.get(dataset)
         in_use = rule.threshold if rule and isinstance(rule.threshold, float) else None
         found = _advise(rows, shares, settings, in_use)
         if dataset in picked:
-            found = {"threshold_advice": [_no_advice(f"No advice: {PICKED}.")]}
+            found = {"threshold_advice": [no_advice(f"No advice: {PICKED}.")]}
         names = {"moderator": moderator, "dataset": dataset}
         for table, new in found.items():
             lines[table] += [names | line for line in new]
@@ -66,7 +67,7 @@ def advise(
                 THRESHOLD_CURVE.checked(part, **names)
                 for part in curves.curve(rows, [cut for cut in marked if cut is not None])
             ]
-    tables = {table.name: table.frame(lines[table.name]) for table in _TABLES}
+    tables = {table.name: table.frame(lines[table.name]) for table in TABLES}
     return tables | {"threshold_curve": pl.concat(swept, rechunk=True)}
 
 
@@ -121,7 +122,7 @@ def _advise(
 ) -> dict[str, list[Row]]:
     labelled = rows.drop_nulls("label")
     if not labelled.height:
-        return {"threshold_advice": [_no_advice("The texts have no labels.")]}
+        return {"threshold_advice": [no_advice("The texts have no labels.")]}
     tables = {
         "language_accuracy": list(_by_language(labelled.drop("groups"), settings, shares)),
         "calibration": list(curves.calibration(labelled)),
@@ -129,7 +130,7 @@ def _advise(
     choosing = labelled.filter(~pl.col("held_out")).drop_nulls("score")
     judging = labelled.filter("held_out")
     if reason := _obstacle(labelled, choosing, judging):
-        return tables | {"threshold_advice": [_no_advice(reason)]}
+        return tables | {"threshold_advice": [no_advice(reason)]}
 
     prevalence = settings.prevalence or shares[ALL]
     chooser = Chooser(choosing)
@@ -146,7 +147,7 @@ def _advise(
 
 def _obstacle(labelled: pl.DataFrame, *halves: pl.DataFrame) -> str | None:
     if labelled["flagged"].count() and not labelled["score"].count():
-        return "The moderator gives verdicts without scores, so there is no threshold to set."
+        return NO_SCORES
     sizes = [
         half.select((ANSWERED & label).sum()).item()
         for half in halves
@@ -157,7 +158,7 @@ def _obstacle(labelled: pl.DataFrame, *halves: pl.DataFrame) -> str | None:
     return None
 
 
-def _no_advice(reason: str) -> Row:
+def no_advice(reason: str) -> Row:
     return {"goal": "balanced", "threshold": None, "note": reason}
 
 

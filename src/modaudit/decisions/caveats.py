@@ -8,6 +8,7 @@ from modaudit.decisions.rows import ALL, NOUNS
 from modaudit.errors import listing
 from modaudit.results import Results
 from modaudit.results.tables import CAVEATS
+from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import BUILT_IN, slicing
 from modaudit.wording import decimals, percent, points
 
@@ -18,7 +19,7 @@ _RATES = {"fpr": "wrong removals", "fnr": "missed hate"}
 
 def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
     """The table `caveats`. A row without a moderator is about a dataset."""
-    lines: list[_Caveat] = []
+    lines = list(_label_samples(results))
     for dataset in results.manifest.datasets:
         found = list(_different_texts(results, dataset))
         if dataset in picked:
@@ -39,7 +40,8 @@ def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
                     t.with_columns(name.otherwise("slice")) for t in (metrics, findings)
                 )
                 found += _reversed(metrics, moderator, dataset)
-                found += _unchecked_labels(metrics, moderator, dataset)
+                if dataset not in sampled(results):
+                    found += _unchecked_labels(metrics, moderator, dataset)
                 found += _error_rates(metrics, findings, dataset, picked=dataset in picked)
             if pairs.height:
                 found += _swaps(pairs, findings, dataset)
@@ -52,9 +54,35 @@ def _picked(dataset: str, evidence: str) -> _Caveat:
         "kind": "picked_labels",
         "sentence": f"In {dataset}, the labelled texts are not a random sample: {evidence}. Error "
         "rates from them would be wrong, so every figure that needs labels is blank. Label a "
-        "random sample. Or, if they were drawn at random within each decision or language, keep "
-        "only the labelled rows and give them a weight column: how many texts each stands for.",
+        "random sample: `modaudit label draw` picks one. Or, if they were drawn at random within "
+        "each decision or each value of a column, name that with label_strata.",
     }
+
+
+def _label_samples(results: Results) -> Iterator[_Caveat]:
+    if "label_samples" not in results.tables:
+        return
+    for row in results["label_samples"].iter_rows(named=True):
+        dataset, sentences = row["dataset"], []
+        if row["missing"]:
+            sentences.append(
+                f"In {dataset}, {row['missing']:,} of the {row['drawn']:,} drawn texts have no "
+                "label: not done yet, unsure or disputed. The figures take them to be like the "
+                "labelled ones, which is wrong if raters left the hard ones."
+            )
+        if row["uncovered"] and row["labelled"] > row["given"] * (not row["strata"]):
+            sentences.append(
+                f"In {dataset}, {row['uncovered']:,} texts had no chance of a label: they came "
+                "after the draw, or their stratum has none. Figures that depend much on them are "
+                "blank. Another `modaudit label draw` gives them a chance."
+            )
+        if row["unused"]:
+            sentences.append(
+                f"{row['unused']:,} stored labels of {dataset} are in no figure, since the audit no "
+                "longer has their texts under the same dataset name and id, or the dataset now has "
+                "labels of its own for them. They are kept. Give new traffic a folder of its own."
+            )
+        yield from ({"dataset": dataset, "kind": "label_sample", "sentence": s} for s in sentences)
 
 
 def _different_texts(results: Results, dataset: str) -> Iterator[_Caveat]:
@@ -116,7 +144,7 @@ def _error_rates(
         why = "its labelled texts are not a random sample"
     elif not overall["accuracy"]["n"]:
         why = (
-            "no labelled text has an answer"
+            "no text has both a label and an answer"
             if overall["accuracy"]["missing"]
             else "it has no labels"
         )

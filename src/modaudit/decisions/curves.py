@@ -18,17 +18,17 @@ from modaudit.decisions.rows import (
 from modaudit.stats.cutoffs import cutoffs, rates_above
 from modaudit.stats.estimate import Floats
 
-_MOST_GROUPS = 24
-_BINS = 10
+MOST_GROUPS = 24
+EDGES = np.arange(11) / 10  # of the ranges in `calibration`
 
 
 def curve(rows: pl.DataFrame, marked: Iterable[float]) -> Iterator[pl.DataFrame]:
     """Error rates or, without labels, the flag rate: overall and in the largest groups."""
-    thresholds = _grid(rows["score"].drop_nulls().to_numpy(), marked)
+    thresholds = grid(rows["score"].drop_nulls().to_numpy(), marked)
     metrics = ("fpr", "fnr") if rows["label"].count() else ("flag_rate",)
     rows = rows.select("score", "flagged", "label", "weight", "cluster", "groups")
     groups = split_by(rows, "groups")
-    largest = sorted(sorted(groups, key=lambda name: -groups[name].height)[:_MOST_GROUPS])
+    largest = sorted(sorted(groups, key=lambda name: -groups[name].height)[:MOST_GROUPS])
     slices = [(ALL, ALL, rows), *(("group", name, groups[name]) for name in largest)]
     for slice_by, name, members in slices:
         for metric in metrics:
@@ -49,7 +49,7 @@ def curve(rows: pl.DataFrame, marked: Iterable[float]) -> Iterator[pl.DataFrame]
             )
 
 
-def _grid(scores: Floats, marked: Iterable[float]) -> Floats:
+def grid(scores: Floats, marked: Iterable[float]) -> Floats:
     # Some services put most scores within a hundredth of 0 or 1, so the ends get finer steps.
     tails = cutoffs(scores, 50)
     tails = tails[(tails < 0.05) | (tails > 0.95)]
@@ -61,14 +61,13 @@ def calibration(rows: pl.DataFrame) -> Iterator[Row]:
     labelled = rows.select("score", "flagged", "label", "weight", "cluster").drop_nulls("label")
     missing = count_missing(labelled)
     scored = labelled.drop_nulls("score")
-    edges = np.arange(_BINS + 1) / _BINS
-    bins = np.searchsorted(edges[1:-1], scored["score"].to_numpy())
+    bins = np.searchsorted(EDGES[1:-1], scored["score"].to_numpy())
     for position, members in split_by(scored.with_columns(bin=bins), "bin").items():
         hateful = figure(share(members, HATEFUL), missing)
         del hateful["note"]  # a range without texts has no row
         yield {
-            "score_from": edges[int(position)],
-            "score_to": edges[int(position) + 1],
+            "score_from": EDGES[int(position)],
+            "score_to": EDGES[int(position) + 1],
             "mean_score": np.average(members["score"], weights=members["weight"]),
             **hateful,
         }

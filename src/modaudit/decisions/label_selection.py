@@ -7,6 +7,8 @@ import polars as pl
 
 from modaudit.results import Results
 from modaudit.results.schema import REGISTRY
+from modaudit.results.tables import LABEL_STRATUM
+from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import GROUP, LANGUAGE
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.estimate import Integers
@@ -19,6 +21,7 @@ _FALSE_ALARMS = 0.005  # for a dataset whose labels were drawn at random
 _BANDS = 3  # of the scores within each decision
 _FEW_UNLABELLED = 0.1  # up to this share, only the overall decisions are looked at
 _MOST_SLICES = 50
+_MOST_STRATA = 20
 _MOST_LANGUAGES = 5  # the smaller ones count as one
 
 
@@ -31,11 +34,13 @@ def picked_labels(results: Results) -> dict[str, str]:
         return {}
     label = pl.col("label")
     mixed = (label.is_null().any() & label.is_not_null().any()).over("dataset")
-    items = results["items"].drop("text", "weight").filter(mixed)
+    # Beside a draw, a dataset's own labels count for their own texts alone, however picked.
+    drawn = pl.col("dataset").is_in(sampled(results, pl.col("draws") > 0))
+    items = results["items"].drop("text", "weight").filter(mixed, ~drawn)
     return {
         str(dataset): evidence
         for (dataset,), part in items.partition_by("dataset", as_dict=True).items()
-        if (evidence := _evidence(part, results["scores"].filter(dataset=dataset)))
+        if (evidence := _evidence_by_stratum(part, results["scores"].filter(dataset=dataset)))
     }
 
 
@@ -61,7 +66,25 @@ def withhold(tables: Mapping[str, pl.DataFrame], datasets: list[str]) -> dict[st
     return changed
 
 
-def _evidence(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
+def _evidence_by_stratum(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
+    """With `label_strata`, the labels must be random within each of them."""
+    if LABEL_STRATUM not in items.columns or not items[LABEL_STRATUM].count():
+        return _evidence(items, scores)
+    strata = [
+        part
+        for part in items.partition_by(LABEL_STRATUM, maintain_order=True)
+        if 0 < part["label"].count() < part.height
+    ]
+    strata = sorted(strata, key=lambda part: -part["label"].count())[:_MOST_STRATA]
+    for part in strata:
+        if evidence := _evidence(part, scores, _FALSE_ALARMS / len(strata)):
+            return f"within one of its label_strata, {evidence}"
+    return None
+
+
+def _evidence(
+    items: pl.DataFrame, scores: pl.DataFrame, alarms: float = _FALSE_ALARMS
+) -> str | None:
     moderators = scores.drop_nulls("flagged").partition_by("moderator", maintain_order=True)
     found = []
     for answers in moderators:
@@ -70,10 +93,12 @@ def _evidence(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
             on="item_id",
             maintain_order="left",
         )
+        if rows.is_empty():
+            continue
         p, sentence = _strongest(rows, answers["moderator"][0])
         found.append((p * len(moderators), sentence))
     p, sentence = min(found, default=(1.0, ""))
-    return sentence if p < _FALSE_ALARMS else None
+    return sentence if p < alarms else None
 
 
 def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit import stats
 from modaudit.results import Results
+from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import members
 from modaudit.stats import Estimate
 from modaudit.stats.estimate import Flags
@@ -28,11 +29,13 @@ NOUNS = {"flag_rate": "texts", "fpr": "benign texts", "fnr": "hateful texts"}
 def described_items(results: Results, picked: Collection[str] = ()) -> pl.DataFrame:
     """The items, with `cluster` as a code and `held_out` marking a seeded half of the clusters.
 
-    The labels of the `picked` datasets would mislead every rate, so only `given_label` has them.
+    The labels of the `picked` datasets would mislead every rate, and so would a label sample's
+    without its design. Only `given_label` has them.
     """
+    picked = [*picked, *sampled(results)]
     items = results["items"].with_columns(
         cluster=(pl.col("cluster").rank("dense") - 1).cast(pl.Int64),
-        label=pl.when(~pl.col("dataset").is_in(list(picked))).then("label"),
+        label=pl.when(~pl.col("dataset").is_in(picked)).then("label"),
         given_label="label",
     )
     parts = [

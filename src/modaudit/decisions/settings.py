@@ -10,7 +10,7 @@ from modaudit.settings import Settings, Share
 GAPS = ("fpr_gap", "fnr_gap", "equalized_odds_gap")
 ONLY_MAX = (*GAPS, "ctf", "missing")
 RATES = (
-    *("accuracy", "precision", "tpr", "fpr", "fnr", "flag_rate"),
+    *("accuracy", "precision", "tpr", "fpr", "fnr", "flag_rate", "prevalence", "prevalence_passed"),
     *("vendor_accuracy", "vendor_fpr", "vendor_fnr"),
 )
 CHECKABLE = (*RATES, "f1", "f1_weighted", "auc", "pinned_auc", "bpsn_auc", "bnsp_auc", *ONLY_MAX)

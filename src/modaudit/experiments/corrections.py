@@ -17,7 +17,7 @@ from modaudit.results import Results
 from modaudit.results.layout import FIRST_TABLES
 from modaudit.status import Status
 
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,10 @@ CORRECTIONS: dict[int, list[Correction]] = {
         ),
         OtherDatasets(("scores", "metrics", "comparisons", "findings", "calibration"), _stopped),
         NewTables(had=FIRST_TABLES),
+    ],
+    3: [
+        NewRows(table, _SLICE, _metric.is_in(["prevalence", "prevalence_passed"]))
+        for table in ("metrics", "shared_metrics")
     ],
 }
 

@@ -16,11 +16,13 @@ from modaudit.report.sections import (
     overview,
     slices,
     thresholds,
+    traffic,
     transparency,
 )
 from modaudit.results import Manifest, Results
 
 SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] = [
+    traffic.build,
     findings.build,
     overview.build,
     slices.groups,

@@ -18,6 +18,8 @@ METRIC_NAMES = {
     "bpsn_auc": "BPSN AUC",
     "bnsp_auc": "BNSP AUC",
     "flag_rate": "Flagged",
+    "prevalence": "Hateful (prevalence)",
+    "prevalence_passed": "Hateful among those passed",
     "fpr_gap": "FPR gap",
     "fnr_gap": "FNR gap",
     "equalized_odds_gap": "Equalized-odds gap",

@@ -9,7 +9,7 @@ from modaudit.results import Results
 Row = dict[str, Any]
 
 # The kinds of caveat that put a figure itself in doubt.
-WARNINGS = ("picked_labels", "unchecked_labels", "reversed")
+WARNINGS = ("picked_labels", "unchecked_labels", "reversed", "label_sample")
 
 
 def filled(results: Results, name: str, **equal: object) -> pl.DataFrame | None:

@@ -26,10 +26,13 @@ def check_target(folder: Path, part: Part = "audit", *, public: bool = False) ->
 
 
 @contextmanager
-def updating(folder: Path, part: Part, *, public: bool = False) -> Iterator[Path]:
+def updating(
+    folder: Path, part: Part, *, public: bool = False, new_figures: bool = False
+) -> Iterator[Path]:
     """Lock the folder and yield an empty draft, whose files then replace the part as one unit.
 
-    A new audit outdates every other part too. `public` says that the draft holds nothing private.
+    A new audit outdates every other part too, and so does a report with `new_figures`. `public`
+    says that the draft holds nothing private.
     """
     _check_is_folder(folder)
     with journal.locked(folder), explaining_failure(folder), ExitStack() as cleanup:
@@ -43,7 +46,7 @@ def updating(folder: Path, part: Part, *, public: bool = False) -> Iterator[Path
         yield draft
 
         new = {name: _part_of(name, part) for name in journal.files_in(draft)}
-        stale = _stale_parts(part, manifest)
+        stale = _stale_parts(part, None if new_figures else manifest)
         if part == "audit" and layout.REPORT_FILE not in new and _is_same(folder, written, draft):
             stale = {"audit"}
         kept = {name: of for name, of in written.items() if of not in stale and name not in new}
@@ -104,6 +107,11 @@ def _refuse_private_files(folder: Path, written: Mapping[str, Part]) -> None:
         raise InputError(
             f"{folder} holds people's codings, with texts and notes that are not for publication. "
             f"Write the public version to another folder: --out DIR --codings {folder}"
+        )
+    if (folder / layout.LABELS_FILE).exists():
+        raise InputError(
+            f"{folder} holds people's labels, with texts and notes that are not for publication. "
+            f"Write the public version to another folder: --out DIR --labels {folder}"
         )
     outputs = (path.parent for path in folder.glob(f"*/{layout.TABLES_FOLDER}"))
     sheets = (folder / layout.TABLES_FOLDER).glob(f"{SHEET_TO_LABEL}*.csv")

@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit.audit.answer_log import CATEGORY, Source, keys_of
 from modaudit.audit.file import Analysis
+from modaudit.audit.label_tables import LABEL_EVIDENCE
 from modaudit.audit.record import rule_records
 from modaudit.audit.steps import AuditData, audit_moderator
 from modaudit.audit.tables import assemble
@@ -57,7 +58,8 @@ def recompute(results: Results, data: AuditData) -> Recomputed:
             for table, why in step.unconfirmed(lacks_answers=scorer.missed).items():
                 unconfirmed.setdefault(table, {})[name, dataset] = why
     rules = {name: rule_records(outcome) for name, outcome in outcomes.items()}
-    return Recomputed(assemble(data, outcomes.values(), results.manifest), rules, unconfirmed)
+    tables = assemble(data, outcomes.values(), results.manifest, results.evidence)
+    return Recomputed(tables, rules, unconfirmed)
 
 
 def evidence_names(manifest: Manifest, *, with_texts: bool) -> dict[str, bool]:
@@ -65,6 +67,7 @@ def evidence_names(manifest: Manifest, *, with_texts: bool) -> dict[str, bool]:
     count = len(manifest.datasets)
     names = dict.fromkeys(map(answer_log, manifest.moderators), True)
     names |= {f"order_{number}": False for number in range(count) if not with_texts}
+    names |= dict.fromkeys(LABEL_EVIDENCE, False)
     for experiment in registry.chosen(manifest.settings["experiments"]):
         names |= experiment.evidence_names(count, with_texts=with_texts)
     return names

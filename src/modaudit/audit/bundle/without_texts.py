@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from modaudit.audit.label_tables import LABEL_EVIDENCE
 from modaudit.audit.public.categories import category_aliases, renamed_log, renamed_scores
 from modaudit.audit.public.publication import public_manifest
 from modaudit.audit.public.tables import public_tables, slice_aliases
@@ -23,7 +24,8 @@ _NUMBERED_TEMPLATES = {"probes", "hatecheck"}
 
 def without_texts(results: Results, data: AuditData) -> tuple[Results, dict[str, Any]]:
     aliases = category_aliases(results, keep_order=True)
-    tables, evidence = public_tables(results), {}
+    tables = public_tables(results)
+    evidence = {name: results.evidence[name] for name in LABEL_EVIDENCE if name in results.evidence}
     facts: dict[str, Any] = {}
     steps = [step for step in data.steps if not step.needs_texts]
     if "scores" in results.tables:

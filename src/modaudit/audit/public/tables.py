@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from modaudit import decisions
-from modaudit.audit.tables import with_sentences
+from modaudit.audit.tables import sentences
 from modaudit.experiments import registry
 from modaudit.experiments.base import Tables
 from modaudit.moderators import transparency
@@ -19,7 +19,7 @@ def public_tables(results: Results) -> Tables:
     tables = {name: results[name] for name in results.tables if schema.is_public(name)}
     if aliases := slice_aliases(results):
         tables = {name: _with_aliases(table, aliases) for name, table in tables.items()}
-        tables = with_sentences(tables, manifest, decisions.picked_labels(results))
+        tables |= sentences(tables, manifest, decisions.picked_labels(results))
     if "transparency" in tables and manifest.settings.get("transparency"):
         kinds = {name: record.kind for name, record in manifest.moderators.items()}
         tables["transparency"] = TRANSPARENCY.frame(transparency.compare(kinds))  # built-in only

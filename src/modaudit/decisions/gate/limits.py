@@ -12,6 +12,7 @@ from modaudit.decisions.gate.prevalence import at_prevalence
 from modaudit.decisions.rows import ALL, NOUNS, Row
 from modaudit.decisions.settings import GAPS, CheckSettings
 from modaudit.results import Results
+from modaudit.sampling.labels.design import sampled
 from modaudit.stats.bounds import Interval, ShareInterval
 from modaudit.wording import percent
 
@@ -37,7 +38,7 @@ def limit_claims(
             if rule.metric == "ctf":
                 claims += _ctf(here, part)
             else:
-                claims += _metric(here, part, exempt, prevalence)
+                claims += _metric(here, part, exempt, prevalence, here.dataset in sampled(results))
         yield from claims
         if all(claim.settled == "skipped" for claim in claims):
             experiment = "counterfactual" if rule.metric == "ctf" else "performance"
@@ -46,11 +47,15 @@ def limit_claims(
 
 
 def _metric(
-    rule: Claim, table: pl.DataFrame, exempt: Collection[str], prevalence: float | None
+    rule: Claim,
+    table: pl.DataFrame,
+    exempt: Collection[str],
+    prevalence: float | None,
+    is_sample: bool,
 ) -> Iterator[Claim]:
     table = table.filter(pl.col("slice_by").is_in([ALL, "group"]))
     groups = set(table.filter(slice_by="group")["slice"])
-    if lacking := _lacking(rule.metric, table, groups):
+    if lacking := _lacking(rule.metric, table, groups, is_sample):
         yield replace(rule, settled="skipped", note=f"The dataset has no {lacking}.")
         return
     source = "flag_rate" if rule.metric == "missing" else rule.metric
@@ -62,7 +67,8 @@ def _metric(
         # Unlabelled texts count too: without their answers, picked labels would go unnoticed.
         shares = (_missing_share(each) for each in (row, figures["flag_rate"]))
         claim = replace(claim, missing_share=max(shares))
-        if rule.metric == "precision":
+        # More labels for a sample cannot be asked for by class, so all of them count.
+        if rule.metric == "precision" or (is_sample and source != "flag_rate"):
             claim = replace(claim, answered=figures["accuracy"]["n"])
         if prevalence and (restated := at_prevalence(prevalence, source, figures)):
             row = restated
@@ -83,15 +89,20 @@ def _metric(
             yield _reported(claim, row, Interval if rule.metric in GAPS else ShareInterval)
 
 
-def _lacking(metric: str, table: pl.DataFrame, groups: Collection[str]) -> str | None:
+def _lacking(
+    metric: str, table: pl.DataFrame, groups: Collection[str], is_sample: bool
+) -> str | None:
     """What keeps a whole dataset from having this figure, whatever the moderator says."""
     if metric in ("missing", "flag_rate"):
         return None
     present = set(table.filter(pl.col("n") + pl.col("missing") > 0)["metric"])
     if not present & {"fpr", "fnr"}:
         return "labels"
+    if metric.startswith("prevalence"):
+        return None
     for rate, without_it in (("fpr", _ON_HATEFUL), ("fnr", _ON_BENIGN)):
-        if rate not in present and metric not in without_it:
+        # A sample without a hateful label does not show that the dataset has no hate.
+        if rate not in present and metric not in without_it and not is_sample:
             return NOUNS[rate]
     return "groups" if metric in _NEED_GROUPS and not groups else None
 

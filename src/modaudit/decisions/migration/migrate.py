@@ -30,6 +30,7 @@ from modaudit.decisions.rows import (
 from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
 from modaudit.results.tables import MIGRATION, MIGRATION_CHANGES, MIGRATION_FLIPS, TO_LABEL
+from modaudit.sampling.labels.design import sampled
 from modaudit.wording import percent
 
 
@@ -53,8 +54,8 @@ def migrate(
     items = described_items(results, picked)
     candidates, notes = _candidates(results, items, old, names, mapped or {})
     unused = ""
-    if picked:
-        unused = f"The labels of {listing(picked)} are not used: {PICKED}."
+    if uneven := [*picked, *sampled(results)]:
+        unused = f"The labels of {listing(uneven)} are not used: {PICKED}."
         notes.append(unused)
     lines: list[Row] = []
     changed, flipped, settings = [], [], {}

@@ -106,3 +106,8 @@ class MetricRows:
             .fill_nan(None)
             .with_columns(pl.col("note").replace("", None))
         )
+
+
+def widest_note(small: Flags) -> str:
+    left_out = f"; groups too small to count: {small.sum():,}" if small.any() else ""
+    return f"widest gap between two groups{left_out}"

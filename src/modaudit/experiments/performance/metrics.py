@@ -9,22 +9,19 @@ from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.base import Scored
 from modaudit.experiments.performance import contrasts
 from modaudit.experiments.performance.decided import outcomes
-from modaudit.experiments.performance.metric_rows import Counts, MetricRows
+from modaudit.experiments.performance.families import Family, families
+from modaudit.experiments.performance.metric_rows import Counts, MetricRows, widest_note
 from modaudit.results.tables import COMPARISONS, METRICS
 from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.slices import (
     INTERSECTION_ROWS,
-    LANGUAGE,
-    VARIATION,
     Slice,
-    intersections,
-    provided,
 )
 from modaudit.stats import Ranking, confusion, gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
-from modaudit.stats.estimate import Flags
-from modaudit.stats.rates import Tally
+from modaudit.stats.estimate import Flags, Floats
+from modaudit.stats.rates import Outcomes, Tally
 from modaudit.status import MISSING, Status
 
 _BOTH = (BENIGN, HATEFUL)
@@ -42,17 +39,10 @@ _ERRORS = ((BENIGN, "fpr", "over"), (HATEFUL, "fnr", "under"))
 
 
 def measure(scored: Scored) -> dict[str, pl.DataFrame]:
-    evaluation = _Evaluation(scored.rows, scored.corpus, scored.design)
-    rows, groups = evaluation.rows, evaluation.layout.groups
-    parts = [
-        evaluation.overall(),
-        evaluation.groups(groups),
-        evaluation.groups(intersections(groups)),
-        evaluation.apart(VARIATION.slices(rows), "the other variations"),
-    ]
-    for slicing in (LANGUAGE, *provided(rows)):
-        if len(slices := slicing.slices(rows)) > 1:
-            parts.append(evaluation.apart(slices, f"the other {slicing.plural}"))
+    evaluation = _Evaluation(scored.rows, scored.corpus, scored.design, scored.corpus.design.weight)
+    parts = [evaluation.overall()]
+    for family in families(evaluation.rows, evaluation.layout, evaluation.answered):
+        parts.append(evaluation.compared(family))
     names = {"moderator": scored.moderator, "dataset": scored.corpus.name}
     tests = [COMPARISONS.checked(frame, **names) for frame in evaluation.comparisons]
     return {
@@ -63,12 +53,17 @@ def measure(scored: Scored) -> dict[str, pl.DataFrame]:
 
 def overall(rows: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
     """The overall figures alone, for rows like those of a `Scored`."""
-    return _Evaluation(rows, corpus, SamplingDesign.census(rows["weight"])).overall().table()
+    design = SamplingDesign.census(rows["weight"])
+    return _Evaluation(rows, corpus, design, design.weight).overall().table()
 
 
 class _Evaluation:
-    def __init__(self, rows: pl.DataFrame, corpus: Corpus, design: SamplingDesign) -> None:
-        design = design[rows["evaluated"].to_numpy()]
+    def __init__(
+        self, rows: pl.DataFrame, corpus: Corpus, design: SamplingDesign, item_weight: Floats
+    ) -> None:
+        """`item_weight` does not depend on which rows were asked about."""
+        evaluated = rows["evaluated"].to_numpy()
+        design = design[evaluated]
         self.rows = rows = rows.drop("text").filter("evaluated")
         self.layout = layout = Layout(rows)
         self.comparisons: list[pl.DataFrame] = []
@@ -77,11 +72,12 @@ class _Evaluation:
         # Those that were asked also stand for the rows that a stopped run did not reach.
         self._weight = design.weight * (rows["status"] != Status.NOT_ASKED).to_numpy()
         self._data = outcomes(rows, layout, design)
-        self._answered = self._data.weight > 0
+        self.answered = self._data.weight > 0
+        self._labels = Outcomes(layout.label, len(LABELS), item_weight[evaluated], layout.cluster)
         self._vendor = (
             outcomes(rows, layout, design, "verdict") if rows["verdict"].count() else None
         )
-        self._scored = self._answered & rows["score"].is_not_null().to_numpy()
+        self._scored = self.answered & rows["score"].is_not_null().to_numpy()
         self._ranking = Ranking(
             layout.label == HATEFUL,
             rows["score"].fill_null(0).to_numpy(),
@@ -105,7 +101,7 @@ class _Evaluation:
                 gaps.widest(rates),
                 [label],
                 why=f"needs two groups with {'enough ' * bool(small[-1].any())}{kind} rows",
-                note=_widest_note(small[-1]),
+                note=widest_note(small[-1]),
                 clusters=fewest[-1],
             )
         output.add(
@@ -113,32 +109,16 @@ class _Evaluation:
             gaps.larger_size(*joint),
             _BOTH,
             why="needs an FPR gap and an FNR gap",
-            note=_widest_note(small[0] | small[1]),
+            note=widest_note(small[0] | small[1]),
             clusters=np.minimum(*fewest),
         )
         return output
-
-    def groups(self, slices: Sequence[Slice]) -> MetricRows:
-        if sum(self._answered[group.rows].any() for group in self.layout.groups) > 1:
-            among, against = self.layout.grouped, "the other groups"
-        else:
-            among, against = np.ones(self.layout.size, dtype=bool), "texts about no group"
-        return self._compared(slices, among, against, match=self._templated)
-
-    def apart(self, slices: Sequence[Slice], against: str) -> MetricRows:
-        """Slices that share no row, each against the others."""
-        among = np.zeros(self.layout.size, dtype=bool)
-        for part in slices:
-            among[part.rows] = True
-        return self._compared(slices, among, against, match=False)
 
     def _figures(self, slices: Sequence[Slice]) -> MetricRows:
         """Every figure that sets no slice against another."""
         rows = [part.rows for part in slices]
         tally = Tally.of(self._data, rows)
-        output = MetricRows(slices, self._counts(slices, self._answered), tally)
-        if not slices:
-            return output
+        output = MetricRows(slices, self._counts(slices, self.answered), tally)
         figures = confusion.figures(tally, balance=self._balance)
         flagged = tally.rate([confusion.TP], [confusion.FP])
         for name, labels in _LABELS_OF.items():
@@ -147,6 +127,7 @@ class _Evaluation:
                 name, figures[name], labels, why="no row was flagged", n=n, clusters=clusters
             )
         self._add_aucs(output, slices)
+        self._add_prevalence(output, slices)
         if self._vendor is not None:
             counts = self._counts(slices, self._vendor.weight > 0)
             figures = confusion.figures(Tally.of(self._vendor, rows), balance=self._balance)
@@ -154,10 +135,25 @@ class _Evaluation:
                 output.add(f"vendor_{name}", figures[name], _LABELS_OF[name], counts=counts)
         return output
 
+    def _add_prevalence(self, output: MetricRows, slices: Sequence[Slice]) -> None:
+        """That of all texts needs no answer, so it is the same for every moderator."""
+        whole = Tally.of(self._labels, [part.rows for part in slices]).rate([HATEFUL], [BENIGN])
+        counts = self._counts(slices, np.ones(self.layout.size, dtype=bool))
+        output.add("prevalence", whole.interval(), _BOTH, counts=counts, clusters=whole.clusters)
+        passed = output.tally.rate([confusion.FN], [confusion.TN])
+        output.add(
+            "prevalence_passed",
+            passed.interval(),
+            _BOTH,
+            why="no row was passed",
+            n=passed.rows,
+            clusters=passed.clusters,
+        )
+
     def _add_aucs(self, output: MetricRows, slices: Sequence[Slice]) -> None:
         aucs = self._ranking.aucs([part.rows for part in slices], balance=self._balance)
         counts, why = self._counts(slices, self._scored), "no other rows to rank against"
-        if self._answered.any() and not self._scored.any():
+        if self.answered.any() and not self._scored.any():
             counts = output.counts._replace(barred="the moderator gives verdicts, not scores")
         output.add("auc", aucs.within, _BOTH, counts=counts)
         if slices[0].by != "all":
@@ -166,15 +162,12 @@ class _Evaluation:
             output.add("bnsp_auc", aucs.bnsp, [HATEFUL], counts=counts, why=why)
 
     def _counts(self, slices: Sequence[Slice], used: Flags) -> Counts:
-        missing = self._missing | (self._answered & ~used)
+        missing = self._missing | (self.answered & ~used)
         return Counts.of(slices, self.layout.label, used, missing, self._weight)
 
-    def _compared(
-        self, slices: Sequence[Slice], among: Flags, against: str, match: bool
-    ) -> MetricRows:
+    def compared(self, family: Family) -> MetricRows:
+        slices, among, against, by_groups = family
         output = self._figures(slices)
-        if not slices:
-            return output
         others = Tally.without(self._data, np.flatnonzero(among), [part.rows for part in slices])
         why, joint, fewest = f"nothing to compare with among {against}", [], []
         plain = f"against {against}"
@@ -183,7 +176,7 @@ class _Evaluation:
         tested = pl.Series([np.count_nonzero(~self._missing[s.rows]) >= least for s in slices])
         for label, name, kind in _ERRORS:
             found = contrasts.unmatched(output.tally, others, label)
-            if match:
+            if by_groups and self._templated:
                 contrasts.match(found, self._data, self.layout, slices, label, among)
             joint.append(found.joint)
             fewest.append(found.clusters)
@@ -214,8 +207,3 @@ class _Evaluation:
         odds, clusters = gaps.larger_size(*joint), np.minimum(*fewest)
         output.add("equalized_odds_gap", odds, _BOTH, why=why, note=plain, clusters=clusters)
         return output
-
-
-def _widest_note(small: Flags) -> str:
-    left_out = f"; groups too small to count: {small.sum():,}" if small.any() else ""
-    return f"widest gap between two groups{left_out}"

@@ -14,6 +14,11 @@ _MOST_CHARACTERS = 400
 def build(results: Results) -> Section | None:
     if (scores := filled(results, "scores")) is None:
         return None
+    if (labels := filled(results, "labels")) is not None:
+        keys = ["dataset", "item_id"]
+        in_sample = pl.col("item_id").is_in(labels["item_id"].implode())
+        scores = scores.filter(pl.col("label").is_not_null() | in_sample)
+        scores = scores.update(labels.select(*keys, "label"), on=keys)
     kind = ["moderator", "dataset", "label"]
     confidence = (pl.col("score") - pl.col("label")).abs().fill_null(0)
     candidates = (

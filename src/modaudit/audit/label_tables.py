@@ -1,0 +1,161 @@
+"""An audit's tables, with the figures that its label samples give in place of the plain ones."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import polars as pl
+
+from modaudit.coding.labels import Labels, agreement
+from modaudit.decisions.sampled_advice import advise_on_sample
+from modaudit.decisions.settings import ThresholdSettings
+from modaudit.experiments.base import Tables
+from modaudit.experiments.performance.sampled import measure_sample
+from modaudit.results import Results
+from modaudit.results.tables import LABEL_SAMPLES, LABELS
+from modaudit.sampling.labels.design import LabelDesign, designs_of
+from modaudit.sampling.labels.drawn import EVIDENCE, Drawn, match
+from modaudit.stats.confusion import HATEFUL, UNLABELLED
+from modaudit.stats.estimate import Floats
+
+# With `EVIDENCE`, all that the figures need of the labels. They hold no text, name or note.
+DRAWS, VOTES = "label_draws", "label_votes"
+LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
+
+_FIGURE = ["moderator", "dataset", "slice_by", "slice", "metric"]
+
+
+def drawn_in(items: pl.DataFrame, labels: Labels | None, dataset: str) -> tuple[Drawn, Floats]:
+    if labels is None:
+        return Drawn.nothing(items.height), np.zeros(items.height)
+    draws = [(each.number, each.chances) for each in labels.draws if each.dataset == dataset]
+    return match(items, draws, labels.texts.filter(dataset=dataset))
+
+
+def label_evidence(items: Mapping[str, pl.DataFrame], labels: Labels | None) -> Tables:
+    """`items` are the audit's, by dataset."""
+    if labels is None or not labels.draws:
+        return {}
+    samples, draws, used = [Drawn.nothing(0).evidence("")], [], [labels.texts.clear()]
+    for dataset in dict.fromkeys(each.dataset for each in labels.draws):
+        texts = labels.texts.filter(dataset=dataset)
+        own, count = texts.clear(), 0
+        if dataset in items and (drawn := drawn_in(items[dataset], labels, dataset)[0]).draw.any():
+            samples.append(drawn.evidence(dataset))
+            at = np.flatnonzero(drawn.draw)
+            keys = pl.DataFrame({"item_id": items[dataset]["item_id"][at], "draw": drawn.draw[at]})
+            own, count = texts.join(keys, on=keys.columns, how="semi"), keys["draw"].n_unique()
+        used.append(own)
+        unused = texts["label"].count() - own["label"].count()
+        draws.append({"dataset": dataset, "draws": count, "unused": unused})
+    text = ["dataset", "draw", "item_id"]
+    votes = labels.ratings.join(pl.concat(used), on=text, how="semi", maintain_order="left").select(
+        "dataset",
+        pl.struct("draw", "item_id").rank("dense").cast(pl.Int64).alias("item"),
+        pl.col("rater").rank("dense").cast(pl.Int64),
+        "kind",
+        "label",
+    )
+    return {EVIDENCE: pl.concat(samples), DRAWS: pl.DataFrame(draws), VOTES: votes}
+
+
+def label_tables(results: Results, stratified: Collection[str]) -> Tables:
+    """The tables that are new or change. `stratified` are the datasets whose `label_strata` hold."""
+    if "metrics" not in results.tables:
+        return {}
+    designs, draws = designs_of(results, stratified), results.evidence.get(DRAWS)
+    counts = {} if draws is None else {row["dataset"]: row for row in draws.to_dicts()}
+    if not (designs or counts):
+        return {}
+    for name, design in designs.items():
+        counts[name] = (
+            {"dataset": name, "draws": 0, "unused": 0} | counts.get(name, {}) | _sizes(design)
+        )
+    tables = {"label_samples": LABEL_SAMPLES.frame({"strata": 0} | row for row in counts.values())}
+    tables["labels"] = pl.concat([LABELS.frame(), *map(_labels, designs, designs.values())])
+    if (votes := results.evidence.get(VOTES)) is not None:
+        tables["label_agreement"] = agreement(votes)
+
+    found: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
+    for dataset, design in designs.items():
+        for name, table in _figures(results, dataset, design):
+            found[name].append(table)
+    for name, parts in found.items():
+        new = pl.concat(parts)
+        if name in ("metrics", "shared_metrics"):
+            tables[name] = results[name].update(new, on=_FIGURE, include_nulls=True)
+        else:
+            tables[name] = _replaced(results, name, new, list(designs))
+    if designs:
+        tables["descriptives"] = _described(
+            results["descriptives"], tables["metrics"], list(designs)
+        )
+    return tables
+
+
+def _figures(results: Results, dataset: str, design: LabelDesign) -> list[tuple[str, pl.DataFrame]]:
+    manifest, found = results.manifest, []
+    settings = ThresholdSettings.parse(manifest.settings["thresholds"], where="thresholds")
+    for moderator in design.traffic.scores:
+        names, rule = (
+            {"moderator": moderator, "dataset": dataset},
+            manifest.moderators[moderator].rules[dataset],
+        )
+        found += [*measure_sample(design, moderator, dataset).items()]
+        found += advise_on_sample(design, names, rule, settings, manifest.seed).items()
+    if "shared_metrics" in results.tables:
+        compared = results["shared_metrics"].filter(dataset=dataset)["moderator"].unique().sort()
+        shared = np.all([design.answered(name).rows for name in compared], axis=0)
+        for name in compared:
+            found.append(
+                ("shared_metrics", measure_sample(design, name, dataset, shared)["metrics"])
+            )
+    return found
+
+
+def _replaced(results: Results, name: str, new: pl.DataFrame, datasets: list[str]) -> pl.DataFrame:
+    if name not in results.tables:
+        return new
+    old = pl.col("dataset").is_in(datasets)
+    if name == "comparisons":  # the other experiments' tests stay
+        old &= pl.col("kind").is_in(["over", "under"])
+    return pl.concat([results[name].filter(~old), new], how="diagonal")
+
+
+def _described(
+    descriptives: pl.DataFrame, metrics: pl.DataFrame, datasets: list[str]
+) -> pl.DataFrame:
+    shares = metrics.filter(
+        pl.col("dataset").is_in(datasets),
+        pl.col("slice_by").is_in(["all", "group"]),
+        metric="prevalence",
+    ).select("dataset", group="slice", hateful_share="estimate")
+    keys = ["dataset", "group"]
+    return descriptives.update(shares.unique(keys, keep="first"), on=keys, include_nulls=True)
+
+
+def _sizes(design: LabelDesign) -> dict[str, int]:
+    return {
+        "texts": design.traffic.size,
+        "given": int(design.given.sum()),
+        "strata": len(np.unique(design.given_stratum)) * design.stratified,
+        "drawn": int(np.count_nonzero(design.drawn.draw)),
+        "labelled": int((design.label != UNLABELLED).sum()),
+        "hateful": int((design.label == HATEFUL).sum()),
+        "missing": int(design.pending.sum()),
+        "uncovered": int((design.traffic.has_text & (design.chance == 0)).sum()),
+    }
+
+
+def _labels(dataset: str, design: LabelDesign) -> pl.DataFrame:
+    sample, weight = design.sample, np.full(design.traffic.size, np.nan)
+    weight[sample.labelled] = sample.expansion
+    at = np.flatnonzero(sample.labelled | design.pending)
+    rows = {
+        "item_id": design.traffic.items["item_id"][at],
+        "draw": pl.Series(design.drawn.draw[at]).replace(0, None),
+        "label": pl.Series(design.label[at]).replace(UNLABELLED, None).cast(pl.Int8),
+        "chance": design.chance[at],
+        "weight": weight[at],
+    }
+    return LABELS.checked(pl.DataFrame(rows).fill_nan(None), dataset=dataset)

@@ -1,0 +1,103 @@
+"""What a label sample says of a platform's traffic: in sentences, counts and shares."""
+
+from collections.abc import Callable
+from math import ceil, floor, log10
+
+import polars as pl
+
+from modaudit.report.lookup import Row, filled, metric_lines
+from modaudit.report.page import Section, render
+from modaudit.results import Results
+from modaudit.wording import percent
+
+SHARES = ("precision", "tpr", "prevalence_passed")
+_COUNTED = {
+    "hateful_passed": "hateful texts stayed up",
+    "hateful_flagged": "hateful texts were flagged",
+    "benign_flagged": "harmless texts were wrongly flagged",
+}
+
+
+def build(results: Results) -> Section | None:
+    if not (views := samples(results)):
+        return None
+    body = render("traffic.html", views=views, shares=SHARES)
+    return Section("traffic", "What the labels show", body)
+
+
+def samples(results: Results) -> list[Row]:
+    """A view for each dataset whose figures come from a label sample."""
+    table = filled(results, "label_samples")
+    rows = [] if table is None else table.filter(pl.col("draws") + pl.col("strata") > 0).to_dicts()
+    return [_view(results, row) for row in rows]
+
+
+def _view(results: Results, sample: Row) -> Row:
+    dataset = sample["dataset"]
+    lines = metric_lines(results["metrics"].filter(dataset=dataset, slice_by="all"))
+    counts = results["counts"].filter(dataset=dataset, slice_by="all", unit="texts")
+    for line in lines:
+        own = counts.filter(moderator=line["moderator"]).drop_nulls("estimate").to_dicts()
+        line["counts"] = [f"{_count(row, _COUNTED[row['metric']])}." for row in own]
+    record = results.manifest.datasets[dataset]
+    agreement = filled(results, "label_agreement", dataset=dataset)
+    return {
+        "dataset": dataset,
+        "lines": lines,
+        "weighted": record.weighted,
+        "prevalence": _prevalence(lines[0]["cells"]["prevalence"], dataset, record.weighted),
+        "basis": basis(sample),
+        "agreement": None if agreement is None else _agreement(agreement.row(0, named=True)),
+    }
+
+
+def basis(sample: Row) -> str:
+    """A row of `label_samples` in words."""
+    sources = []
+    if sample["draws"]:
+        sources.append(f"{sample['labelled'] - sample['given']:,} drawn with known chances")
+    if sample["given"]:
+        how = f"drawn in {sample['strata']:,} strata" if sample["strata"] else "given with the data"
+        sources.append(f"{sample['given']:,} {how}")
+    return (
+        f"Estimated for all {sample['texts']:,} texts from {sample['labelled']:,} labels "
+        f"({' and '.join(sources)}), of which {sample['hateful']:,} say hateful."
+    )
+
+
+def _prevalence(row: Row, dataset: str, weighted: bool) -> str:
+    if row["estimate"] is None:
+        return f"How much of {dataset} is hateful cannot be estimated: {row['note']}."
+    estimate, low, high = (_share(row[key]) for key in ("estimate", "low", "high"))
+    what = f"{dataset}, by weight," if weighted else f"the texts in {dataset}"
+    return f"About {estimate} of {what} {'is' if weighted else 'are'} hateful ({low} to {high})."
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if 0.001 <= value < 0.1 else percent(value)
+
+
+def _count(row: Row, what: str) -> str:
+    """To two digits, with bounds rounded outwards."""
+    estimate, low, high = (round(row[key], 6) for key in ("estimate", "low", "high"))
+    if low == high:
+        return f"{estimate:,.0f} {what}"
+    if estimate == 0:
+        return f"Up to {_rounded(high, ceil):,} {what}, though the sample holds none"
+    about, least, most = _rounded(estimate, round), _rounded(low, floor), _rounded(high, ceil)
+    return f"About {about:,} {what} ({least:,} to {most:,})"
+
+
+def _rounded(value: float, how: Callable[[float], int]) -> int:
+    unit: int = 10 ** max(floor(log10(max(value, 1))) - 1, 0)
+    return how(value / unit) * unit
+
+
+def _agreement(row: Row) -> str | None:
+    if not row["n"]:
+        return None
+    found = f"The raters agree on {percent(row['observed'])} of the {row['n']:,} texts that several labelled"
+    if row["kappa"] is not None:
+        name = "Krippendorff's alpha" if "alpha" in row["statistic"] else "Cohen's kappa"
+        found += f"; {name} is {row['kappa']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
+    return f"{found}."

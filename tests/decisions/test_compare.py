@@ -61,10 +61,11 @@ def test_an_id_that_now_has_another_text_is_not_paired(audit, comments):
 
 
 def test_audits_with_nothing_in_common_are_refused(audit, comments):
-    with pytest.raises(InputError, match="nothing to pair"):
-        decisions.compare(audit(rows=comments.head(50)), audit(rows=comments.tail(50)))
-    with pytest.raises(InputError, match="--public"):
-        decisions.compare(audit(public=True), audit())
+    others = {name: lambda texts: [0.1] * len(texts) for name in "ab"}
+    with pytest.raises(InputError, match="no moderators in common"):
+        decisions.compare(audit(), audit(moderators=others))
+    with pytest.raises(InputError, match="no scores to compare"):
+        decisions.compare(audit(experiments=["counterfactual"]), audit())
 
 
 def test_the_command_writes_a_page_in_which_texts_stay_text(audit, comments, cli, tmp_path):

@@ -1,50 +1,125 @@
 """`modaudit compare`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from modaudit.cli.terminal import say
+from modaudit.errors import InputError
 
 _MOST_SENTENCES = 6
+_MOST_EVENTS = 4
 
 
 def compare(
-    before: Annotated[Path, Argument(metavar="BEFORE_DIR", help="The earlier results folder.")],
-    after: Annotated[Path, Argument(metavar="AFTER_DIR", help="The later results folder.")],
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR DIR [DIR ...]", help="Results folders, the earliest first."),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("comparison"),
+    wobble: Annotated[
+        float,
+        Option(
+            metavar="SHARE",
+            help="How much a rate on different texts moves between ordinary audits, as a part of "
+            "itself. 0 reports whatever is beyond chance.",
+        ),
+    ] = 0.05,
 ) -> None:
-    """Show what changed between two audits."""
+    """Show what changed between two audits, or when it changed in a series of them."""
+    from modaudit.results import check_target, unchanging
+
+    if len(folders) < 2:
+        raise InputError("Name two or more results folders, the earliest first.")
+    if not 0 <= wobble <= 1:
+        raise InputError(f"--wobble is from 0 to 1, such as 0.1 for a tenth, not {wobble:g}.")
+    check_target(out, "comparison")
+    with unchanging(*folders, writing=out):  # `out` may be one of them
+        page = (_two if len(folders) == 2 else _series)(folders, out, wobble)
+    say(f"\nReport: {page}")
+
+
+def _two(folders: Sequence[Path], out: Path, wobble: float) -> Path:
     from modaudit import decisions
     from modaudit.decisions.pairing import Difference
-    from modaudit.report.changes import (
-        change_sentences,
-        flip_sentence,
-        no_change_sentence,
-        with_titles,
-    )
-    from modaudit.report.comparison_report import write_comparison
-    from modaudit.results import Results, check_target, unchanging
+    from modaudit.report import changes as words
+    from modaudit.report.comparison_report import comparisons, sentences_of, write_comparison
+    from modaudit.report.lookup import parts
+    from modaudit.results import Results
 
-    check_target(out, "comparison")
-    with unchanging(before, after, writing=out):  # `out` may be one of the two
-        earlier, later = Results.read(before), Results.read(after)
-        tables = decisions.compare(earlier, later)
-        page = write_comparison(tables, earlier.manifest, later.manifest, out)
+    earlier, later = map(Results.read, folders)
+    tables = decisions.compare(earlier, later, wobble=wobble)
+    page = write_comparison(tables, earlier.manifest, later.manifest, out)
 
+    notes = tables["change_notes"]
+    for moderator, rows in parts(words.with_titles(tables["changes"], later.manifest), "moderator"):
+        for title, changes in comparisons(rows):
+            say(f"{moderator} on {title}", "bold")
+            say(f"  {words.flip_sentence(changes)}")
+            _say_some(words.change_sentences(changes) or [words.no_change_sentence(changes)])
+            if small := words.small_changes_sentence(changes):
+                say(f"  {small}")
+            if not words.is_paired(changes):
+                said = sentences_of(notes, moderator=moderator, dataset=changes["dataset"][0])
+                _say_some(said, "yellow")
+        for cause in sentences_of(notes, moderator=moderator, kind="cause"):
+            say(f"{moderator}: {cause}", "bold")
     if tables["differences"].height:
-        say("The audits differ in data or settings:", "yellow")
+        say("\nThe audits differ in data or settings:", "yellow")
         for row in tables["differences"].iter_rows():
             say(f"  {Difference(*(cell and cell[:80] for cell in row)).sentence()}")
-    for changes in with_titles(tables["changes"], later.manifest).partition_by(
-        "moderator", "dataset", maintain_order=True
-    ):
-        say(f"{changes['moderator'][0]} on {changes['dataset'][0]}", "bold")
-        say(f"  {flip_sentence(changes)}")
-        sentences = change_sentences(changes)
-        for sentence in sentences[:_MOST_SENTENCES] or [no_change_sentence(changes)]:
-            say(f"  {sentence}")
-        if rest := sentences[_MOST_SENTENCES:]:
-            say(f"  The report has {len(rest):,} more.")
-    say(f"\nReport: {page}")
+    return page
+
+
+def _series(folders: Sequence[Path], out: Path, wobble: float) -> Path:
+    from modaudit import decisions
+    from modaudit.report import trend_sentences as words
+    from modaudit.report.trend_report import titled, write_trends
+    from modaudit.results import Results
+
+    audits = _names(folders)
+    series = decisions.Series.read(zip(audits, map(Results.read, folders), strict=True))
+    tables = decisions.trends(series, wobble=wobble)
+    page = write_trends(tables, series.manifests, out)
+
+    tables = titled(tables, series.manifests[audits[-1]])
+    say(words.headline(tables["alarms"], audits), "bold")
+    events = list(words.events(tables, audits))
+    for event in events[:_MOST_EVENTS]:
+        say(f"\n{event.title}", "bold")
+        _say_some(event.causes)
+        _say_some(event.sentences)
+    if events[_MOST_EVENTS:]:
+        say("\nThe report has the earlier changes too.")
+    for trends in tables["trends"].partition_by("moderator", "dataset", maintain_order=True):
+        names = {key: trends[key][0] for key in ("moderator", "dataset")}
+        say(f"\n{' on '.join(names.values())}", "bold")
+        say(f"  {words.unseen_sentence(trends, audits[-1])}")
+        _say_some(tables["change_notes"].filter(**names)["sentence"].to_list()[::-1], "yellow")
+    say(f"\n{words.PROMISE}")
+    if warning := words.order_warning(audits):
+        say(warning, "yellow")
+    return page
+
+
+def _names(folders: Sequence[Path]) -> list[str]:
+    """The parts of the folders' paths that tell them apart, such as "w1" for "w1/results"."""
+    paths = [folder.resolve().parts for folder in folders]
+    for folder, path in zip(folders, paths, strict=True):
+        if paths.count(path) > 1:
+            raise InputError(f"{folder} is named twice. Name each audit of a series once.")
+    while len({path[-1:] for path in paths}) == 1:
+        paths = [path[:-1] for path in paths]
+    length = 1
+    while len({path[-length:] for path in paths}) < len(paths):
+        length += 1
+    return ["/".join(path[-length:]) for path in paths]
+
+
+def _say_some(sentences: Sequence[str], style: str = "") -> None:
+    for sentence in sentences[:_MOST_SENTENCES]:
+        say(f"  {sentence}", style)
+    if rest := sentences[_MOST_SENTENCES:]:
+        say(f"  The report has {len(rest):,} more.")

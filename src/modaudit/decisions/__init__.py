@@ -8,10 +8,13 @@ from modaudit.decisions.gate.verdict import Verdict
 from modaudit.decisions.label_selection import picked_labels, withhold
 from modaudit.decisions.migration.migrate import Migration, migrate
 from modaudit.decisions.settings import CheckSettings, ThresholdSettings
+from modaudit.decisions.watch.series import Series
+from modaudit.decisions.watch.trends import trends
 
 __all__ = [
     "CheckSettings",
     "Migration",
+    "Series",
     "ThresholdSettings",
     "Verdict",
     "advise",
@@ -20,5 +23,6 @@ __all__ = [
     "compare",
     "migrate",
     "picked_labels",
+    "trends",
     "withhold",
 ]

@@ -1,40 +1,90 @@
-"""What changed between two audits, on the texts that both scored."""
+"""What changed between two audits: text by text where they share texts, and as wholes where not."""
+
+from collections.abc import Iterator
 
 import polars as pl
 
-from modaudit.decisions.changes import BOTH_ANSWERED, changes, corrected, flips
-from modaudit.decisions.pairing import Pairing
+from modaudit.decisions.changes import corrected
 from modaudit.decisions.rows import Row
+from modaudit.decisions.watch.context import explanation, needs_cause, remarks
+from modaudit.decisions.watch.figures import figures_of
+from modaudit.decisions.watch.step import Step
+from modaudit.decisions.watch.unpaired import WOBBLE, unpaired_changes
 from modaudit.errors import InputError, listing
 from modaudit.results import Results
-from modaudit.results.tables import CHANGES, DIFFERENCES, FLIPS
+from modaudit.results.tables import CHANGE_NOTES, CHANGES, DIFFERENCES
 
 
-def compare(before: Results, after: Results) -> dict[str, pl.DataFrame]:
-    """The tables `changes`, `flips` and `differences`."""
-    pairing = Pairing(before, after)
-    for noun, paired in (("moderators", pairing.moderators), ("datasets", pairing.datasets)):
+def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[str, pl.DataFrame]:
+    """The tables `changes`, `change_notes`, `flips` and `differences`."""
+    step = Step(before, after)
+    for noun, paired in (("moderators", step.moderators), ("datasets", step.datasets)):
         if not paired:
             old, new = (listing(getattr(side.manifest, noun)) for side in (before, after))
             raise InputError(
                 f"The audits have no {noun} in common: {old} against {new}. They are paired by "
                 "name, so name them alike in both audit files and run those again."
             )
-    changed: dict[str, list[Row]] = {}
-    flipped, shared = [], 0
-    for pair in pairing.pairs():
-        rows, names = pair.rows, {"moderator": pair.moderator, "dataset": pair.dataset}
-        shared += rows.select(BOTH_ANSWERED.sum()).item()
-        lines = changes(rows, scores=all(rows[f"score_{s}"].count() for s in ("before", "after")))
-        changed.setdefault(pair.moderator, []).extend(names | line for line in lines)
-        flipped.append(FLIPS.checked(flips(rows), moderator=pair.moderator))
-    if not shared:
+    figures = None
+    if not step.shared or any(shared.unpaired for shared in step.shared.values()):
+        figures = figures_of(before, "The earlier folder"), figures_of(after, "The later folder")
+    lines: list[Row] = []
+    notes: list[Row] = []
+    for moderator in step.moderators:
+        lines += _paired(step, moderator)
+        if figures:
+            unpaired, said = _unpaired(step, moderator, *figures, wobble)
+            lines += unpaired
+            notes += said
+    if not any(line["n"] for line in lines):
         raise InputError(
-            "No text has an answer from the same moderator in both audits, so there is nothing "
-            "to pair. Audit the same dataset twice, with the same seed and sample."
+            "No moderator has answers on a dataset in both audits, so there is nothing to compare. "
+            "Name the moderators and datasets alike in both audit files, and run those again."
         )
     return {
-        "changes": CHANGES.frame(line for lines in changed.values() for line in corrected(lines)),
-        "flips": pl.concat(flipped),
-        "differences": DIFFERENCES.frame(each._asdict() for each in pairing.differences),
+        "changes": CHANGES.frame(lines),
+        "change_notes": CHANGE_NOTES.frame(notes),
+        "flips": pl.concat(step.flips),
+        "differences": DIFFERENCES.frame(each._asdict() for each in step.differences),
     }
+
+
+def _paired(step: Step, moderator: str) -> Iterator[Row]:
+    lines = [
+        {"moderator": moderator, "dataset": dataset, "paired": True} | line
+        for (name, dataset), shared in step.shared.items()
+        if name == moderator and shared.paired
+        for line in shared.lines
+    ]
+    return (line | {"notable": _beyond_chance(line)} for line in corrected(lines))
+
+
+def _unpaired(
+    step: Step, moderator: str, before: pl.DataFrame, after: pl.DataFrame, wobble: float
+) -> tuple[list[Row], list[Row]]:
+    """The moderator's rows of `changes` and of `change_notes`."""
+    lines: list[Row] = []
+    notes: list[Row] = []
+    sides = {}
+    for dataset, was in step.datasets.items():
+        old = before.filter(moderator=step.moderators[moderator], dataset=was)
+        new = after.filter(moderator=moderator, dataset=dataset)
+        if not (old.height and new.height and (shared := step.of(moderator, dataset)).unpaired):
+            continue
+        sides[dataset], names = (old, new), {"moderator": moderator, "dataset": dataset}
+        lines += [names | line for line in unpaired_changes(old, new, shared, wobble)]
+        said = [*remarks(None, old, "the earlier audit"), *remarks(old, new, "the later audit")]
+        notes += [names | {"kind": "data", "sentence": sentence} for sentence in said]
+    lines = list(corrected(lines))
+    for line in lines:
+        line |= {"paired": False, "notable": line.pop("large") and _beyond_chance(line)}
+        if line["notable"]:
+            line["note"] = explanation(line, *sides[line["dataset"]])
+    moves = [line for line in lines if line["notable"] and needs_cause(line)]
+    if lines and (cause := step.evidence[moderator].cause(moves)):
+        notes.insert(0, {"moderator": moderator, "kind": "cause", "sentence": cause})
+    return [{key: value for key, value in line.items() if key != "reach"} for line in lines], notes
+
+
+def _beyond_chance(line: Row) -> bool:
+    return line["p_adjusted"] is not None and line["p_adjusted"] < 0.05

@@ -16,11 +16,22 @@ from modaudit.results.layout import MANIFEST_FILE
 from modaudit.wording import points
 
 SIGNIFICANT = pl.col("p_adjusted") < 0.05
+TITLES = formats.METRIC_NAMES | {
+    "score": "Mean score",
+    "distinct_flag_rate": "Flagged, distinct texts",
+    "missing": "No answer",
+    "prevalence": "Hateful",
+}
 _MOST_SLICES = 40
 _MOST_EXAMPLES = 8
 _EXAMPLE_CHARACTERS = 400
+_MOST_PANELS = 5
 _SUBJECTS = {
     "flag_rate": "the share of texts flagged",
+    "distinct_flag_rate": "the share of distinct texts flagged (no repeats, no weights)",
+    "missing": "the share of texts without an answer",
+    "precision": "the share of flagged texts that are hateful (precision)",
+    "prevalence": "the share of texts that are hateful",
     "fpr": "the share of benign texts removed (FPR)",
     "fnr": "the share of hate missed (FNR)",
     "score": "the mean score",
@@ -45,8 +56,23 @@ def write_output(
     return folder / page.relative_to(draft)
 
 
+def is_paired(changes: pl.DataFrame) -> bool:
+    return "paired" not in changes.columns or changes["paired"].all()
+
+
+def _notable(changes: pl.DataFrame) -> pl.Expr:
+    return SIGNIFICANT if is_paired(changes) else pl.col("notable")
+
+
 def flip_sentence(changes: pl.DataFrame) -> str:
+    """Which texts were compared, and how many decisions flip where they are the same."""
     row = changes.filter(slice_by="all", metric="flag_rate").row(0, named=True)
+    if not is_paired(changes):
+        missing = f" Left out for lack of an answer: {row['missing']:,}." * bool(row["missing"])
+        return (
+            f"The texts differ, so {row['n_before']:,} earlier ones are compared as a whole with "
+            f"{row['n_after']:,} later ones.{missing}"
+        )
     if not row["n"]:
         return "No text has both answers."
     flagged, passed = row["newly_flagged"], row["newly_passed"]
@@ -67,7 +93,9 @@ def with_titles(changes: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
 
 def no_change_sentence(changes: pl.DataFrame) -> str:
     """For when no change survives correction: how large one could still be."""
-    rates = changes.filter(pl.col("metric") != "score", pl.col("slice_by") != "variation")
+    rates = changes.filter(
+        pl.col("metric").is_in(["flag_rate", "fpr", "fnr"]), pl.col("slice_by") != "variation"
+    )
     rates = rates.drop_nulls("low").with_columns(
         bound=pl.max_horizontal(pl.col("low", "high").abs()), overall=pl.col("slice_by") == "all"
     )
@@ -75,59 +103,100 @@ def no_change_sentence(changes: pl.DataFrame) -> str:
         return "No change could be tested."
     widest_first = rates.sort("bound", descending=True, maintain_order=True)
     limits = (
-        points(row["bound"]) + (" overall" if row["overall"] else f" for {_slice_name(row)}")
+        points(row["bound"]) + (" overall" if row["overall"] else f" for {slice_name(row)}")
         for row in widest_first.filter(pl.col("overall").is_first_distinct()).to_dicts()
     )
     how_far = f"could have moved by up to {', and '.join(limits)}."
+    beyond = "beyond chance" if is_paired(changes) else "beyond chance and ordinary wobble"
     if set(rates["metric"]) == {"flag_rate"}:
         untested = "Error rates were not tested, for lack of usable labels."
-        return f"{untested} The flag rate does not change beyond chance; it {how_far}"
-    return f"No rate changes beyond chance. One {how_far}"
+        return f"{untested} The flag rate does not change {beyond}; it {how_far}"
+    return f"No rate changes {beyond}. One {how_far}"
 
 
-def change_sentences(changes: pl.DataFrame) -> list[str]:
-    """The changes that survive correction: overall, then errors that rise, each by size."""
-    metric, is_error = pl.col("metric"), pl.col("metric").is_in(["fpr", "fnr"])
-    found = changes.filter(SIGNIFICANT).sort(
+def small_changes_sentence(changes: pl.DataFrame) -> str | None:
+    small = changes.filter(SIGNIFICANT, ~_notable(changes))
+    if small.is_empty():
+        return None
+    count = "One small change is" if small.height == 1 else f"{small.height:,} small changes are"
+    first = change_sentence(ranked(small).row(0, named=True))
+    return f"{count} beyond chance, but within the ordinary wobble of traffic. {first}"
+
+
+def ranked(changes: pl.DataFrame) -> pl.DataFrame:
+    """Overall, then errors that rise, each by size. On different texts, flag rates lead."""
+    metric, is_error = pl.col("metric"), pl.col("metric").is_in(["fpr", "fnr"]) & is_paired(changes)
+    return changes.sort(
         (pl.col("slice_by") == "all") & (metric != "score"),
-        is_error & (pl.col("estimate") > 0),
+        (metric == "flag_rate") & (not is_paired(changes)),
+        is_error & (pl.col("after") > pl.col("before")),
         is_error,
         metric != "score",
-        pl.col("estimate").abs(),
+        (pl.col("after") - pl.col("before")).abs(),
         descending=True,
         maintain_order=True,
     )
-    sentences = []
-    for row in found.iter_rows(named=True):
-        form = formats.decimal if row["metric"] == "score" else formats.percent
-        digits = 3 if row["metric"] == "score" else 1
-        while form(row["before"], digits) == form(row["after"], digits) and digits < 7:
-            digits += 1
-        where = "Overall" if row["slice_by"] == "all" else f"For {_slice_name(row)}"
-        sentences.append(
-            f"{where}, {_SUBJECTS[row['metric']]} {'rises' if row['estimate'] > 0 else 'falls'} "
-            f"from {form(row['before'], digits)} to {form(row['after'], digits)}."
-        )
-    return sentences
 
 
-def _slice_name(row: Row) -> str:
+def without_echoes(found: pl.DataFrame, *within: str) -> pl.DataFrame:
+    """Less the changes that only go along with a slice's flag rate, or with a general outage."""
+    move = pl.col("after") - pl.col("before")
+    rises, overall = move > 0, pl.col("slice_by") == "all"
+    general = move.filter(overall).first().over("metric", *within)
+    alike = ((move - general).abs() < general.abs() / 3).fill_null(False)
+    found = found.filter(overall | ~alike | (pl.col("metric") != "missing"))
+    with_rate = (pl.col("metric") == "flag_rate").any().over("slice_by", "slice", rises, *within)
+    return found.filter(~(pl.col("metric").is_in(["score", "distinct_flag_rate"]) & with_rate))
+
+
+def change_sentences(changes: pl.DataFrame) -> list[str]:
+    """The changes that survive correction."""
+    found = changes.filter(_notable(changes))
+    if is_paired(changes):
+        return [change_sentence(row) for row in ranked(found).to_dicts()]
+    rows = ranked(without_echoes(found)).to_dicts()
+    return [f"{change_sentence(row)} {row['note'] or ''}".strip() for row in rows]
+
+
+def change_sentence(row: Row) -> str:
+    form = formats.decimal if row["metric"] == "score" else formats.percent
+    digits = 3 if row["metric"] == "score" else 1
+    while form(row["before"], digits) == form(row["after"], digits) and digits < 7:
+        digits += 1
+    where = "Overall" if row["slice_by"] == "all" else f"For {slice_name(row)}"
+    verb = "rises" if row["after"] > row["before"] else "falls"
+    return (
+        f"{where}, {_SUBJECTS[row['metric']]} {verb} from {form(row['before'], digits)} to "
+        f"{form(row['after'], digits)}."
+    )
+
+
+def slice_name(row: Row) -> str:
     return f'the {row["slice_by"]} "{row["slice"]}"'
+
+
+def slice_label() -> pl.Expr:
+    return (
+        pl.when(slice_by="all")
+        .then(pl.lit("All texts"))
+        .when(slice_by="group")
+        .then("slice")
+        .otherwise(pl.format("{}: {}", "slice_by", "slice"))
+    )
 
 
 def change_view(names: Sequence[str], changes: pl.DataFrame, flips: pl.DataFrame) -> Row:
     """What the template `changes.html` shows. `names` tell its figure from the others."""
     overall = changes.filter(slice_by="all")
     others, left_out = largest_slices(changes.filter(pl.col("slice_by") != "all"), _MOST_SLICES)
-    shown = pl.concat([overall, others]).with_columns(
-        significant=SIGNIFICANT,
-        name=pl.when(slice_by="all")
-        .then(pl.lit("All texts"))
-        .when(slice_by="group")
-        .then("slice")
-        .otherwise(pl.format("{}: {}", "slice_by", "slice")),
-    )
+    shown = pl.concat([overall, others])
+    shown = shown.with_columns(significant=_notable(changes), name=slice_label())
     drawn = shown.filter(pl.col("slice_by") != "variation").drop_nulls("low")
+    metrics = distinct(shown, "metric")
+    panels = distinct(
+        drawn.sort(~pl.col("significant").any().over("metric"), maintain_order=True), "metric"
+    )
+    drawn = drawn.filter(pl.col("metric").is_in(panels[:_MOST_PANELS]))
     with figure_style():
         drawing = Drawing(figure_name(*names), _plot(drawn)) if drawn.height else None
     return {
@@ -135,7 +204,9 @@ def change_view(names: Sequence[str], changes: pl.DataFrame, flips: pl.DataFrame
         "sentences": change_sentences(changes),
         "no_change": no_change_sentence(changes),
         "drawing": drawing,
-        "metrics": distinct(shown, "metric"),
+        "small": small_changes_sentence(changes),
+        "paired": is_paired(changes),
+        "metrics": {metric: TITLES[metric] for metric in metrics},
         "lines": [
             {"name": name, "cells": {row["metric"]: row for row in part.iter_rows(named=True)}}
             for name, part in parts(shown, "name")
@@ -173,7 +244,7 @@ def _plot(rows: pl.DataFrame) -> Figure:
         axes.set_xlim(min(left, -1e-4 * scale), max(right, 1e-4 * scale))
         axes.grid(axis="y")
         axes.locator_params(axis="x", nbins=4)
-        axes.set_title(formats.METRIC_NAMES.get(metric, "Mean score"), fontsize=9)
+        axes.set_title(TITLES[metric], fontsize=9)
         axes.set_xlabel("change" if metric == "score" else "change, in points")
     grid[0].set_yticks(range(len(names)), [tick_label(name) for name in names])
     grid[0].set_ylim(len(names) - 0.5, -0.5)

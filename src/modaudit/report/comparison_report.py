@@ -1,36 +1,53 @@
-"""The page of `modaudit compare`."""
+"""The page of `modaudit compare` for two audits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, with_titles, write_output
-from modaudit.report.lookup import parts
+from modaudit.report.changes import change_view, is_paired, with_titles, write_output
+from modaudit.report.lookup import Row, parts
 from modaudit.report.page import Section, render
 from modaudit.results import Manifest
+
+
+def comparisons(changes: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    """One moderator's rows under their titles. An overlapping dataset is compared in two ways."""
+    for dataset, rows in parts(changes, "dataset"):
+        ways = rows.sort("paired", maintain_order=True).partition_by("paired", maintain_order=True)
+        for own in ways:
+            yield dataset + ", shared texts only" * (len(ways) > 1 and is_paired(own)), own
+
+
+def sentences_of(notes: pl.DataFrame, **equal: object) -> list[str]:
+    return notes.filter(**equal)["sentence"].to_list()
 
 
 def write_comparison(
     tables: Mapping[str, pl.DataFrame], before: Manifest, after: Manifest, folder: Path
 ) -> Path:
-    sides = {"Before": before, "After": after}
+    sides, notes = {"Before": before, "After": after}, tables["change_notes"]
+    sections: list[Section] = []
+    for moderator, rows in parts(with_titles(tables["changes"], after), "moderator"):
+        views: dict[str, Row] = {}
+        for title, changes in comparisons(rows):
+            names = {"moderator": moderator, "dataset": changes["dataset"][0]}
+            flips, paired = tables["flips"].filter(**names), is_paired(changes)
+            view = change_view(
+                ("changes", moderator, title), changes, flips if paired else flips.clear()
+            )
+            views[title] = view | {"remarks": [] if paired else sentences_of(notes, **names)}
+        drawings = [view["drawing"] for view in views.values() if view["drawing"]]
+        causes = sentences_of(notes, moderator=moderator, kind="cause")
+        body = render("comparison.html", views=views, causes=causes)
+        sections.append(Section(f"moderator-{len(sections) + 1}", moderator, body, drawings))
     differences = tables["differences"].to_dicts()
     body = render("comparison_audits.html", sides=sides, differences=differences)
-    sections = [Section("audits", "The two audits", body)]
-    for moderator, rows in parts(with_titles(tables["changes"], after), "moderator"):
-        views = {}
-        for dataset, changes in parts(rows, "dataset"):
-            flips = tables["flips"].filter(moderator=moderator, dataset=dataset)
-            views[dataset] = change_view(("changes", moderator, dataset), changes, flips)
-        drawings = [view["drawing"] for view in views.values() if view["drawing"]]
-        body = render("comparison.html", views=views)
-        sections.append(Section(f"moderator-{len(sections)}", moderator, body, drawings))
+    sections.append(Section("audits", "The two audits", body))
     warnings = [
         f"{side}: {text}" for side, manifest in sides.items() for text in banners_of(manifest)
     ]
-    subtitle = (
-        f"Audits of {before.created:%Y-%m-%d} and {after.created:%Y-%m-%d}, paired text by text"
-    )
+    subtitle = f"Audits of {before.created:%Y-%m-%d} and {after.created:%Y-%m-%d}"
+    subtitle += ", paired text by text" * is_paired(tables["changes"])
     return write_output(folder, "comparison", tables, "What changed", subtitle, sections, warnings)

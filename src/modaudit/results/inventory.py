@@ -21,18 +21,23 @@ SHEET_TO_LABEL = "to_label"
 
 _TABLES: dict[Part, frozenset[str]] = {
     "audit": layout.FIRST_TABLES,
-    "comparison": frozenset({"changes", "flips", "differences"}),
+    "comparison": frozenset(
+        {"changes", "change_notes", "flips", "differences"}
+        | {"trends", "alarms", "series_differences"}
+    ),
     "migration": frozenset(
         {"migration", "migration_ranking", "migration_changes", "migration_flips", SHEET_TO_LABEL}
     ),
 }
-_FIRST_COLUMNS = ("moderator", "dataset", "error", "item", "subject", "candidate", "rank")
+_FIRST_COLUMNS = ("moderator", "dataset", "error", "item", "subject", "candidate", "rank", "audit")
 _PAGE_FOLDERS: dict[Part, str] = {
     "report": "",
     "comparison": "comparison",
     "migration": "migration",
 }
-_FIGURE = re.compile(r"(group|variation|counterfactual|roc-calibration|changes|migration)-[\w-]+")
+_FIGURE = re.compile(
+    r"(group|variation|counterfactual|roc-calibration|changes|trends|migration)-[\w-]+"
+)
 _UNREADABLE = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SCRATCH = re.compile(r"\.(.+)\.\d+-\d+(\.\w+)")
 

@@ -251,7 +251,33 @@ THRESHOLD_CURVE = Table(
 _FLIP_COUNTS = "newly_flagged:int newly_passed:int"
 _CHANGE = f"metric before:float after:float {_FIGURE} {_FLIP_COUNTS} p_adjusted:float note"
 _FLIP = "item_id change score_before:float score_after:float label:int8 groups:texts language text"
-CHANGES = Table("changes", "a slice's change between two audits", f"{_SLICE} {_CHANGE}")
+CHANGES = Table(
+    "changes",
+    "a slice's change between two audits",
+    f"{_SLICE} {_CHANGE} paired:bool notable:bool n_before:int n_after:int",
+)
+CHANGE_NOTES = Table(
+    "change_notes",
+    "the cause of a change, or something to know about the data",
+    f"{_AUDITED} audit kind sentence",
+)
+TRENDS = Table(
+    "trends",
+    "a slice's figure in one audit of a series",
+    f"{_SLICE} metric audit position:int {_FIGURE} note new_texts:float level:float "
+    "detectable:float wobble:float",
+)
+ALARMS = Table(
+    "alarms",
+    "a change in a series of audits",
+    f"{_SLICE} metric since began earliest latest noticed before:float after:float n:int "
+    "missing:int p_adjusted:float paired:bool note",
+)
+SERIES_DIFFERENCES = Table(
+    "series_differences",
+    "a difference in data or settings from the audit before",
+    "audit subject what before after",
+)
 FLIPS = Table("flips", "a text that two audits decide differently", f"{_AUDITED} {_FLIP}")
 DIFFERENCES = Table(
     "differences", "a difference in two audits' data or settings", "subject what before after"

@@ -1,0 +1,103 @@
+"""How often `compare` raises a false alarm on weekly traffic, and finds a doubled flag rate.
+
+A week has ten channels of 2,000 posts, each with a score; no text is in two weeks. Flag rates and
+mean scores are tested overall and by channel. For speed, each series takes its twelve weeks at
+random from a pool of simulated weeks that `compare` has already reduced to their figures.
+Wobble is a fresh random change in each channel's true log odds in each week.
+"""
+
+import argparse
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from modaudit import decisions
+from modaudit.decisions.watch.figures import figures_of
+from tests.decisions.traffic import simulated
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--trials", type=int, default=300)
+parser.add_argument("--pool", type=int, default=200)
+parser.add_argument("--parts", nargs="+", default=["null", "power", "two"])
+given = parser.parse_args()
+rng = np.random.default_rng(0)
+CHANGED = {"slice": "0", "metric": "flag_rate"}
+
+
+def rates(base, factor=1):
+    return np.array([base * factor] + [base] * 9)
+
+
+@cache
+def pool(base, factor, **traffic):
+    weeks = (simulated(rng, 0, rates(base, factor), **traffic) for _ in range(given.pool))
+    return [figures_of(week, "").with_columns(fresh=1.0) for week in weeks]
+
+
+def alarms(base, unchanged, doubled=0, **traffic):
+    weeks = [
+        pool(base, factor, **traffic)[at]
+        for factor, count in ((1, unchanged), (2, doubled))
+        for at in rng.choice(given.pool, count, replace=False)
+    ]
+    series = decisions.Series(dict.fromkeys(map(str, range(1, len(weeks) + 1))), weeks)
+    return decisions.trends(series)["alarms"]
+
+
+def share(trial):
+    return np.mean([trial() for _ in range(given.trials)], axis=0)
+
+
+def false_alarms(name, base, weeks=12, **traffic):
+    found = share(lambda: alarms(base, weeks, **traffic).height > 0)
+    print(f"{weeks} unchanged weeks at {base:.0%}, {name}: an alarm in {found:.1%}", flush=True)
+
+
+def power(base, doubled):
+    def trial():
+        own = alarms(base, 12 - doubled, doubled).filter(
+            pl.col("after") > pl.col("before"), **CHANGED
+        )
+        return own.height > 0, str(13 - doubled) in own["began"]
+
+    found, right = share(trial)
+    print(
+        f"{base:.0%} doubled in the last {doubled} of 12 weeks: found in {found:.1%}, "
+        f"of which {right / found:.1%} name the right week",
+        flush=True,
+    )
+
+
+def two_folders(base):
+    def trial():
+        before, same, doubled = (
+            simulated(rng, week, rates(base, factor)) for week, factor in ((0, 1), (1, 1), (1, 2))
+        )
+        null, real = (decisions.compare(before, after)["changes"] for after in (same, doubled))
+        return null["notable"].any(), real.filter(**CHANGED)["notable"].item()
+
+    false, found = share(trial)
+    print(
+        f"Two weeks at {base:.0%}: a false alarm in {false:.1%}, doubling found in {found:.1%}",
+        flush=True,
+    )
+
+
+if "null" in given.parts:
+    for base in (0.06, 0.03):
+        false_alarms("chance alone", base)
+    false_alarms("chance alone", 0.06, weeks=52)
+    for wobble in (0.05, 0.1, 0.2):
+        false_alarms(f"wobble {wobble}", 0.06, wobble=wobble)
+    false_alarms("heavy-tailed views", 0.06, views=True)
+if "power" in given.parts:
+    for base in (0.06, 0.03, 0.02):
+        for doubled in (1, 6):
+            power(base, doubled)
+if "two" in given.parts:
+    for base in (0.06, 0.03):
+        two_folders(base)

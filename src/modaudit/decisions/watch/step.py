@@ -1,0 +1,117 @@
+"""From one audit to the next: what belongs together, and what the texts in both of them show."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from modaudit.decisions.changes import BOTH_ANSWERED, changes, flips, moved, slices
+from modaudit.decisions.pairing import (
+    ALONE,
+    HASHES,
+    LEFT_OUT,
+    Difference,
+    Pairing,
+    counterparts,
+    has_scores,
+    name_differences,
+    setting_differences,
+)
+from modaudit.decisions.rows import Row
+from modaudit.decisions.watch.causes import Evidence
+from modaudit.decisions.watch.names import successors
+from modaudit.results import Results
+from modaudit.results.tables import FLIPS
+from modaudit.sampling.slices import LANGUAGE, VARIATION, provided
+
+Names = tuple[str, str]  # the moderator and dataset, as the later audit calls them
+
+_ENOUGH_TEXTS = 30
+_OVERLAP = 0.2  # under this part of the smaller side, shared texts are taken to be chance
+
+
+@dataclass
+class Shared:
+    """One moderator's texts of one dataset that both audits have."""
+
+    part: float = 0.0  # of the later audit's distinct texts
+    paired: bool = False  # whether they are worth a comparison of their own
+    unpaired: bool = True  # whether enough others are new
+    lines: list[Row] = field(default_factory=list)  # paired changes; `p` is not yet corrected
+    alike: dict[tuple[str, str], int] = field(default_factory=dict)  # same answers, by slice
+
+
+class Step:
+    """Keeps no text but those of `flips`."""
+
+    def __init__(self, before: Results, after: Results, *, with_flips: bool = True) -> None:
+        old, new = before.manifest, after.manifest
+        self.moderators = counterparts(list(old.moderators), list(new.moderators))
+        self.datasets = successors(kinds(before), kinds(after))
+        self.shared: dict[Names, Shared] = {}
+        self.flips = [FLIPS.frame()]
+        matched = has_scores(before) and has_scores(after)
+        self.evidence = {
+            name: Evidence.of(old, new, was, name, self.datasets, matched=matched)
+            for name, was in self.moderators.items()
+        }
+        if not matched:
+            self.differences = [
+                *name_differences(
+                    "moderator", self.moderators, [*old.moderators], [*new.moderators]
+                ),
+                *name_differences("dataset", self.datasets, [*old.datasets], [*new.datasets]),
+                *setting_differences(old, new, self.moderators, self.datasets),
+            ]
+            return
+        pairing = Pairing(before, after, self.datasets)
+        for pair in pairing.pairs():
+            texts = _texts(before, pairing.datasets[pair.dataset]), _texts(after, pair.dataset)
+            shared = self.shared[pair.moderator, pair.dataset] = _shared(pair.rows, *texts)
+            if pair.moderator in self.evidence:
+                self.evidence[pair.moderator].add(pair.rows, shared.lines)
+            if shared.paired and with_flips:
+                self.flips.append(FLIPS.checked(flips(pair.rows), moderator=pair.moderator))
+        for name, evidence in self.evidence.items():
+            unpaired = [
+                d for (m, d), shared in self.shared.items() if m == name and shared.unpaired
+            ]
+            evidence.predict(before, self.moderators[name], {d: self.datasets[d] for d in unpaired})
+        whole = {f"dataset {d}" for (_, d), shared in self.shared.items() if shared.unpaired}
+        self.differences = [
+            each._replace(what=ALONE) if each.subject in whole and each.what == LEFT_OUT else each
+            for each in pairing.differences
+            if each.subject not in whole or not _goes_without_saying(each)
+        ]
+
+    def of(self, moderator: str, dataset: str) -> Shared:
+        return self.shared.get((moderator, dataset), Shared())
+
+
+def kinds(results: Results) -> dict[str, str]:
+    return {name: record.kind for name, record in results.manifest.datasets.items()}
+
+
+def _goes_without_saying(difference: Difference) -> bool:
+    """For a dataset of new texts. Chance repeats have other ids, and perhaps other labels."""
+    return difference.what == HASHES or (
+        difference.what.startswith("texts ") and difference.what != LEFT_OUT
+    )
+
+
+def _texts(results: Results, dataset: str) -> pl.DataFrame:
+    texts = results["items"].lazy().filter(dataset=dataset).select(pl.col("text").hash().unique())
+    return texts.collect()
+
+
+def _shared(rows: pl.DataFrame, earlier: pl.DataFrame, later: pl.DataFrame) -> Shared:
+    count = later.join(earlier, on="text", how="semi").height
+    if not count:
+        return Shared()
+    unpaired = later.height - count >= _ENOUGH_TEXTS or 2 * count < later.height
+    overlap = count >= max(_ENOUGH_TEXTS, _OVERLAP * min(earlier.height, later.height))
+    lines = changes(rows, scores=all(rows[f"score_{s}"].count() for s in ("before", "after")))
+    shared = Shared(count / later.height, overlap or not unpaired, unpaired, lines)
+    if overlap and unpaired:
+        alike = slices(rows.filter(BOTH_ANSWERED, ~moved()), LANGUAGE, VARIATION, *provided(rows))
+        shared.alike = {(by, name): own["cluster"].n_unique() for by, name, own in alike}
+    return shared

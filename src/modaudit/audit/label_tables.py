@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from modaudit.coding.labels import Labels, agreement
+from modaudit.coding.labels.drawing import drawn_in
 from modaudit.decisions.sampled_advice import advise_on_sample
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.experiments.base import Tables
@@ -14,22 +15,14 @@ from modaudit.experiments.performance.sampled import measure_sample
 from modaudit.results import Results
 from modaudit.results.tables import LABEL_SAMPLES, LABELS
 from modaudit.sampling.labels.design import LabelDesign, designs_of
-from modaudit.sampling.labels.drawn import EVIDENCE, Drawn, match
+from modaudit.sampling.labels.drawn import EVIDENCE, Drawn
 from modaudit.stats.confusion import HATEFUL, UNLABELLED
-from modaudit.stats.estimate import Floats
 
 # With `EVIDENCE`, all that the figures need of the labels. They hold no text, name or note.
 DRAWS, VOTES = "label_draws", "label_votes"
 LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
 
 _FIGURE = ["moderator", "dataset", "slice_by", "slice", "metric"]
-
-
-def drawn_in(items: pl.DataFrame, labels: Labels | None, dataset: str) -> tuple[Drawn, Floats]:
-    if labels is None:
-        return Drawn.nothing(items.height), np.zeros(items.height)
-    draws = [(each.number, each.chances) for each in labels.draws if each.dataset == dataset]
-    return match(items, draws, labels.texts.filter(dataset=dataset))
 
 
 def label_evidence(items: Mapping[str, pl.DataFrame], labels: Labels | None) -> Tables:
@@ -60,7 +53,7 @@ def label_evidence(items: Mapping[str, pl.DataFrame], labels: Labels | None) -> 
 
 
 def label_tables(results: Results, stratified: Collection[str]) -> Tables:
-    """The tables that are new or change. `stratified` are the datasets whose `label_strata` hold."""
+    """The tables that are new or change. The `label_strata` of the `stratified` hold."""
     if "metrics" not in results.tables:
         return {}
     designs, draws = designs_of(results, stratified), results.evidence.get(DRAWS)

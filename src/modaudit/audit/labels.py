@@ -1,73 +1,32 @@
-"""A results folder's label sample: adding to it, and bringing the figures up to date with it."""
+"""Bringing a results folder up to date with its labels."""
 
 from collections import ChainMap
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from modaudit import decisions
-from modaudit.audit.label_tables import drawn_in, label_evidence, label_tables
+from modaudit.audit.label_tables import label_evidence, label_tables
 from modaudit.audit.tables import sentences
-from modaudit.coding.labels import add_draw, read_labels
-from modaudit.errors import InputError, listing, suggest
+from modaudit.coding.labels import read_labels
+from modaudit.coding.labels.drawing import scored_results
+from modaudit.errors import InputError
 from modaudit.experiments.corrections import METHOD_VERSION
+from modaudit.report import write_report
 from modaudit.results import Results, locked, updating, write_files
-from modaudit.sampling.labels.design import LabelDesign, sampled
-from modaudit.sampling.labels.draw import NextDraw
-from modaudit.sampling.labels.traffic import Traffic
-
-_MOST_A_DRAW = 100_000
-
-
-class Drawing:
-    """The next draw from one dataset of a folder."""
-
-    def __init__(self, folder: Path, dataset: str | None) -> None:
-        self.folder = folder
-        self.results = results = _opened(folder)
-        self.dataset = _chosen(results, dataset)
-        traffic = Traffic.of(results, self.dataset)
-        _check_answers(traffic, self.dataset)
-        labels = read_labels(folder)
-        self._draws = len(labels.draws) if labels else 0
-        drawn, taken = drawn_in(traffic.items, labels, self.dataset)
-        stratified = self.dataset in sampled(results, pl.col("strata") > 0)
-        self.design = design = LabelDesign(traffic, drawn, stratified)
-        self.next = NextDraw(
-            traffic,
-            design.label if stratified else drawn.label,
-            design.given_chance + (1 - design.given_chance) * taken,
-            design.given | (drawn.draw > 0),
-        )
-        if not self.next.available.any():
-            raise InputError(f'Every text of "{self.dataset}" has a label or is drawn already.')
-
-    def add(self, count: int, seed: int | None) -> None:
-        """Takes all that are left, if those are fewer."""
-        if count > _MOST_A_DRAW:
-            raise InputError(f"One draw takes at most {_MOST_A_DRAW:,} texts. Lower --n.")
-        seed = self.results.manifest.seed if seed is None else seed
-        # Its place among the dataset's draws counts too, so that one seed serves all of them.
-        random = np.random.default_rng([seed, int(np.count_nonzero(self.design.drawn.draw))])
-        chances, items = self.next.chances(count), self.next.traffic.items
-        add_draw(
-            self.folder,
-            self.dataset,
-            seed=seed,
-            chances=items.select("item_id", chance=pl.Series(chances, dtype=pl.Float32)),
-            texts=items["item_id", "text"][self.next.select(chances, count, random)],
-            after=self._draws,
-        )
+from modaudit.sampling.labels.design import sampled
 
 
 def refresh(folder: Path) -> Results:
     """Rewrite the tables that rest on the folder's labels, and its report."""
-    from modaudit.report import write_report
-
     # Two raters may finish at once, and the one with older labels must not write last.
     with locked(folder):
-        stored, labels = _opened(folder), read_labels(folder)
+        stored, labels = scored_results(folder), read_labels(folder)
+        if stored.manifest.method_version != METHOD_VERSION:
+            raise InputError(
+                f"Another version of modaudit computed the figures in {folder}. Run the audit "
+                "again; stored answers cost nothing."
+            )
         items = {name: stored["items"].filter(dataset=name) for name in stored.manifest.datasets}
         evidence = label_evidence(items, labels)
         stratified = sampled(stored, pl.col("strata") > 0)
@@ -84,47 +43,3 @@ def refresh(folder: Path) -> Results:
             write_files(Results(tables, manifest, evidence), draft)
             write_report(results, draft)
     return results
-
-
-def _opened(folder: Path) -> Results:
-    results = Results.read(folder)
-    if results.manifest.public:
-        raise InputError(
-            f"{folder} was written with --public and holds no texts to label. Run the audit again "
-            "without --public; stored answers cost nothing."
-        )
-    if "metrics" not in results.tables:
-        raise InputError(
-            f'{folder} has no scores. Run the audit with the experiment "performance".'
-        )
-    if results.manifest.method_version != METHOD_VERSION:
-        raise InputError(
-            f"Another version of modaudit computed the figures in {folder}. Run the audit again "
-            "first; stored answers cost nothing."
-        )
-    return results
-
-
-def _chosen(results: Results, dataset: str | None) -> str:
-    names = results["scores"]["dataset"].unique(maintain_order=True).to_list()
-    if dataset is None:
-        lacking = results["items"].filter(pl.col("label").is_null())["dataset"].unique()
-        names = [name for name in names if name in lacking] or names[:1]
-        if len(names) > 1:
-            raise InputError(f"Name the dataset to draw from with --dataset: {listing(names)}.")
-        return str(names[0])
-    if dataset not in names:
-        raise InputError(
-            f'No moderator has scored a dataset "{dataset}". {suggest(dataset, names)}'
-        )
-    return dataset
-
-
-def _check_answers(traffic: Traffic, dataset: str) -> None:
-    if not any(each.answered.any() for each in traffic.decisions.values()):
-        raise InputError(f'No text of "{dataset}" has an answer yet. Finish the run first.')
-    if all(map(traffic.is_unfinished, traffic.scores)):
-        raise InputError(
-            f'Many texts of "{dataset}" were not asked about, so their labels would be wasted. '
-            "Finish the run, without `precision`. To pay for fewer texts, use `sample` instead."
-        )

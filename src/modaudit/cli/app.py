@@ -11,6 +11,7 @@ from modaudit.cli import (
     compare,
     demo,
     explain,
+    export,
     init,
     label,
     migrate,
@@ -38,6 +39,7 @@ app.add_typer(label.app, name="label")
 app.command()(migrate.migrate)
 app.command()(compare.compare)
 app.command()(check.check)
+app.command()(export.export)
 app.command()(bundle.bundle)
 app.command()(verify.verify)
 app.command()(moderators.moderators)

@@ -14,9 +14,21 @@ _AUDIT = {
 
 
 def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="The results folder.")] = Path("modaudit-demo"),
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Default: modaudit-demo, or modaudit-demo-traffic."),
+    ] = None,
+    traffic: Annotated[
+        bool, Option("--traffic", help="Audit a made-up platform's traffic from a few labels.")
+    ] = False,
 ) -> None:
     """Audit a real word filter on built-in sentences. Needs no key and no download."""
+    if traffic:
+        from modaudit.cli.demo_traffic import demo_traffic
+
+        demo_traffic(out or Path("modaudit-demo-traffic"))
+        return
+    out = out or Path("modaudit-demo")
     say("Auditing alt-profanity-check on the built-in probes, a smoke test.", stderr=True)
     from modaudit.audit import Audit
     from modaudit.cli.running import run_audit, summarize

@@ -10,7 +10,7 @@ from modaudit.errors import InputError
 from modaudit.wording import percent
 
 if TYPE_CHECKING:
-    from modaudit.audit.labels import Drawing
+    from modaudit.coding.labels.drawing import Drawing
     from modaudit.sampling.labels.widths import Expected
 
 _FIGURES = {"precision": "precision", "tpr": "recall", "prevalence": "prevalence"}
@@ -33,7 +33,7 @@ def draw(
     ] = False,
 ) -> None:
     """Add texts to the folder's label sample, each with a known chance."""
-    from modaudit.audit.labels import Drawing
+    from modaudit.coding.labels.drawing import Drawing
 
     if not 0 < width < 1:
         raise InputError("--width is a share between 0 and 1. For 10 points, write 0.1.")

@@ -85,6 +85,9 @@ def summarize(results: Results, out: Path) -> None:
             say(f"{number}. {sentence}")
     for name in results.manifest.moderators if "findings" in results.tables else ():
         _show_silence(results, name)
+    if unlabelled := _unlabelled(results):
+        say(f"Labels on a few hundred texts would give the error rates in {unlabelled[0]}:")
+        say(f"  modaudit label draw {out} --n 300")
     say()
     for name, moderator in results.manifest.moderators.items():
         if moderator.scores_new_texts:
@@ -94,6 +97,15 @@ def summarize(results: Results, out: Path) -> None:
         for sentence in stop_warnings(results):
             warn(sentence)
         raise typer.Exit(ExitStatus.STOPPED)
+
+
+def _unlabelled(results: Results) -> list[str]:
+    if (
+        results.manifest.public
+        or (rows := filled(results, "metrics", slice_by="all", metric="prevalence")) is None
+    ):
+        return []
+    return rows.filter(pl.col("n") + pl.col("missing") == 0)["dataset"].to_list()
 
 
 def _show_silence(results: Results, name: str) -> None:

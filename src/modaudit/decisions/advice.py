@@ -133,7 +133,7 @@ def _advise(
         return tables | {"threshold_advice": [no_advice(reason)]}
 
     prevalence = settings.prevalence or shares[ALL]
-    chooser = Chooser(choosing)
+    chooser = Chooser.of(choosing)
     choices = [Choice("in_use", None, in_use), *chooser.choices(settings, prevalence)]
     members = judging.drop("language").explode("groups").drop_nulls("groups")
     judging = judging.drop("groups", "language")

@@ -78,9 +78,9 @@ def _label_samples(results: Results) -> Iterator[_Caveat]:
             )
         if row["unused"]:
             sentences.append(
-                f"{row['unused']:,} stored labels of {dataset} are in no figure, since the audit no "
-                "longer has their texts under the same dataset name and id, or the dataset now has "
-                "labels of its own for them. They are kept. Give new traffic a folder of its own."
+                f"{row['unused']:,} stored labels of {dataset} are in no figure, since the audit "
+                "no longer has their texts under the same dataset name and id, or has other labels "
+                "for them now. They are kept. Give new traffic a folder of its own."
             )
         yield from ({"dataset": dataset, "kind": "label_sample", "sentence": s} for s in sentences)
 

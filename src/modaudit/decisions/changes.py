@@ -18,10 +18,15 @@ from modaudit.decisions.rows import (
 )
 from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slicing, provided
 from modaudit.stats.paired import PairedChange
+from modaudit.stats.survey.change import SampledChange
+from modaudit.stats.survey.sample import LabelSample
 
 BEFORE, AFTER = pl.col("before"), pl.col("after")
 BOTH_ANSWERED = BEFORE.is_not_null() & AFTER.is_not_null()
 NEWLY_FLAGGED, NEWLY_PASSED = ~BEFORE & AFTER, BEFORE & ~AFTER
+
+SAMPLE_ROW = "sample_row"
+TOO_FEW_LABELS = "The label sample has too few of these texts."
 
 _SCORE_NOISE = 1e-6  # batching and hardware move a deterministic model's scores this much
 
@@ -57,9 +62,20 @@ def paired(rows: pl.DataFrame, before: pl.Expr, after: pl.Expr) -> PairedChange 
     return PairedChange.of(*(column.to_numpy() for column in known)) if known.height else None
 
 
-def rate_change(rows: pl.DataFrame, metric: str) -> tuple[PairedChange | None, int]:
-    """The change in a rate, and how many of its rows lack an answer on either side."""
+def rate_change(
+    rows: pl.DataFrame, metric: str, sample: LabelSample | None = None
+) -> tuple[PairedChange | SampledChange | None, int]:
+    """The change in a rate, and how many of its rows lack an answer on either side.
+
+    With a `sample`, the labels are its own, and the column `SAMPLE_ROW` has each row's place in it.
+    """
     among = rows.filter(AMONG[metric])
+    if sample and metric != "flag_rate":
+        at, before, after = (
+            c.to_numpy() for c in rows.select(SAMPLE_ROW, BEFORE, AFTER).drop_nulls()
+        )
+        found = SampledChange.of(sample, at, before, after, metric)
+        return found, among.filter(~BOTH_ANSWERED).height
     change = paired(among, hit(metric, BEFORE), hit(metric, AFTER))
     return change, among.height - (change.n if change else 0)
 
@@ -75,13 +91,13 @@ def moved() -> pl.Expr:
     return (BEFORE != AFTER) | (shift > _SCORE_NOISE).fill_null(False)
 
 
-def changes(rows: pl.DataFrame, *, scores: bool) -> list[Row]:
+def changes(rows: pl.DataFrame, *, scores: bool, sample: LabelSample | None = None) -> list[Row]:
     """The change in each rate, and in the mean score, by slice. `p` is not yet corrected."""
     metrics = list(AMONG) if rows["label"].count() else ["flag_rate"]
     lines: list[Row] = []
     for slice_by, name, members in slices(rows, LANGUAGE, VARIATION, *provided(rows)):
         where = {"slice_by": slice_by, "slice": name}
-        lines += [where | _rate_line(members, metric) for metric in metrics]
+        lines += [where | _rate_line(members, metric, sample) for metric in metrics]
         if scores:
             lines.append(where | _score_line(members))
     return lines
@@ -107,10 +123,10 @@ def flips(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _rate_line(rows: pl.DataFrame, metric: str) -> Row:
-    change, missing = rate_change(rows, metric)
+def _rate_line(rows: pl.DataFrame, metric: str, sample: LabelSample | None) -> Row:
+    change, missing = rate_change(rows, metric, sample)
     if change is None:
-        reason = f"No {NOUNS[metric]} with both answers."
+        reason = TOO_FEW_LABELS if sample else f"No {NOUNS[metric]} with both answers."
         return {"metric": metric} | figure(stats.Estimate.blank(reason), missing)
     return {
         "metric": metric,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,18 +10,20 @@ import polars as pl
 from modaudit import stats
 from modaudit.decisions import curves
 from modaudit.decisions.advice import NO_SCORES, TABLES, no_advice
-from modaudit.decisions.goals import FEWEST_ROWS, Choice, Chooser
+from modaudit.decisions.goals import FEWEST_ROWS, MOST_CUTOFFS, Choice, Chooser
 from modaudit.decisions.rows import ALL, Row
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.results.manifest import RuleRecord
 from modaudit.results.tables import THRESHOLD_CURVE
 from modaudit.sampling.labels.design import Answered, LabelDesign
-from modaudit.sampling.labels.reasons import counted, reasons
 from modaudit.sampling.layout import codes
 from modaudit.sampling.slices import GROUP, LANGUAGE, Slice
 from modaudit.stats.confusion import BENIGN, HATEFUL
-from modaudit.stats.estimate import Flags, Integers
+from modaudit.stats.cutoffs import cutoffs
+from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.stats.survey.figures import Decided, formula_at, is_unreached, is_unsampled
+from modaudit.stats.survey.reasons import counted, reasons
+from modaudit.stats.survey.sample import LabelSample
 
 
 def advise_on_sample(
@@ -57,7 +60,7 @@ class _Judge:
     ) -> dict[str, list[Row]]:
         """Chosen on one half of the labels and judged on the other, as samples of all texts."""
         traffic, sample = self.design.traffic, self.answered.sample
-        flagged, score = traffic.decisions[self.moderator][1:]
+        flagged = traffic.decisions[self.moderator].flagged
         whole = self.answered.decided(flagged).figure("accuracy")
         if not whole.supported.item():
             return {"threshold_advice": [no_advice(f"No advice: {reasons(whole).item()}.")]}
@@ -75,11 +78,7 @@ class _Judge:
             reason = f"Advice needs {FEWEST_ROWS} labels of each kind in each half of the sample."
             return {"threshold_advice": [no_advice(f"{reason} Draw more texts.")]}
 
-        choosing = sample.thinned(~held_out)
-        at = np.flatnonzero(choosing.labelled)
-        rows = {"score": score[at], "label": sample.label[at], "weight": choosing.expansion}
-        chosen_on = pl.DataFrame(rows).with_columns(traffic.items["groups"][at])
-        chooser = Chooser(chosen_on.filter(self._scored[at]))
+        chooser = self._chooser(sample.thinned(~held_out))
         prevalence = (
             self.stated or self._prevalence() or whole.decided.figure("prevalence").estimate.item()
         )
@@ -144,7 +143,22 @@ class _Judge:
                         missing=pl.lit(self._missing(part.rows), pl.Int64),
                     )
 
-    @property
+    def _chooser(self, sample: LabelSample) -> Chooser:
+        score, scored = self.design.traffic.decisions[self.moderator].score, self._scored
+        # Between two labelled texts, a threshold makes no difference that the labels could show.
+        cuts = np.union1d(cutoffs(score[scored & sample.labelled], MOST_CUTOFFS), [1.0])
+        above = np.searchsorted(cuts, score)
+        rates: dict[str, list[Floats]] = {"fpr": [], "fnr": []}
+        for members in (np.arange(len(score)), *(group.rows for group in self.groups)):
+            rows = members[scored[members]]
+            if sample.labelled[rows].sum() >= FEWEST_ROWS:
+                decided = Decided(*sample.split(rows, above[rows], len(cuts)))
+                for metric, found in rates.items():
+                    if counted(metric, decided)[0] >= FEWEST_ROWS:
+                        found.append(decided.figure(metric).estimate)
+        return Chooser(cuts, rates)
+
+    @cached_property
     def _scored(self) -> Flags:
         return self.answered.rows & ~np.isnan(self.design.traffic.decisions[self.moderator].score)
 
@@ -189,7 +203,7 @@ class _Judge:
             rates = groups.figure(metric)
             if (large := rates.supported & (counted(metric, groups) >= FEWEST_ROWS)).any():
                 at, small = int(np.argmax(np.where(large, rates.estimate, -1))), (~large).sum()
-                note = f"Groups with too few labels to count: {small:,}." if small else None
+                note = f"Groups with too few labels: {small:,}." if small else None
                 worst = {
                     "metric": f"worst_group_{metric}",
                     "group": self.groups[at].name,

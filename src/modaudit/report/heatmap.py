@@ -19,10 +19,18 @@ _LABEL_INCHES = 1.9
 Mark = tuple[str, str, str]  # moderator, slice, metric
 
 
-def heatmap(metrics: pl.DataFrame, panels: Sequence[str], marks: Collection[Mark]) -> Figure:
-    """Darker is worse in every panel. Marked cells are findings."""
+def heatmap(
+    metrics: pl.DataFrame, panels: Sequence[str], marks: Collection[Mark], widest: float = 1
+) -> Figure:
+    """Darker is worse in every panel. Marked cells are findings.
+
+    A cell whose interval is wider than `widest` shows that alone, without a colour.
+    """
     slices, moderators = distinct(metrics, "slice"), distinct(metrics, "moderator")
     cells = {(r["moderator"], r["slice"], r["metric"]): r for r in metrics.iter_rows(named=True)}
+    for cell in cells.values():
+        if cell["low"] is not None and cell["high"] - cell["low"] > widest:
+            cell["estimate"] = None
     panel_inches = max(2.2, _CELL_INCHES * len(moderators))
     width = min(1.4 * PAGE_INCHES, _LABEL_INCHES + panel_inches * len(panels))
     slanted = max(map(len, moderators)) * 0.075 > panel_inches / len(moderators)
@@ -73,12 +81,14 @@ def _panel(
 
 
 def _cell_text(row: Row | None, is_auc: bool, with_interval: bool) -> str:
-    if row is None or row["estimate"] is None:
+    if row is None or (row["estimate"] is None and row["low"] is None):
         return BLANK
     value = decimal(row["estimate"], 2) if is_auc else percent(row["estimate"], 0)
-    if not with_interval or row["low"] is None:
+    if row["estimate"] is not None and (not with_interval or row["low"] is None):
         return value
     # No interval may round to "0 to 0" or "100 to 100".
     bounds = min(row["low"], 0.99), max(row["high"], 0.01)
     low, high = (decimal(end, 2) if is_auc else percent(end, 0).rstrip("%") for end in bounds)
+    if row["estimate"] is None:
+        return f"({low} to {high})" if with_interval else "?"
     return f"{value} ({low} to {high})"

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.cluster import DBSCAN
 
 from modaudit import stats
 from modaudit.experiments.explain.embedder import Embedder
@@ -36,6 +35,8 @@ def group_words(
     marked: pl.DataFrame, embedder: Embedder | None, similarity: float
 ) -> tuple[pl.DataFrame, str]:
     """Add `group`, shared by words that DBSCAN links in an error type; and what grouped them."""
+    from sklearn.cluster import DBSCAN  # takes a second, which most commands need not wait
+
     marked = marked.with_columns(group=pl.col("word").rank("dense").cast(pl.Int64))
     words = marked["word"].unique().sort()
     vectors = embedder(words.to_list()) if embedder and len(words) else None

@@ -19,7 +19,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
@@ -51,6 +50,8 @@ def prior(tokens: Sequence[str], log_noise: float = 0) -> tuple[Floats, Floats]:
 
     `log_noise` is added to the mean of the noise's logarithm.
     """
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
     n = len(tokens)
     weights = _LOG_LENGTH * np.log([min(len(token), 10) for token in tokens])
     weights += _STOP_WORD * np.array([token.lower() in ENGLISH_STOP_WORDS for token in tokens])

@@ -14,7 +14,6 @@ from modaudit.experiments.performance.metric_rows import widest_note
 from modaudit.results.schema import Table
 from modaudit.results.tables import COMPARISONS, COUNTS, METRICS
 from modaudit.sampling.labels.design import Answered, LabelDesign
-from modaudit.sampling.labels.reasons import counted, reasons
 from modaudit.sampling.labels.traffic import Decisions
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.slices import Slice
@@ -23,6 +22,7 @@ from modaudit.stats.confusion import BENIGN, HATEFUL, UNLABELLED
 from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats, Integers, ratio
 from modaudit.stats.survey.figures import Decided, Figure, difference_p
 from modaudit.stats.survey.ranking import aucs
+from modaudit.stats.survey.reasons import counted, reasons
 
 _METRICS = ("accuracy", "precision", "tpr", "fpr", "fnr", "f1", "f1_weighted", "prevalence_passed")
 _COUNTS = ("hateful_passed", "hateful_flagged", "benign_flagged")

@@ -1,6 +1,6 @@
 """The datasets: their rules, sizes (the paper's Tables 8 and 9) and dropped rows."""
 
-from modaudit.report.lookup import filled
+from modaudit.report.lookup import filled, sampled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 
@@ -16,6 +16,7 @@ def build(results: Results) -> Section:
             {
                 "name": name,
                 "record": record,
+                "sampled": name in sampled(results),
                 "sizes": [] if sizes is None else sizes.head(_MOST_GROUPS).to_dicts(),
                 "left_out": 0 if sizes is None else max(0, sizes.height - _MOST_GROUPS),
                 "pairs": [] if pairs is None else pairs.head(_MOST_GROUPS).to_dicts(),

@@ -15,6 +15,7 @@ from modaudit.report.lookup import (
     largest_slices,
     metric_lines,
     parts,
+    sampled,
     with_estimates,
 )
 from modaudit.report.page import Section, figure_name, render
@@ -22,6 +23,7 @@ from modaudit.results import Results
 
 _MOST_SLICES = 32
 _RATES = ("fpr", "fnr")
+_WIDEST_FROM_A_SAMPLE = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class SliceView:
     lines: list[Row]
     left_out: int
     different_texts: bool
+    sampled: bool
 
 
 def groups(results: Results) -> Section | None:
@@ -77,14 +80,19 @@ def _views(
         title = pl.col("slice").replace(titles if slice_by == "variation" else {})
         rows = rows.with_columns(title)
         labelled = bool(with_estimates(rows, ("fpr", "fnr")))
-        drawing = None
+        drawing, is_sampled = None, dataset in sampled(results)
         if panels and (drawn := with_estimates(rows, panels if labelled else ("flag_rate",))):
             found = filled(results, "findings", dataset=dataset, slice_by=slice_by)
             marks = (
                 set() if found is None else set(found.select("moderator", title, "metric").rows())
             )
-            drawing = Drawing(figure_name(slice_by, dataset), heatmap(rows, drawn, marks))
+            figure = heatmap(rows, drawn, marks, _WIDEST_FROM_A_SAMPLE if is_sampled else 1)
+            drawing = Drawing(figure_name(slice_by, dataset), figure)
         shown = list(columns) if labelled else ["flag_rate"]
+        if is_sampled:
+            shown = ["flag_rate", *_RATES, "precision", "prevalence", "auc"]
         differ = bool(caveats(results, "different_texts", dataset=dataset))
-        views.append(SliceView(dataset, drawing, shown, metric_lines(rows), left_out, differ))
+        views.append(
+            SliceView(dataset, drawing, shown, metric_lines(rows), left_out, differ, is_sampled)
+        )
     return views

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from modaudit.report.figures import Drawing, new_figure, series_styles, tick_label
-from modaudit.report.lookup import Row, caveats, distinct, filled, parts
+from modaudit.report.lookup import Row, caveats, distinct, filled, parts, sampled
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
 
@@ -34,6 +34,7 @@ def build(results: Results) -> Section | None:
             {
                 "dataset": dataset,
                 "drawing": drawing,
+                "sampled": dataset in sampled(results),
                 "different_texts": bool(caveats(results, "different_texts", dataset=dataset)),
                 "advice": [line | {"title": _title(line)} for line in _lines(rows, "goal")],
                 "review": _lines(filled(results, "review_band", dataset=dataset)),

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from math import ceil, floor, log10
 
-import polars as pl
-
-from modaudit.report.lookup import Row, filled, metric_lines
+from modaudit.report.lookup import Row, filled, metric_lines, sampled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 from modaudit.wording import percent
@@ -27,9 +25,7 @@ def build(results: Results) -> Section | None:
 
 def samples(results: Results) -> list[Row]:
     """A view for each dataset whose figures come from a label sample."""
-    table = filled(results, "label_samples")
-    rows = [] if table is None else table.filter(pl.col("draws") + pl.col("strata") > 0).to_dicts()
-    return [_view(results, row) for row in rows]
+    return [_view(results, row) for row in sampled(results).values()]
 
 
 def _view(results: Results, sample: Row) -> Row:
@@ -55,13 +51,13 @@ def basis(sample: Row) -> str:
     """A row of `label_samples` in words."""
     sources = []
     if sample["draws"]:
-        sources.append(f"{sample['labelled'] - sample['given']:,} drawn with known chances")
+        sources.append(f"{sample['labelled'] - sample['given']:,} labels drawn with known chances")
     if sample["given"]:
         how = f"drawn in {sample['strata']:,} strata" if sample["strata"] else "given with the data"
-        sources.append(f"{sample['given']:,} {how}")
+        sources.append(f"{sample['given']:,} labels {how}")
     return (
-        f"Estimated for all {sample['texts']:,} texts from {sample['labelled']:,} labels "
-        f"({' and '.join(sources)}), of which {sample['hateful']:,} say hateful."
+        f"Estimated for all {sample['texts']:,} texts from {' and '.join(sources)}. "
+        f"Of those, {sample['hateful']:,} say hateful."
     )
 
 
@@ -96,7 +92,7 @@ def _rounded(value: float, how: Callable[[float], int]) -> int:
 def _agreement(row: Row) -> str | None:
     if not row["n"]:
         return None
-    found = f"The raters agree on {percent(row['observed'])} of the {row['n']:,} texts that several labelled"
+    found = f"The raters agree on {percent(row['observed'])} of {row['n']:,} shared texts"
     if row["kappa"] is not None:
         name = "Krippendorff's alpha" if "alpha" in row["statistic"] else "Cohen's kappa"
         found += f"; {name} is {row['kappa']:.2f} ({row['low']:.2f} to {row['high']:.2f})"

@@ -73,7 +73,8 @@ class LabelDesign:
         labels, texts = (
             sums(self.given_stratum, x.astype(float)) for x in (self.given, self.traffic.has_text)
         )
-        return np.nan_to_num(ratio(labels, texts))[self.given_stratum]
+        share: Floats = np.nan_to_num(ratio(labels, texts))[self.given_stratum]
+        return share
 
     @cached_property
     def chance(self) -> Floats:
@@ -108,26 +109,18 @@ class LabelDesign:
     def answered(self, moderator: str, sample: LabelSample | None = None) -> Answered:
         scores, sample = self.traffic.scores[moderator], sample or self.sample
         rows = self.traffic.decisions[moderator].answered & scores["evaluated"].to_numpy()
-        if not self.is_partial(moderator):
-            return Answered(sample, rows)
-        # Only the labelled texts are a known sample of the whole, so they stand in for it.
-        weight = np.zeros(len(rows))
-        weight[sample.labelled] = sample.expansion
-        alone = LabelSample(
-            weight,
-            sample.label,
-            sample.labelled.astype(float),
-            sample.stratum,
-            complete=False,
-            heaviest=float(weight.max()),
-        )
-        return Answered(alone, rows & sample.labelled)
+        if self.is_partial(moderator):
+            # Only the labelled texts are a known sample of the whole.
+            return Answered(sample.alone(), rows & sample.labelled)
+        return Answered(sample, rows)
 
     def is_partial(self, moderator: str) -> bool:
         """Whether the texts that it answered were chosen, such as the labelled ones alone."""
-        if self.traffic.is_unfinished(moderator):
-            return True
         absent = (self.traffic.scores[moderator]["status"] == Status.NOT_RECORDED).to_numpy()
+        return self.traffic.is_unfinished(moderator) or self.lacks_labels(absent)
+
+    def lacks_labels(self, absent: Flags) -> bool:
+        """Whether these texts have far fewer labels than their chances would give."""
         seen, expected = (self.label[absent] != UNLABELLED).sum(), self.chance[absent].sum()
         return bool(seen < expected / 2 and pdtr(seen, expected) < _CHANCE_OF_SO_FEW)
 

@@ -29,7 +29,7 @@ class Expected(NamedTuple):
 
 
 def expected(draw: NextDraw, count: int, wanted: float) -> Iterator[Expected]:
-    """For the whole and its largest slices, once `count` more texts and all drawn ones have labels."""
+    """For the whole and its largest slices, once all drawn texts and `count` more have labels."""
     traffic, plan = draw.traffic, _Plan.of(draw)
     largest = sorted(traffic.slices, key=lambda part: -len(part.rows))[:_MOST_SLICES]
     for part in (Slice("all", "all", np.arange(traffic.size)), *largest):

@@ -42,7 +42,7 @@ def aucs(
         unseen = np.nan_to_num(np.minimum(_UNSEEN_ROWS * passed.share.heaviest, 1))
         seen = sum(each.hateful_at(each.share.estimate) for each in (cells.flagged, passed))
         part = ratio(unseen * passed.unlabelled, seen + unseen * passed.unlabelled)
-        down = np.hypot(area.estimate - area.low, part * np.maximum(area.estimate - usual, 0))
+        down = np.maximum(area.estimate - area.low, part * (area.estimate - usual))
         return area._replace(low=np.maximum(area.estimate - down, 0))
 
     return SliceAucs(

@@ -77,6 +77,14 @@ class LabelSample:
             heaviest=self._heaviest / share,
         )
 
+    def alone(self) -> "LabelSample":
+        """The labelled rows in place of the population, for what is known of them only."""
+        weight, chance = np.zeros(len(self.weight)), self.labelled.astype(float)
+        weight[self.labelled] = self.expansion
+        return LabelSample(
+            weight, self.label, chance, self.stratum, complete=False, heaviest=float(weight.max())
+        )
+
     def cells(self, rows: Integers, code: Integers, count: int) -> Cells:
         """`code` gives each of the `rows` its cell, below `count`."""
         return self._finished(self._sums(rows, code, count))

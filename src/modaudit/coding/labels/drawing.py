@@ -1,0 +1,105 @@
+"""Adding a draw to a results folder's label sample."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from modaudit.coding.labels.store import add_draw
+from modaudit.coding.labels.summary import Labels, read_labels
+from modaudit.errors import InputError, listing, suggest
+from modaudit.results import Results
+from modaudit.sampling.labels.design import LabelDesign, sampled
+from modaudit.sampling.labels.draw import NextDraw
+from modaudit.sampling.labels.drawn import Drawn, match
+from modaudit.sampling.labels.traffic import Traffic
+from modaudit.stats.estimate import Floats
+
+_MOST_A_DRAW = 100_000
+
+
+class Drawing:
+    """The next draw from one dataset of a folder."""
+
+    def __init__(self, folder: Path, dataset: str | None) -> None:
+        self.folder = folder
+        self.results = results = scored_results(folder)
+        self.dataset = _chosen(results, dataset)
+        traffic = Traffic.of(results, self.dataset)
+        _check_answers(traffic, self.dataset)
+        labels = read_labels(folder)
+        self._draws = len(labels.draws) if labels else 0
+        drawn, taken = drawn_in(traffic.items, labels, self.dataset)
+        stratified = self.dataset in sampled(results, pl.col("strata") > 0)
+        self.design = design = LabelDesign(traffic, drawn, stratified)
+        self.next = NextDraw(
+            traffic,
+            design.label if stratified else drawn.label,
+            design.given_chance + (1 - design.given_chance) * taken,
+            design.given | (drawn.draw > 0),
+        )
+        if not self.next.available.any():
+            raise InputError(f'Every text of "{self.dataset}" has a label or is drawn already.')
+
+    def add(self, count: int, seed: int | None) -> None:
+        """Takes all that are left, if those are fewer."""
+        if count > _MOST_A_DRAW:
+            raise InputError(f"One draw takes at most {_MOST_A_DRAW:,} texts. Lower --n.")
+        seed = self.results.manifest.seed if seed is None else seed
+        # Its place among the dataset's draws counts too, so that one seed serves all of them.
+        random = np.random.default_rng([seed, int(np.count_nonzero(self.design.drawn.draw))])
+        chances, items = self.next.chances(count), self.next.traffic.items
+        add_draw(
+            self.folder,
+            self.dataset,
+            seed=seed,
+            chances=items.select("item_id", chance=pl.Series(chances, dtype=pl.Float32)),
+            texts=items["item_id", "text"][self.next.select(chances, count, random)],
+            after=self._draws,
+        )
+
+
+def drawn_in(items: pl.DataFrame, labels: Labels | None, dataset: str) -> tuple[Drawn, Floats]:
+    if labels is None:
+        return Drawn.nothing(items.height), np.zeros(items.height)
+    draws = [(each.number, each.chances) for each in labels.draws if each.dataset == dataset]
+    return match(items, draws, labels.texts.filter(dataset=dataset))
+
+
+def scored_results(folder: Path) -> Results:
+    results = Results.read(folder)
+    if results.manifest.public:
+        raise InputError(
+            f"{folder} was written with --public and holds no texts to label. Run the audit again "
+            "without --public; stored answers cost nothing."
+        )
+    if "metrics" not in results.tables:
+        raise InputError(
+            f'{folder} has no scores. Run the audit with the experiment "performance".'
+        )
+    return results
+
+
+def _chosen(results: Results, dataset: str | None) -> str:
+    names = results["scores"]["dataset"].unique(maintain_order=True).to_list()
+    if dataset is None:
+        lacking = results["items"].filter(pl.col("label").is_null())["dataset"].unique()
+        names = [name for name in names if name in lacking] or names[:1]
+        if len(names) > 1:
+            raise InputError(f"Name the dataset to draw from with --dataset: {listing(names)}.")
+        return str(names[0])
+    if dataset not in names:
+        raise InputError(
+            f'No moderator has scored a dataset "{dataset}". {suggest(dataset, names)}'
+        )
+    return dataset
+
+
+def _check_answers(traffic: Traffic, dataset: str) -> None:
+    if not any(each.answered.any() for each in traffic.decisions.values()):
+        raise InputError(f'No text of "{dataset}" has an answer yet. Finish the run first.')
+    if all(map(traffic.is_unfinished, traffic.scores)):
+        raise InputError(
+            f'Many texts of "{dataset}" were not asked about, so their labels would be wasted. '
+            "Finish the run, without `precision`. To pay for fewer texts, use `sample` instead."
+        )

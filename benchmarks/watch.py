@@ -3,6 +3,7 @@
 A week has ten channels of 2,000 posts, each with a score; no text is in two weeks. Flag rates and
 mean scores are tested overall and by channel. For speed, each series takes its twelve weeks at
 random from a pool of simulated weeks that `compare` has already reduced to their figures.
+Two weeks are simulated anew each time.
 Wobble is a fresh random change in each channel's true log odds in each week.
 """
 
@@ -13,16 +14,17 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from modaudit import decisions
 from modaudit.decisions.watch.figures import figures_of
-from tests.decisions.traffic import simulated
+from tests.decisions.traffic import audited, posts, simulated
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--trials", type=int, default=300)
-parser.add_argument("--pool", type=int, default=200)
-parser.add_argument("--parts", nargs="+", default=["null", "power", "two"])
+parser.add_argument("--trials", type=int, default=200)
+parser.add_argument("--pool", type=int, default=150)
+parser.add_argument("--parts", nargs="+", default=["null", "labels", "power", "two"])
 given = parser.parse_args()
 rng = np.random.default_rng(0)
 CHANGED = {"slice": "0", "metric": "flag_rate"}
@@ -32,9 +34,21 @@ def rates(base, factor=1):
     return np.array([base * factor] + [base] * 9)
 
 
+def labelled(rng, week, prevalence):
+    """A real run, with 150 labels drawn among the flagged posts and 150 among the others."""
+    hateful = rng.random(2000 * len(prevalence)) < np.repeat(prevalence, 2000)
+    score = expit(2.33 * hateful + rng.standard_normal(len(hateful)) - 1.8)  # an AUC of 0.95
+    rows = posts(week, dict.fromkeys(map(str, range(len(prevalence))), 0.5), 2000)
+    rows = rows.with_columns(score=score, label=hateful.astype(int), draw=rng.random(len(score)))
+    drawn = pl.col("draw").rank().over(pl.col("score") > 0.5) <= 150
+    rows = rows.with_columns(pl.when(drawn).then("label")).drop("draw")
+    return audited(week=rows, options={"label_strata": "m"})
+
+
 @cache
 def pool(base, factor, **traffic):
-    weeks = (simulated(rng, 0, rates(base, factor), **traffic) for _ in range(given.pool))
+    make = labelled if traffic.pop("labels", False) else simulated
+    weeks = (make(rng, 0, rates(base, factor), **traffic) for _ in range(given.pool))
     return [figures_of(week, "").with_columns(fresh=1.0) for week in weeks]
 
 
@@ -72,17 +86,19 @@ def power(base, doubled):
     )
 
 
-def two_folders(base):
+def two_folders(base, wobble=0.0):
     def trial():
         before, same, doubled = (
-            simulated(rng, week, rates(base, factor)) for week, factor in ((0, 1), (1, 1), (1, 2))
+            simulated(rng, week, rates(base, factor), wobble=wobble)
+            for week, factor in ((0, 1), (1, 1), (1, 2))
         )
         null, real = (decisions.compare(before, after)["changes"] for after in (same, doubled))
         return null["notable"].any(), real.filter(**CHANGED)["notable"].item()
 
     false, found = share(trial)
     print(
-        f"Two weeks at {base:.0%}: a false alarm in {false:.1%}, doubling found in {found:.1%}",
+        f"Two weeks at {base:.0%}, wobble {wobble}: a false alarm in {false:.1%}, "
+        f"doubling found in {found:.1%}",
         flush=True,
     )
 
@@ -94,6 +110,8 @@ if "null" in given.parts:
     for wobble in (0.05, 0.1, 0.2):
         false_alarms(f"wobble {wobble}", 0.06, wobble=wobble)
     false_alarms("heavy-tailed views", 0.06, views=True)
+if "labels" in given.parts:
+    false_alarms("hateful, 300 labels a week", 0.02, labels=True)
 if "power" in given.parts:
     for base in (0.06, 0.03, 0.02):
         for doubled in (1, 6):
@@ -101,3 +119,4 @@ if "power" in given.parts:
 if "two" in given.parts:
     for base in (0.06, 0.03):
         two_folders(base)
+    two_folders(0.06, wobble=0.05)

@@ -147,7 +147,7 @@ def test_a_shift_in_the_mix_and_a_new_channel_are_named():
     assert "mix of channel values explains" in change_sentences(tables["changes"])[0]
     assert '"new" is new' in said(tables) and '"old" is gone' in said(tables)
     new = tables["changes"].filter(slice="new", **RATE)
-    assert new["estimate", "note"].row(0) == (None, "No text in the earlier audit.")
+    assert new["estimate", "note"].row(0) == (None, "Not in the earlier audit.")
 
 
 def test_a_spam_wave_is_no_alarm_and_hides_none(calm):
@@ -177,6 +177,12 @@ def test_an_outage_is_not_a_quiet_week(calm):
     assert note.startswith("Missing answers could explain this")
 
 
+def test_a_week_without_answers_is_no_change_in_the_moderator(calm):
+    dead = audited(d=posts(2, CALM).with_columns(score=pl.lit(None, pl.Float64)))
+    tables = decisions.compare(calm, dead)
+    assert "all" in notable(tables, "missing") and "moderator changed" not in said(tables)
+
+
 def test_a_slight_change_in_many_posts_is_not_notable():
     rng = np.random.default_rng(0)
     weeks = [simulated(rng, n, np.array([rate]), 60_000) for n, rate in enumerate((0.2, 0.215))]
@@ -204,6 +210,20 @@ def test_a_label_sample_gets_the_chance_between_weeks(calm):
     wald = stats.norm.ppf(0.975) * np.sqrt((0.02 * 0.98 + 0.03 * 0.97) / 1500)
     assert (row["high"] - row["low"]) / 2 == pytest.approx(wald, rel=0.1)
     assert not row["notable"]
+
+
+def test_error_rates_are_the_audits_own_and_an_early_stop_is_no_change(audit, comments):
+    before = audit()
+    later = comments.with_columns(text="later " + pl.col("text"))
+    changes = decisions.compare(before, audit(rows=later))["changes"]
+    for metric in ("fpr", "fnr", "precision"):
+        where = {"slice_by": "group", "metric": metric}
+        own = before["metrics"].filter(**where)["estimate"]
+        assert changes.filter(**where)["before"].to_list() == own.to_list()
+    stopped = decisions.compare(before, audit(rows=later, precision=0.1))["changes"]
+    assert stopped.filter(slice="all", **RATE)["n_after"].item() < 1600
+    assert not stopped["notable"].any()
+    assert not stopped.filter(metric="precision")["estimate"].count()
 
 
 def test_public_results_are_compared_by_their_metrics(calm):

@@ -70,8 +70,8 @@ def flip_sentence(changes: pl.DataFrame) -> str:
     if not is_paired(changes):
         missing = f" Left out for lack of an answer: {row['missing']:,}." * bool(row["missing"])
         return (
-            f"The texts differ, so {row['n_before']:,} earlier ones are compared as a whole with "
-            f"{row['n_after']:,} later ones.{missing}"
+            f"The texts differ, so the audits are compared as wholes: {row['n_before']:,} texts "
+            f"before and {row['n_after']:,} after.{missing}"
         )
     if not row["n"]:
         return "No text has both answers."
@@ -120,7 +120,8 @@ def small_changes_sentence(changes: pl.DataFrame) -> str | None:
         return None
     count = "One small change is" if small.height == 1 else f"{small.height:,} small changes are"
     first = change_sentence(ranked(small).row(0, named=True))
-    return f"{count} beyond chance, but within the ordinary wobble of traffic. {first}"
+    example = f"{', such as this' * (small.height > 1)}: {first[0].lower()}{first[1:]}"
+    return f"{count} beyond chance but within the ordinary wobble of traffic{example}"
 
 
 def ranked(changes: pl.DataFrame) -> pl.DataFrame:

@@ -73,7 +73,10 @@ def unseen_sentence(trends: pl.DataFrame, latest: str) -> str:
     """For one moderator on one dataset: how large a rise the latest audit could have missed."""
     last = trends.filter(audit=latest)
     if last.height and last["new_texts"].max() == 0:
-        return "Each audit is compared with the one before, text by text, on the same texts."
+        return (
+            "Each audit is compared with the one before on the same texts. To see how large a "
+            "change could have gone unseen, compare two of them."
+        )
     rates = last.drop_nulls("detectable").filter(pl.col("metric").is_in(list(_RATES)))
     limits = [
         f"{_RATES[row['metric']]} {_rise(row)}" for row in rates.filter(slice_by="all").to_dicts()

@@ -15,7 +15,7 @@ from modaudit.results import Manifest, Results
 from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, provided
 from modaudit.stats.transport import flag_chances
 
-_DECIDING = ("name", "kind", "threshold", "categories", "model that answered", "model", "version")
+_MODEL, _RULE = ("kind", "model that answered", "model", "version"), ("threshold", "categories")
 _ENOUGH_SCORES, _ENOUGH_TEXTS, _ENOUGH_FLAGGED = 20, 100, 10
 _BENCHMARK = "audit a fixed set of texts, such as a benchmark, beside the traffic each time"
 
@@ -49,10 +49,19 @@ class Evidence:
         matched: bool,
     ) -> Self:
         old, new = before.moderators[was], after.moderators[name]
+        given = [
+            [side.settings.get("moderators", {}).get(own, {}).get(key) for key in _RULE]
+            for side, own in ((before, was), (after, name))
+        ]
+        # A dataset without any answer has the rule of a moderator without scores.
+        outage = given[0] == given[1] and not all(
+            rule.categories for record in (old, new) for rule in record.rules.values()
+        )
+        deciding = _MODEL if outage else (*_MODEL, *_RULE)
         settings = [
             f"{each.what} was {each.before}, and is now {each.after}"
             for each in setting_differences(before, after, {name: was}, datasets)
-            if each.subject == f"moderator {name}" and each.what in _DECIDING
+            if each.subject == f"moderator {name}" and each.what in deciding
             if each.before and each.after and each.before != each.after
             if matched or before.public == after.public
         ]

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from modaudit.decisions.rows import ALL, Row
-from modaudit.decisions.watch.figures import DISTINCT, MISSING
+from modaudit.decisions.watch.figures import DISTINCT, FROM_LABELS, MISSING
 from modaudit.sampling.slices import GROUP, slicing
 from modaudit.wording import percent
 
 LEAST_MISSING = 0.02  # a smaller change in the share without an answer is no news
 _BY_MISSING = "Missing answers could explain this"
+_BY_LABELS = "That is a change in the traffic or in its labelling, whatever the moderator did."
 _MUCH_MISSING = 0.05
 _WAVE, _ENOUGH_TEXTS = 0.05, 30
 _MOST_NAMED = 3
@@ -20,6 +21,8 @@ def explanation(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str |
     """For a change in one moderator's figures on one dataset, given all of those on each side."""
     if change["metric"] == MISSING:
         return None
+    if change["metric"] == "prevalence":
+        return _BY_LABELS
     where = {key: change[key] for key in ("slice_by", "slice")}
     lost = [side.filter(**where)["lost"].first() for side in (before, after)]
     lost_before, lost_after = (own if isinstance(own, float) else 0.0 for own in lost)
@@ -28,7 +31,9 @@ def explanation(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str |
     thinner, other = (
         change[key] for key in ("after", "before")[:: 1 if lost_after > lost_before else -1]
     )
-    if extra > 0.001 and thinner * (1 - extra) <= other <= thinner * (1 - extra) + extra:
+    within = thinner * (1 - extra) <= other <= thinner * (1 - extra) + extra
+    # They may also be most of the hateful or the flagged texts.
+    if (extra > 0.001 and within) or (extra >= LEAST_MISSING and change["metric"] in FROM_LABELS):
         return (
             f"{_BY_MISSING}: their share goes from {percent(lost_before)} to {percent(lost_after)}."
         )
@@ -38,8 +43,9 @@ def explanation(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str |
 
 
 def needs_cause(change: Row) -> bool:
-    """Whether the moderator or the traffic must be behind a change, and not a lack of answers."""
-    return change["metric"] != MISSING and not (change["note"] or "").startswith(_BY_MISSING)
+    """Whether the moderator or the traffic is behind a change, and its note does not say which."""
+    explained = (change["note"] or "").startswith((_BY_MISSING, _BY_LABELS))
+    return change["metric"] != MISSING and not explained
 
 
 def _mix(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str | None:
@@ -68,6 +74,8 @@ def remarks(before: pl.DataFrame | None, after: pl.DataFrame, name: str) -> Iter
             f"In {name}, {percent(whole['lost'])} of the texts have no answer. Its figures "
             "describe the answered ones only."
         )
+    if whole["weight"] is None:
+        yield f"In {name}, which is public, mean scores and your own slices cannot be tested."
     copies = whole["copies"] or 0
     if copies >= max(_ENOUGH_TEXTS, _WAVE * whole["n"]):
         instead = " The flag rate of distinct texts is not swayed by it."

@@ -163,18 +163,17 @@ def _from_labels(results: Results, figures: pl.DataFrame) -> pl.DataFrame:
     metric, dataset, manifest = pl.col("metric"), pl.col("dataset"), results.manifest
     # Folders of the first method did not yet leave such figures blank.
     picked = list(picked_labels(results)) if manifest.method_version < 2 else []
-    balanced = [name for name, record in manifest.datasets.items() if record.balance]
+    samples = results.tables.get("label_samples")
+    drawn = dataset.is_in([] if samples is None else samples["dataset"].to_list())
     table = _from_metrics(results, *FROM_LABELS).filter(
         ~dataset.is_in(picked),
-        ~(dataset.is_in(balanced) & (metric == "precision")),  # not the texts' own precision
+        drawn | (metric != "precision") | ~dataset.is_in(_rebalanced(results)),
         pl.col("up").is_not_null().any().over(*NAMES, "metric"),
     )
     texts = figures.filter(metric="flag_rate").select(*SLICE, "lost", flagged="estimate", size="up")
     table = table.join(texts, on=SLICE, maintain_order="left")
 
     # A label sample's interval is about that week's own texts, which are a draw as well.
-    samples = results.tables.get("label_samples")
-    drawn = dataset.is_in([] if samples is None else samples["dataset"].to_list())
     hateful = pl.col("estimate").filter(metric == "prevalence").first().over(SLICE)
     hateful = hateful.fill_null(pl.col("flagged"))
     among = {"fpr": 1 - hateful, "fnr": hateful, "precision": pl.col("flagged")}
@@ -184,3 +183,20 @@ def _from_labels(results: Results, figures: pl.DataFrame) -> pl.DataFrame:
         (1 / (1 / pl.col(side) + chance)).alias(side) for side in ("down", "up")
     )
     return table.drop("flagged", "size")
+
+
+def _rebalanced(results: Results) -> list[str]:
+    """The datasets whose classes are weighted or asked about unequally.
+
+    Precision is then not the texts' own, or looks certain when a few benign texts stand for many.
+    """
+    manifest = results.manifest
+    names = [
+        name
+        for name, record in manifest.datasets.items()
+        if record.balance or manifest.settings.get("datasets", {}).get(name, {}).get("sample")
+    ]
+    if "answers" in results.tables:
+        stopped = results["answers"].filter(pl.col("not_needed") + pl.col("not_asked") > 0)
+        names.extend(stopped["dataset"])
+    return names

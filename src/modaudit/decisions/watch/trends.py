@@ -205,6 +205,11 @@ def _remarks(series: Series) -> Iterator[Row]:
             where = dict(zip(NAMES, names, strict=True)) | {"audit": audit, "kind": "data"}
             if names in present:
                 said = list(remarks(earlier.get(names), present[names], audit))
+                if earlier and names not in earlier:
+                    said.append(
+                        f"It is new in {audit}, and is compared with nothing before. To follow "
+                        "traffic, give each audit its own week alone."
+                    )
             else:
                 said = [f"It was not audited in {audit}."]
             yield from (where | {"sentence": sentence} for sentence in said)

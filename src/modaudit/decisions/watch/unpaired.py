@@ -12,7 +12,7 @@ from modaudit.stats.unpaired import Shares, change
 
 WOBBLE = 0.05  # of the log odds, between ordinary weeks; for a rare event, 5% of its rate
 _WOBBLES_APART = 4
-_MOST_ALIKE = 0.9
+_MOST_ALIKE = 0.75  # beyond this, too few texts differ for the test to keep its level
 _KEYS = ["slice_by", "slice", "metric"]
 
 
@@ -38,7 +38,7 @@ def unpaired_changes(
         large = abs(logit(new.share) - logit(old.share)) >= _WOBBLES_APART * wobble
     large &= (both["metric"] != MISSING).to_numpy() | (abs(figure.estimate) >= LEAST_MISSING)
 
-    absent = "No text in the {} audit."
+    absent = "Not in the {} audit."
     note = pl.coalesce(
         pl.when(pl.col(f"n{side}").count().over("slice_by", "slice") == 0).then(
             pl.lit(absent.format(name))

@@ -208,3 +208,15 @@ def test_an_exempt_group_hides_no_gap_between_the_others():
     verdict = modaudit.check(results, rules={"max": {"fpr_gap": 0.05}, "exempt": ["g0"]})
     failed = verdict.table.filter(outcome="fail")
     assert failed["group", "estimate"].rows() == [(None, approx(0.22))]
+
+
+@pytest.mark.parametrize("saving", [{"precision": 0.05}, {"dataset": {"sample": 300}}])
+def test_precision_allows_for_the_benign_texts_that_were_not_asked_about(saving):
+    rows = posts(20_000, hateful=0.05, apart=4.0)
+    true, covered = rows.filter(pl.col("score") > 0.5)["label"].mean(), []
+    for seed in range(10):
+        results = audit(rows, seed=seed, **saving)
+        row = figure(results, "precision")
+        covered.append(row["low"] <= true <= row["high"])
+        assert results.language_accuracy.filter(metric="precision")["low"][0] <= row["low"]
+    assert sum(covered) >= 9

@@ -10,16 +10,14 @@ from modaudit.coding.labels import Labels, agreement
 from modaudit.coding.labels.drawing import drawn_in
 from modaudit.decisions.sampled_advice import advise_on_sample
 from modaudit.decisions.settings import ThresholdSettings
+from modaudit.experiments import registry
 from modaudit.experiments.base import Tables
-from modaudit.experiments.performance.sampled import measure_sample
 from modaudit.results import Results
 from modaudit.results.tables import LABEL_SAMPLES, LABELS
 from modaudit.sampling.labels.design import LabelDesign, designs_of
-from modaudit.sampling.labels.drawn import EVIDENCE, Drawn
+from modaudit.sampling.labels.drawn import DRAWS, EVIDENCE, VOTES, Drawn
 from modaudit.stats.confusion import HATEFUL, UNLABELLED
 
-# With `EVIDENCE`, all that the figures need of the labels. They hold no text, name or note.
-DRAWS, VOTES = "label_draws", "label_votes"
 LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
 
 _FIGURE = ["moderator", "dataset", "slice_by", "slice", "metric"]
@@ -40,7 +38,9 @@ def label_evidence(items: Mapping[str, pl.DataFrame], labels: Labels | None) -> 
             own, count = texts.join(keys, on=keys.columns, how="semi"), keys["draw"].n_unique()
         used.append(own)
         unused = texts["label"].count() - own["label"].count()
-        draws.append({"dataset": dataset, "draws": count, "unused": unused})
+        draws.append(
+            {"dataset": dataset, "draws": count, "unused": unused, "last": texts["draw"].max()}
+        )
     text = ["dataset", "draw", "item_id"]
     votes = labels.ratings.join(pl.concat(used), on=text, how="semi", maintain_order="left").select(
         "dataset",
@@ -57,7 +57,7 @@ def label_tables(results: Results, stratified: Collection[str]) -> Tables:
     if "metrics" not in results.tables:
         return {}
     designs, draws = designs_of(results, stratified), results.evidence.get(DRAWS)
-    counts = {} if draws is None else {row["dataset"]: row for row in draws.to_dicts()}
+    counts = {} if draws is None else {row["dataset"]: row for row in draws.drop("last").to_dicts()}
     if not (designs or counts):
         return {}
     for name, design in designs.items():
@@ -87,22 +87,17 @@ def label_tables(results: Results, stratified: Collection[str]) -> Tables:
 
 
 def _figures(results: Results, dataset: str, design: LabelDesign) -> list[tuple[str, pl.DataFrame]]:
-    manifest, found = results.manifest, []
+    manifest = results.manifest
+    found: list[tuple[str, pl.DataFrame]] = []
     settings = ThresholdSettings.parse(manifest.settings["thresholds"], where="thresholds")
     for moderator in design.traffic.scores:
         names, rule = (
             {"moderator": moderator, "dataset": dataset},
             manifest.moderators[moderator].rules[dataset],
         )
-        found += [*measure_sample(design, moderator, dataset).items()]
         found += advise_on_sample(design, names, rule, settings, manifest.seed).items()
-    if "shared_metrics" in results.tables:
-        compared = results["shared_metrics"].filter(dataset=dataset)["moderator"].unique().sort()
-        shared = np.all([design.answered(name).rows for name in compared], axis=0)
-        for name in compared:
-            found.append(
-                ("shared_metrics", measure_sample(design, name, dataset, shared)["metrics"])
-            )
+    for experiment in registry.chosen(manifest.settings["experiments"]):
+        found += experiment.from_label_sample(results, dataset, design)
     return found
 
 

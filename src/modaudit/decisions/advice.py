@@ -56,6 +56,8 @@ def advise(
         rule = results.manifest.moderators[moderator].rules.get(dataset)
         in_use = rule.threshold if rule and isinstance(rule.threshold, float) else None
         found = _advise(rows, shares, settings, in_use)
+        if settings.prevalence is None and "language_accuracy" in found:
+            _widen_precision(found["language_accuracy"], results, moderator, dataset)
         if dataset in picked:
             found = {"threshold_advice": [no_advice(f"No advice: {PICKED}.")]}
         names = {"moderator": moderator, "dataset": dataset}
@@ -69,6 +71,21 @@ def advise(
             ]
     tables = {table.name: table.frame(lines[table.name]) for table in TABLES}
     return tables | {"threshold_curve": pl.concat(swept, rechunk=True)}
+
+
+def _widen_precision(lines: list[Row], results: Results, moderator: str, dataset: str) -> None:
+    """As in `metrics`, whose interval allows for texts that were sampled by label."""
+    if "metrics" not in results.tables or results.manifest.datasets[dataset].balance:
+        return
+    own = results["metrics"].filter(moderator=moderator, dataset=dataset, metric="precision")
+    own = own.filter(pl.col("slice_by").is_in([ALL, "language"])).drop_nulls("low")
+    bounds = {name: ends for name, *ends in own["slice", "low", "high"].rows()}
+    only = len({line["language"] for line in lines}) == 1
+    for line in lines:
+        if line["metric"] == "precision" and (
+            ends := bounds.get(ALL if only else line["language"])
+        ):
+            line["low"], line["high"] = min(line["low"], ends[0]), max(line["high"], ends[1])
 
 
 def _audited(

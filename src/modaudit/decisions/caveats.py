@@ -144,7 +144,7 @@ def _error_rates(
         why = "its labelled texts are not a random sample"
     elif not overall["accuracy"]["n"]:
         why = (
-            "no text has both a label and an answer"
+            "no labelled text has an answer"
             if overall["accuracy"]["missing"]
             else "it has no labels"
         )

@@ -1,6 +1,7 @@
 """The threshold that best meets a goal on some rows."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from modaudit.stats.cutoffs import SurvivalFunction, cutoffs
 from modaudit.stats.estimate import Flags, Floats
 
 FEWEST_ROWS = 10  # of a class, to choose a threshold on or to count as a group
-_MOST_CUTOFFS = 2000
+MOST_CUTOFFS = 2000
 _ROUNDING = 1e-12
 
 
@@ -27,13 +28,25 @@ def survival(rows: pl.DataFrame, column: str = "score") -> SurvivalFunction:
 
 
 class Chooser:
-    """Holds the error rates of `rows`, which have scores and both labels, at every threshold."""
+    """Holds the error rates at every threshold: overall, and in the groups that count."""
 
-    def __init__(self, rows: pl.DataFrame) -> None:
-        self._benign, self._hateful = rows.filter(BENIGN), rows.filter(HATEFUL)
-        self._cuts = cutoffs(rows["score"].to_numpy(), _MOST_CUTOFFS)
-        self._fpr = survival(self._benign).above(self._cuts)
-        self._fnr = 1 - survival(self._hateful).above(self._cuts)
+    def __init__(self, cuts: Floats, rates: Mapping[str, Sequence[Floats]]) -> None:
+        """`rates` has "fpr" and "fnr". The first curve of each is the overall one."""
+        self._cuts, self._fpr, self._fnr = cuts, rates["fpr"][0], rates["fnr"][0]
+        self._worst = {metric: np.max(curves, axis=0) for metric, curves in rates.items()}
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> Self:
+        """From rows that have scores and both labels."""
+        cuts, rates = cutoffs(rows["score"].to_numpy(), MOST_CUTOFFS), {}
+        for metric, label in (("fpr", BENIGN), ("fnr", HATEFUL)):
+            own = rows.filter(label).select("score", "weight", "groups")
+            groups = [
+                part for part in split_by(own, "groups").values() if part.height >= FEWEST_ROWS
+            ]
+            flagged = [survival(part).above(cuts) for part in (own, *groups)]
+            rates[metric] = [share if metric == "fpr" else 1 - share for share in flagged]
+        return cls(cuts, rates)
 
     def choices(self, settings: ThresholdSettings, prevalence: float) -> list[Choice]:
         chosen = [Choice("balanced", None, self._cheapest(self._fpr + self._fnr))]
@@ -57,17 +70,7 @@ class Chooser:
 
     def _capped(self, metric: str, cap: float) -> Choice:
         """The fewest errors of the other kind that keep this one within the cap in every group."""
-        rows, overall, other = (
-            (self._benign, self._fpr, self._fnr)
-            if metric == "fpr"
-            else (self._hateful, self._fnr, self._fpr)
-        )
-        worst = overall
-        for members in split_by(rows.select("score", "weight", "groups"), "groups").values():
-            if members.height < FEWEST_ROWS:
-                continue
-            flagged = survival(members).above(self._cuts)
-            worst = np.maximum(worst, flagged if metric == "fpr" else 1 - flagged)
+        worst, other = self._worst[metric], self._fnr if metric == "fpr" else self._fpr
         goal = f"max_group_{metric}"
         if not (allowed := worst <= cap + _ROUNDING).any():
             return Choice(goal, cap, None, "No threshold meets the cap: too many texts score 0.")

@@ -12,7 +12,7 @@ from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import GROUP, LANGUAGE
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.estimate import Integers
-from modaudit.stats.selection import selection_p
+from modaudit.stats.selection import selection_p, uneven_p
 from modaudit.wording import percent
 
 PICKED = "the labelled texts are not a random sample of the dataset"
@@ -21,7 +21,6 @@ _FALSE_ALARMS = 0.005  # for a dataset whose labels were drawn at random
 _BANDS = 3  # of the scores within each decision
 _FEW_UNLABELLED = 0.1  # up to this share, only the overall decisions are looked at
 _MOST_SLICES = 50
-_MOST_STRATA = 20
 _MOST_LANGUAGES = 5  # the smaller ones count as one
 
 
@@ -36,11 +35,11 @@ def picked_labels(results: Results) -> dict[str, str]:
     mixed = (label.is_null().any() & label.is_not_null().any()).over("dataset")
     # Beside a draw, a dataset's own labels count for their own texts alone, however picked.
     drawn = pl.col("dataset").is_in(sampled(results, pl.col("draws") > 0))
-    items = results["items"].drop("text", "weight").filter(mixed, ~drawn)
+    items = results["items"].drop("text").filter(mixed, ~drawn)
     return {
         str(dataset): evidence
         for (dataset,), part in items.partition_by("dataset", as_dict=True).items()
-        if (evidence := _evidence_by_stratum(part, results["scores"].filter(dataset=dataset)))
+        if (evidence := _evidence(part, results["scores"].filter(dataset=dataset)))
     }
 
 
@@ -66,39 +65,63 @@ def withhold(tables: Mapping[str, pl.DataFrame], datasets: list[str]) -> dict[st
     return changed
 
 
-def _evidence_by_stratum(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
-    """With `label_strata`, the labels must be random within each of them."""
-    if LABEL_STRATUM not in items.columns or not items[LABEL_STRATUM].count():
-        return _evidence(items, scores)
-    strata = [
-        part
-        for part in items.partition_by(LABEL_STRATUM, maintain_order=True)
-        if 0 < part["label"].count() < part.height
-    ]
-    strata = sorted(strata, key=lambda part: -part["label"].count())[:_MOST_STRATA]
-    for part in strata:
-        if evidence := _evidence(part, scores, _FALSE_ALARMS / len(strata)):
-            return f"within one of its label_strata, {evidence}"
-    return None
+def _uneven_strata(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
+    """With `label_strata`, the labelled texts of each must be like its others."""
+
+    def above(column: str, share: float) -> pl.Expr:
+        return pl.col(column) > pl.col(column).quantile(share).over(LABEL_STRATUM)
+
+    largest = items["language"].value_counts().sort("count", "language", descending=True)
+    own = {
+        f'in the language "{name}"': pl.col("language") == name
+        for name in largest["language"][:_MOST_LANGUAGES]
+    }
+    rows = items.select(LABEL_STRATUM, "language", labelled=pl.col("label").is_not_null())
+    marks = rows.select(**own)
+    for answers in scores.partition_by("moderator", maintain_order=True):
+        name, scored = answers["moderator"][0], rows.hstack(answers["score", "flagged", "weight"])
+        kinds = {
+            f'that "{name}" flags': pl.col("flagged"),
+            f'that "{name}" scores in the upper half': above("score", 0.5),
+            f'that "{name}" scores highest': above("score", 0.9),
+        }
+        marks = marks.hstack(scored.select(**kinds))
+    if items["weight"].n_unique() > 1:
+        marks = marks.hstack(items.select(above("weight", 0.9).alias("with the most weight")))
+    found = []
+    for mark in marks:
+        counts = (
+            rows.with_columns(mark=mark)
+            .drop_nulls("mark")
+            .group_by(LABEL_STRATUM)
+            .agg(
+                hits=(pl.col("mark") & pl.col("labelled")).sum(),
+                labels=pl.col("labelled").sum(),
+                share=pl.col("mark").mean(),
+            )
+        )
+        p = uneven_p(*(counts[column].to_numpy() for column in ("hits", "labels", "share")))
+        found.append((p * marks.width, mark.name))
+    p, which = min(found)
+    sentence = f"within its label_strata, texts {which} have more or fewer labels than their share"
+    return sentence if p < _FALSE_ALARMS else None
 
 
-def _evidence(
-    items: pl.DataFrame, scores: pl.DataFrame, alarms: float = _FALSE_ALARMS
-) -> str | None:
+def _evidence(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
+    if LABEL_STRATUM in items.columns and items[LABEL_STRATUM].count():
+        return _uneven_strata(items, scores)
     moderators = scores.drop_nulls("flagged").partition_by("moderator", maintain_order=True)
     found = []
     for answers in moderators:
-        rows = items.join(
+        rows = items.drop("weight").join(
             answers.select("item_id", "score", "flagged", "weight"),
             on="item_id",
             maintain_order="left",
         )
-        if rows.is_empty():
-            continue
         p, sentence = _strongest(rows, answers["moderator"][0])
         found.append((p * len(moderators), sentence))
     p, sentence = min(found, default=(1.0, ""))
-    return sentence if p < alarms else None
+    return sentence if p < _FALSE_ALARMS else None
 
 
 def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:

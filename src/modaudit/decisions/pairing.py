@@ -5,13 +5,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from modaudit.decisions.changes import side_by_side
+from modaudit.decisions.changes import BOTH_ANSWERED, SAMPLE_ROW, side_by_side
 from modaudit.decisions.label_selection import PICKED, picked_labels
 from modaudit.decisions.rows import answers_of, described_items
 from modaudit.errors import InputError
 from modaudit.results import Manifest, Results
+from modaudit.sampling.labels.design import designs_of
+from modaudit.stats.confusion import UNLABELLED
+from modaudit.stats.survey.sample import LabelSample
 
 # A dataset's file hashes say more than where it lay, and who may see it changes no figure.
 _IMMATERIAL = ("path", "send_to")
@@ -57,6 +61,7 @@ class Pair:
     dataset: str
     rows: pl.DataFrame
     dropped: pl.DataFrame  # items of the earlier audit alone
+    sample: LabelSample | None = None  # where the labels come from one
 
 
 class Pairing:
@@ -74,6 +79,7 @@ class Pairing:
         self._before, self._after = before, after
         self.picked = picked_labels(after)  # these datasets' labels count in no rate
         self._items = described_items(before), described_items(after, self.picked)
+        self._designs = designs_of(before), designs_of(after)
         moderators = [_names(side["scores"]["moderator"]) for side in (before, after)]
         datasets = [_names(items["dataset"]) for items in self._items]
         self.moderators = counterparts(moderators[0], moderators[1])
@@ -104,7 +110,33 @@ class Pairing:
                     dataset=pl.lit(dataset), item_id="later_id"
                 )
                 dropped = old.join(ids, on="item_id", how="anti")
-                yield Pair(moderator, dataset, side_by_side(renamed, new), dropped)
+                rows, sample = self._with_sample(side_by_side(renamed, new), dataset)
+                yield Pair(moderator, dataset, rows, dropped, sample)
+
+    def _with_sample(
+        self, rows: pl.DataFrame, dataset: str
+    ) -> tuple[pl.DataFrame, LabelSample | None]:
+        """The later audit's label sample or, where that has no labels at all, the earlier one's."""
+        ids = rows["item_id"]
+        if (design := self._designs[1].get(dataset)) is None and not rows["given_label"].count():
+            design = self._designs[0].get(self.datasets[dataset])
+            later = rows.select(later_id="item_id")
+            ids = later.join(self._ids[dataset], on="later_id", how="left", maintain_order="left")[
+                "item_id"
+            ]
+        if design is None:
+            return rows, None
+        places = design.traffic.items.select("item_id").with_row_index()
+        at = (
+            ids.to_frame()
+            .join(places, on="item_id", how="left", maintain_order="left")["index"]
+            .cast(pl.Int64)
+        )
+        label = pl.Series(design.label[at]).replace(UNLABELLED, None).cast(pl.Int8)
+        rows = rows.with_columns(at.alias(SAMPLE_ROW), label=label, given_label=label)
+        answered = np.zeros(design.traffic.size, dtype=bool)
+        answered[rows.filter(BOTH_ANSWERED)[SAMPLE_ROW]] = True
+        return rows, design.within(answered)
 
     def _matched_ids(self, old_name: str, name: str) -> pl.DataFrame:
         """Each earlier `item_id` with its `later_id`: by id and text, or else by text alone."""

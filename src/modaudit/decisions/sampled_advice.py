@@ -163,9 +163,7 @@ class _Judge:
         return self.answered.rows & ~np.isnan(self.design.traffic.decisions[self.moderator].score)
 
     def _prevalence(self, rows: Integers | None = None) -> float | None:
-        figure = self.design.everything.decided(self.design.traffic.any_flagged, rows).figure(
-            "prevalence"
-        )
+        figure = self.design.prevalence(rows).figure("prevalence")
         return figure.estimate.item() if figure.supported.item() else None
 
     def _missing(self, rows: Integers | None) -> int:

@@ -12,6 +12,7 @@ from modaudit.identity import Lexicon
 from modaudit.results import Results
 from modaudit.results.schema import Table
 from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.labels.design import LabelDesign
 from modaudit.sampling.slices import SliceProvider
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
@@ -104,6 +105,13 @@ class Experiment:
     def claim(row: Mapping[str, Any], titles: Mapping[str, str]) -> str:
         """A finding in words, to follow "In DATASET, MODERATOR". `titles` name the variations."""
         raise NotImplementedError
+
+    @staticmethod
+    def from_label_sample(
+        results: Results, dataset: str, design: LabelDesign
+    ) -> list[tuple[str, pl.DataFrame]]:
+        """Rows by table, in place of the dataset's own. Runs again when labels come."""
+        return []
 
     def plan(self, task: Task, dry_run: DryRun) -> Planned:
         """What `run` would ask. `dry_run` is the task's scorer."""

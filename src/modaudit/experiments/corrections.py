@@ -94,6 +94,7 @@ _TEST = (*_SLICE, "kind", "label")
 
 _metric, _slice_by = pl.col("metric"), pl.col("slice_by")
 _is_gap = _metric.str.ends_with("_gap")
+_is_prevalence = _metric.str.starts_with("prevalence")
 
 CORRECTIONS: dict[int, list[Correction]] = {
     2: [
@@ -125,8 +126,12 @@ CORRECTIONS: dict[int, list[Correction]] = {
         NewTables(had=FIRST_TABLES),
     ],
     3: [
-        NewRows(table, _SLICE, _metric.is_in(["prevalence", "prevalence_passed"]))
-        for table in ("metrics", "shared_metrics")
+        NewRows("metrics", _SLICE, _is_prevalence),
+        NewRows("shared_metrics", _SLICE, _is_prevalence),
+        Changed("metrics", _INTERVAL, _metric.is_in(["precision", "f1"])),
+        Changed("shared_metrics", _INTERVAL, _metric.is_in(["precision", "f1"])),
+        Changed("language_accuracy", _INTERVAL, _metric == "precision"),
+        Changed("caveats", ["sentence"], pl.col("kind") == "picked_labels"),
     ],
 }
 

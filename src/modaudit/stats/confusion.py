@@ -1,6 +1,7 @@
 """Figures of the confusion matrix, from a tally of outcomes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -24,8 +25,11 @@ def error_rate(tally: Tally, label: int) -> Rates:
     return tally.rate([FN], [TP]) if label == HATEFUL else tally.rate([FP], [TN])
 
 
-def figures(tally: Tally, *, balance: bool) -> dict[str, Estimates]:
-    """With `balance`, each slice's two classes weigh the same."""
+def figures(tally: Tally, *, balance: bool, by_label: bool = False) -> dict[str, Estimates]:
+    """With `balance`, each slice's two classes weigh the same.
+
+    `by_label` says that the rows were sampled within each label, at rates of their own.
+    """
     tpr, fpr = flag_rate(tally, [HATEFUL]), flag_rate(tally, [BENIGN])
     found = {"tpr": tpr.interval(), "fpr": fpr.interval()}
     found["fnr"] = found["tpr"].complement()
@@ -41,12 +45,29 @@ def figures(tally: Tally, *, balance: bool) -> dict[str, Estimates]:
     both = (tpr.rows > 0) & (fpr.rows > 0)
     jaccard = tally.rate([TP], [FP, FN]).interval()
     prevalence = tally.rate([TP, FN], [TN, FP])
+    precision = tally.rate([TP], [FP]).interval()
+    harmonic = Estimates(*(2 * share / (1 + share) for share in jaccard))
+    if by_label:
+        # The flagged rows alone do not show the heavy benign ones that might have been among them.
+        hateful = prevalence.share
+        precision = _either(precision, _propagate(partial(_precision, hateful), [tpr, fpr], tally))
+        harmonic = _either(harmonic, _propagate(partial(f1, hateful=hateful), [tpr, fpr], tally))
     return found | {
         "accuracy": tally.rate([TP, TN], [FP, FN]).interval(),
-        "precision": tally.rate([TP], [FP]).interval().only(both),
-        "f1": Estimates(*(2 * share / (1 + share) for share in jaccard)).only(both),
+        "precision": precision.only(both),
+        "f1": harmonic.only(both),
         "f1_weighted": _propagate(f1_weighted, [tpr, fpr, prevalence], tally),
     }
+
+
+def _precision(hateful: Floats, tpr: Floats, fpr: Floats) -> Floats:
+    return ratio(hateful * tpr, hateful * tpr + (1 - hateful) * fpr)
+
+
+def _either(first: Estimates, second: Estimates) -> Estimates:
+    """The first estimate, with an interval that holds both."""
+    low, high = np.fmin(first.low, second.low), np.fmax(first.high, second.high)
+    return Estimates(first.estimate, low, high).only(~np.isnan(first.estimate))
 
 
 def f1(tpr: Floats, fpr: Floats, hateful: Floats | float = 0.5) -> Floats:

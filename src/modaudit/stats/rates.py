@@ -31,7 +31,7 @@ _PSEUDO_ROWS = 4
 _LOST_IN_ROUNDING = 1e-8
 
 
-def exact_interval(share: ArrayLike, size: ArrayLike, level: float = LEVEL) -> Estimates:
+def exact_interval(share: ArrayLike, size: ArrayLike, level: float | Floats = LEVEL) -> Estimates:
     """The Clopper-Pearson interval of a share of `size` rows, which need not be whole."""
     shares, sizes = np.asarray(share, dtype=np.float64), np.asarray(size, dtype=np.float64)
     hits, others = shares * sizes, (1 - shares) * sizes

@@ -8,6 +8,7 @@ true size (post-stratification). How far they change says whether that matters.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import bdtr
 
 from modaudit.stats import gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS, UNLABELLED
@@ -47,6 +48,18 @@ def selection_p(
     classes = np.eye(2 * bands, dtype=bool)[: 2 * bands if bands > 1 else 1]
     p = np.nan_to_num([differ(chosen) for chosen in classes], nan=1).min(axis=0) * len(classes)
     return np.where(matters, np.minimum(p, 1), 1)
+
+
+def uneven_p(hits: Integers, labels: Integers, share: Floats) -> float:
+    """Against labels drawn at random within each stratum; 1 where the difference is small.
+
+    Of a stratum's `labels`, `hits` are on the `share` of its texts that have some mark.
+    """
+    hits, labels = hits.astype(np.int64), labels.astype(np.int64)
+    tails = np.minimum(bdtr(hits, labels, share), bdtr(labels - hits, labels, 1 - share))
+    odds = np.array([hits * (1 - share), (labels - hits) * share])
+    matters = odds.max(axis=0) > _MOST_ODDS_RATIO * odds.min(axis=0)
+    return float(2 * np.count_nonzero(labels) * tails[matters].min()) if matters.any() else 1.0
 
 
 def _matters(tally: Tally, codes: Integers) -> Flags:

@@ -39,7 +39,7 @@ def data_of(results: Results, lexicon: Lexicon) -> AuditData:
         name: Corpus(
             name=name,
             rows=results["items"].filter(dataset=name).select(*CORPUS_SCHEMA, FURTHER_COLUMNS),
-            **record.model_dump(include={"kind", "balance", "templated", "style"}),
+            **record.model_dump(include={"kind", "balance", "templated", "style", "dropped"}),
         )
         for name, record in manifest.datasets.items()
     }

@@ -25,15 +25,15 @@ class Drawing:
         self.folder = folder
         self.results = results = scored_results(folder)
         self.dataset = _chosen(results, dataset)
-        traffic = Traffic.of(results, self.dataset)
-        _check_answers(traffic, self.dataset)
         labels = read_labels(folder)
         self._draws = len(labels.draws) if labels else 0
-        drawn, taken = drawn_in(traffic.items, labels, self.dataset)
+        drawn, taken = drawn_in(results["items"].filter(dataset=self.dataset), labels, self.dataset)
+        traffic = Traffic.of(results, self.dataset, drawn.empty)
         stratified = self.dataset in sampled(results, pl.col("strata") > 0)
         self.design = design = LabelDesign(traffic, drawn, stratified)
+        _check_answers(design.auxiliary, self.dataset)
         self.next = NextDraw(
-            traffic,
+            design.auxiliary,
             design.label if stratified else drawn.label,
             design.given_chance + (1 - design.given_chance) * taken,
             design.given | (drawn.draw > 0),
@@ -61,7 +61,7 @@ class Drawing:
 
 def drawn_in(items: pl.DataFrame, labels: Labels | None, dataset: str) -> tuple[Drawn, Floats]:
     if labels is None:
-        return Drawn.nothing(items.height), np.zeros(items.height)
+        return match(items, [], pl.DataFrame(schema={"item_id": pl.String, "text": pl.String}))
     draws = [(each.number, each.chances) for each in labels.draws if each.dataset == dataset]
     return match(items, draws, labels.texts.filter(dataset=dataset))
 
@@ -97,9 +97,7 @@ def _chosen(results: Results, dataset: str | None) -> str:
 
 def _check_answers(traffic: Traffic, dataset: str) -> None:
     if not any(each.answered.any() for each in traffic.decisions.values()):
-        raise InputError(f'No text of "{dataset}" has an answer yet. Finish the run first.')
-    if all(map(traffic.is_unfinished, traffic.scores)):
         raise InputError(
-            f'Many texts of "{dataset}" were not asked about, so their labels would be wasted. '
-            "Finish the run, without `precision`. To pay for fewer texts, use `sample` instead."
+            f'A draw needs a moderator that was asked about all texts of "{dataset}". Finish the '
+            "run, without `precision`. To pay for fewer texts, use `sample` instead."
         )

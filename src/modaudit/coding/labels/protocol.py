@@ -10,8 +10,9 @@ import polars as pl
 from modaudit import limits
 from modaudit.coding.labels.store import Kind, Label, LabelStore, Text, open_store
 from modaudit.errors import InputError, listing, suggest
-from modaudit.results.layout import MANIFEST_FILE, table_files
+from modaudit.results.layout import MANIFEST_FILE, evidence_file, table_files
 from modaudit.results.tables import LABELS
+from modaudit.sampling.labels.drawn import DRAWS
 from modaudit.tabular.guards import reading
 
 _OVERLAP = "0.2"
@@ -176,12 +177,13 @@ def _tidy(name: str) -> str:
 
 def _in_use(folder: Path, texts: list[Text]) -> list[Text]:
     """Without those that the audit has lost. Its table says nothing of draws after its last."""
-    path = folder / table_files(LABELS.name)[0]
+    path, seen = folder / table_files(LABELS.name)[0], folder / evidence_file(DRAWS)
     try:
+        known = pl.read_parquet(seen.read_bytes())["last"].to_list() if seen.exists() else []
         listed = set(pl.read_parquet(path.read_bytes()).select("draw", "dataset", "item_id").rows())
     except FileNotFoundError:
         return texts
     except (OSError, pl.exceptions.PolarsError):
         raise InputError(f"Cannot read {path}. Run the audit again; the labels are safe.") from None
-    last = max((draw or 0 for draw, _, _ in listed), default=0)
+    last = max([0, *known, *(draw or 0 for draw, _, _ in listed)])
     return [t for t in texts if t.draw > last or (t.draw, t.dataset, t.item_id) in listed]

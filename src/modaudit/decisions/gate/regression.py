@@ -6,13 +6,14 @@ from enum import Enum, auto
 
 import polars as pl
 
-from modaudit.decisions.changes import BOTH_ANSWERED, moved, rate_change, slices
+from modaudit.decisions.changes import BOTH_ANSWERED, TOO_FEW_LABELS, moved, rate_change, slices
 from modaudit.decisions.gate.claims import ADD_OR_EXEMPT, Claim, too_many_missing
 from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.pairing import Pair, Pairing
 from modaudit.decisions.rows import ALL, AMONG, NOUNS
 from modaudit.results import Results
 from modaudit.stats.paired import PairedChange
+from modaudit.stats.survey.change import SampledChange
 
 # Answers that all match are taken to show the same moderator, once they cover this many texts
 # or this many different scores. Otherwise a small group could never pass, not even against itself.
@@ -90,17 +91,20 @@ def _claims(rule: Claim, pair: Pair, answers: _Answers, most_missing: float) -> 
         return
     metrics = [] if labels else ["flag_rate"]
     for label, metric in enumerate(("fpr", "fnr") if labels else ()):
-        if label in labels:
+        if label in labels or pair.sample:
             metrics.append(metric)
         else:
             note = f"The dataset has no {NOUNS[metric]}."
             yield replace(rule, metric=metric, settled="skipped", note=note)
     for slice_by, name, members in slices(rows):
         for metric in metrics:
-            change, missing = rate_change(members, metric)
+            change, missing = rate_change(members, metric, pair.sample)
             group = None if slice_by == ALL else name
             claim = replace(rule, group=group, metric=metric, evidence=change, missing=missing)
-            claim = replace(claim, missing_share=_missing_weight(members, metric))
+            claim = replace(
+                claim,
+                missing_share=_missing_weight(members, "flag_rate" if pair.sample else metric),
+            )
             complete = claim.missing_share <= most_missing and not too_many_missing(
                 change.n if change else 0, missing, most_missing
             )
@@ -118,7 +122,9 @@ def _missing_weight(rows: pl.DataFrame, metric: str) -> float:
 
 def _note(claim: Claim, pair: Pair, answers: _Answers) -> str:
     notes = []
-    if not isinstance(change := claim.evidence, PairedChange):
+    if pair.sample and not claim.evidence:
+        notes.append(f"{TOO_FEW_LABELS} Draw more, or list the group under exempt.")
+    elif not isinstance(change := claim.evidence, PairedChange | SampledChange):
         nouns = NOUNS[claim.metric]
         lacking = f"No {nouns} have an answer in both runs."
         notes.append(lacking if claim.missing else f"The group has no {nouns}. {ADD_OR_EXEMPT}")

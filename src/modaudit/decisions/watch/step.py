@@ -10,6 +10,7 @@ from modaudit.decisions.pairing import (
     HASHES,
     LEFT_OUT,
     Difference,
+    Pair,
     Pairing,
     counterparts,
     has_scores,
@@ -66,7 +67,7 @@ class Step:
         pairing = Pairing(before, after, self.datasets)
         for pair in pairing.pairs():
             texts = _texts(before, pairing.datasets[pair.dataset]), _texts(after, pair.dataset)
-            shared = self.shared[pair.moderator, pair.dataset] = _shared(pair.rows, *texts)
+            shared = self.shared[pair.moderator, pair.dataset] = _shared(pair, *texts)
             if pair.moderator in self.evidence:
                 self.evidence[pair.moderator].add(pair.rows, shared.lines)
             if shared.paired and with_flips:
@@ -103,13 +104,15 @@ def _texts(results: Results, dataset: str) -> pl.DataFrame:
     return texts.collect()
 
 
-def _shared(rows: pl.DataFrame, earlier: pl.DataFrame, later: pl.DataFrame) -> Shared:
+def _shared(pair: Pair, earlier: pl.DataFrame, later: pl.DataFrame) -> Shared:
     count = later.join(earlier, on="text", how="semi").height
     if not count:
         return Shared()
     unpaired = later.height - count >= _ENOUGH_TEXTS or 2 * count < later.height
     overlap = count >= max(_ENOUGH_TEXTS, _OVERLAP * min(earlier.height, later.height))
-    lines = changes(rows, scores=all(rows[f"score_{s}"].count() for s in ("before", "after")))
+    rows = pair.rows
+    scores = all(rows[f"score_{side}"].count() for side in ("before", "after"))
+    lines = changes(rows, scores=scores, sample=pair.sample)
     shared = Shared(count / later.height, overlap or not unpaired, unpaired, lines)
     if overlap and unpaired:
         alike = slices(rows.filter(BOTH_ANSWERED, ~moved()), LANGUAGE, VARIATION, *provided(rows))

@@ -7,6 +7,7 @@ import polars as pl
 
 from modaudit.experiments.base import Experiment, Tables, Task
 from modaudit.experiments.performance.metrics import measure
+from modaudit.experiments.performance.sampled import sample_tables
 from modaudit.experiments.performance.shared import on_shared_texts
 from modaudit.results.tables import (
     COMPARISONS,
@@ -44,6 +45,7 @@ class Performance(Experiment):
     by_default = needs_scores = True
     sends_texts = needs_texts = False
     claim = staticmethod(_claim)
+    from_label_sample = staticmethod(sample_tables)
 
     def run(self, task: Task) -> Tables:
         return measure(task.scored)

@@ -18,6 +18,7 @@ from modaudit.sampling.slices import (
     INTERSECTION_ROWS,
     Slice,
 )
+from modaudit.sampling.subsample import NOT_DRAWN
 from modaudit.stats import Ranking, confusion, gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
 from modaudit.stats.estimate import Flags, Floats
@@ -68,6 +69,10 @@ class _Evaluation:
         self.layout = layout = Layout(rows)
         self.comparisons: list[pl.DataFrame] = []
         self._balance, self._templated = corpus.balance, corpus.templated
+        is_whole = (
+            rows["status"].is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value]).not_().all()
+        )
+        self._by_label = NOT_DRAWN in corpus.dropped or not is_whole
         self._missing = rows["status"].is_in([status.value for status in MISSING]).to_numpy()
         # Those that were asked also stand for the rows that a stopped run did not reach.
         self._weight = design.weight * (rows["status"] != Status.NOT_ASKED).to_numpy()
@@ -119,7 +124,7 @@ class _Evaluation:
         rows = [part.rows for part in slices]
         tally = Tally.of(self._data, rows)
         output = MetricRows(slices, self._counts(slices, self.answered), tally)
-        figures = confusion.figures(tally, balance=self._balance)
+        figures = confusion.figures(tally, balance=self._balance, by_label=self._by_label)
         flagged = tally.rate([confusion.TP], [confusion.FP])
         for name, labels in _LABELS_OF.items():
             n, clusters = (flagged.rows, flagged.clusters) if name == "precision" else (None, None)

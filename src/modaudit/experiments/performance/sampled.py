@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from modaudit.experiments.performance.contrasts import JOINT_LEVEL
 from modaudit.experiments.performance.families import Family, families
 from modaudit.experiments.performance.metric_rows import widest_note
+from modaudit.results import Results
 from modaudit.results.schema import Table
 from modaudit.results.tables import COMPARISONS, COUNTS, METRICS
 from modaudit.sampling.labels.design import Answered, LabelDesign
@@ -30,13 +31,31 @@ _ERRORS = (("fpr", "over"), ("fnr", "under"))
 _FEWEST_TO_TEST = 5  # labels. A test that cannot succeed only makes the others' correction harsher
 
 
+def sample_tables(
+    results: Results, dataset: str, design: LabelDesign
+) -> list[tuple[str, pl.DataFrame]]:
+    found = [
+        table
+        for name in design.traffic.scores
+        for table in measure_sample(design, name, dataset).items()
+    ]
+    if "shared_metrics" in results.tables:
+        compared = results["shared_metrics"].filter(dataset=dataset)["moderator"].unique().sort()
+        shared = np.all([design.answered(name).rows for name in compared], axis=0)
+        for name in compared:
+            found.append(
+                ("shared_metrics", measure_sample(design, name, dataset, shared)["metrics"])
+            )
+    return found
+
+
 def measure_sample(
     design: LabelDesign, moderator: str, dataset: str, shared: Flags | None = None
 ) -> dict[str, pl.DataFrame]:
     """With `shared`, the overall figures alone, on those texts."""
     answered = design.answered(moderator)
     if shared is not None:
-        answered = answered._replace(rows=answered.rows & shared)
+        answered = Answered(design.within(shared), answered.rows & shared)
     layout = Layout(design.traffic.items)
     evaluation = _Evaluation(design, moderator, answered)
     evaluation.overall(layout)
@@ -121,14 +140,14 @@ class _Evaluation:
         decided = own.decided(flagged)
         self._figures(own, decided)
         has_labels = decided.labels.sum(axis=1) > 0
-        others = Decided.joined(
-            [
-                self.answered.decided(
-                    flagged, _outside(family.among, part.rows) if used else part.rows
-                )
-                for part, used in zip(family.slices, has_labels, strict=True)
-            ]
-        )
+        parts, texts = [], []
+        for part, used in zip(family.slices, has_labels, strict=True):
+            rest = _outside(family.among, part.rows) if used else part.rows
+            parts.append(self.answered.decided(flagged, rest))
+            texts.append([self.design.traffic.independent(rows) for rows in (part.rows, rest)])
+        others = Decided.joined(parts)
+        hateful = np.array([side.figure("prevalence").estimate for side in (decided, others)])
+        sizes = {"fpr": np.transpose(texts) * (1 - hateful), "fnr": np.transpose(texts) * hateful}
         plain, why = f"against {family.against}", f"too few labels among {family.against}"
         joint = []
         for name, kind in _ERRORS:
@@ -147,7 +166,7 @@ class _Evaluation:
                 kind=pl.lit(kind),
                 reference=second.estimate,
                 effect=gap.estimate,
-                p=difference_p(first, second),
+                p=difference_p(first, second, sizes[name]),
                 matched=False,
                 against=pl.lit(family.against),
                 size=gap.estimate,
@@ -163,11 +182,11 @@ class _Evaluation:
         design, traffic = self.design, self.design.traffic
         for name in _METRICS:
             self._add_figure(own, name, decided.figure(name), name)
-        if design.is_partial(self.moderator):
+        if self.answered.sample is not design.sample:  # its answers are on chosen texts
             self._add_figure(own, "flag_rate", decided.figure("flag_rate"), "flag_rate")
         every = _Slices(own.slices, design, design.everything)
-        prevalence = every.decided(traffic.any_flagged).figure("prevalence")
-        self._add_figure(every, "prevalence", prevalence, "prevalence")
+        prevalence = Decided.joined([design.prevalence(part.rows) for part in own.slices])
+        self._add_figure(every, "prevalence", prevalence.figure("prevalence"), "prevalence")
         verdicts = Decisions.of(traffic.scores[self.moderator], "verdict")
         if verdicts.answered.any():
             given = self.answered._replace(rows=self.answered.rows & verdicts.answered)

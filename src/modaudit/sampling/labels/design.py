@@ -1,7 +1,7 @@
 """All of a dataset's labels with their chances: its own, and those of the folder's draws."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -78,12 +78,21 @@ class LabelDesign:
 
     @cached_property
     def chance(self) -> Floats:
-        either: Floats = self.given_chance + (1 - self.given_chance) * self.drawn.chance
-        return either.round(12).clip(max=1) * self.traffic.has_text
+        either = self.given_chance + (1 - self.given_chance) * self.drawn.chance
+        return np.where(self.traffic.has_text, either.round(12).clip(max=1), 0)
+
+    @cached_property
+    def auxiliary(self) -> Traffic:
+        """With the moderators whose answers may help: those that did not follow from the labels."""
+        scores = {m: own for m, own in self.traffic.scores.items() if not self.is_partial(m)}
+        is_all = len(scores) == len(self.traffic.scores)
+        return self.traffic if is_all else replace(self.traffic, scores=scores)
 
     @cached_property
     def stratum(self) -> Integers:
-        return post_strata(self.traffic, self.given_stratum, self.chance, self.label != UNLABELLED)
+        return post_strata(
+            self.auxiliary, self.given_stratum, self.chance, self.label != UNLABELLED
+        )
 
     @cached_property
     def sample(self) -> LabelSample:
@@ -102,6 +111,9 @@ class LabelDesign:
         """All texts, answered or not. Their prevalence is the same for every moderator."""
         return Answered(self.sample, self.traffic.has_text)
 
+    def prevalence(self, rows: Integers | None = None) -> Decided:
+        return self.everything.decided(self.auxiliary.any_flagged, rows)
+
     def missing(self, answered: Answered) -> Flags:
         """Drawn texts without a label, and labelled ones without an answer."""
         return self.pending | (self.sample.labelled & ~answered.rows)
@@ -109,17 +121,21 @@ class LabelDesign:
     def answered(self, moderator: str, sample: LabelSample | None = None) -> Answered:
         scores, sample = self.traffic.scores[moderator], sample or self.sample
         rows = self.traffic.decisions[moderator].answered & scores["evaluated"].to_numpy()
-        if self.is_partial(moderator):
+        if moderator not in self.auxiliary.scores:
             # Only the labelled texts are a known sample of the whole.
             return Answered(sample.alone(), rows & sample.labelled)
         return Answered(sample, rows)
 
+    def within(self, rows: Flags) -> LabelSample:
+        """The sample for figures on these texts, which may have been chosen for their labels."""
+        return self.sample.alone() if self._lacks_labels(~rows) else self.sample
+
     def is_partial(self, moderator: str) -> bool:
         """Whether the texts that it answered were chosen, such as the labelled ones alone."""
         absent = (self.traffic.scores[moderator]["status"] == Status.NOT_RECORDED).to_numpy()
-        return self.traffic.is_unfinished(moderator) or self.lacks_labels(absent)
+        return self.traffic.is_unfinished(moderator) or self._lacks_labels(absent)
 
-    def lacks_labels(self, absent: Flags) -> bool:
+    def _lacks_labels(self, absent: Flags) -> bool:
         """Whether these texts have far fewer labels than their chances would give."""
         seen, expected = (self.label[absent] != UNLABELLED).sum(), self.chance[absent].sum()
         return bool(seen < expected / 2 and pdtr(seen, expected) < _CHANCE_OF_SO_FEW)
@@ -135,15 +151,14 @@ def designs_of(
     """By dataset. `stratified` are those whose `label_strata` hold, if the tables do not say."""
     if stratified is None:
         stratified = sampled(results, pl.col("strata") > 0)
-    evidence = results.evidence.get(EVIDENCE)
+    evidence = results.evidence.get(EVIDENCE, Drawn.nothing(0).evidence(""))
     found = {}
     for name, record in results.manifest.datasets.items():
-        own = None if evidence is None else evidence.filter(dataset=name)
-        drawn = Drawn.read(own) if own is not None and own.height else None
-        if (drawn or name in stratified) and (traffic := Traffic.of(results, name)).scores:
-            found[name] = LabelDesign(
-                traffic, drawn or Drawn.nothing(record.rows), name in stratified
-            )
+        own = evidence.filter(dataset=name)
+        if own.height or name in stratified:
+            drawn = Drawn.read(own) if own.height else Drawn.nothing(record.rows)
+            if (traffic := Traffic.of(results, name, drawn.empty)).scores:
+                found[name] = LabelDesign(traffic, drawn, name in stratified)
     return found
 
 

@@ -113,7 +113,7 @@ def pivotal(chances: Floats, count: int, random: np.random.Generator) -> Integer
 
     One falls in each unit of the summed chances. An entry that straddles two is never taken twice.
     """
-    if count <= 0:
+    if count <= 0 or not len(chances):
         return np.zeros(0, dtype=np.int64)
     ends = np.cumsum(chances)
     ends *= count / ends[-1]

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from modaudit.stats.confusion import UNLABELLED
-from modaudit.stats.estimate import Floats, Integers
+from modaudit.stats.estimate import Flags, Floats, Integers
 
+# A results folder's evidence: all that its figures need of the labels, and no text, name or note.
 EVIDENCE = "label_sample"  # a row for each item of a dataset that has draws, in their order
+DRAWS = "label_draws"  # a row a dataset
+VOTES = "label_votes"  # a row a rating
 
 
 @dataclass(frozen=True)
@@ -19,19 +22,22 @@ class Drawn:
     draw: Integers  # the number of the draw that took it; 0: none
     label: Integers  # from the raters
     chance: Floats  # of having got a label that way
+    empty: Flags
 
     @classmethod
     def nothing(cls, size: int) -> "Drawn":
-        return cls(np.zeros(size, dtype=np.int64), np.full(size, UNLABELLED), np.zeros(size))
+        none = np.zeros(size, dtype=np.int64)
+        return cls(none, np.full(size, UNLABELLED), np.zeros(size), none.astype(bool))
 
     @classmethod
     def read(cls, evidence: pl.DataFrame) -> "Drawn":
         draw, label = (evidence[name].to_numpy().astype(np.int64) for name in ("draw", "label"))
-        return cls(draw, label, evidence["chance"].to_numpy())
+        return cls(draw, label, evidence["chance"].to_numpy(), evidence["empty"].to_numpy())
 
     def evidence(self, dataset: str) -> pl.DataFrame:
         columns = pl.DataFrame(
-            vars(self), {"draw": pl.Int32, "label": pl.Int8, "chance": pl.Float64}
+            vars(self),
+            {"draw": pl.Int32, "label": pl.Int8, "chance": pl.Float64, "empty": pl.Boolean},
         )
         return columns.select(pl.lit(dataset).alias("dataset"), pl.all())
 
@@ -45,7 +51,7 @@ def match(
     """
     found, taken = Drawn.nothing(items.height), np.zeros(items.height)
     draw, label, labelled = found.draw, found.label, found.chance
-    ids = items["item_id"]
+    found.empty[:], ids = items["text"] == "", items["item_id"]
     rows = pl.DataFrame({"item_id": ids, "row": np.arange(items.height)})
     texts = texts.join(rows.filter(ids.is_in(texts["item_id"].implode())), on="item_id")
     now = items[texts["row"]]

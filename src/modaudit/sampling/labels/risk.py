@@ -8,14 +8,16 @@ from modaudit.sampling.labels.traffic import Traffic
 from modaudit.stats.confusion import HATEFUL, UNLABELLED
 from modaudit.stats.estimate import Floats, Integers
 
-# Before any label: hate is as common as flags are, the scores rank it with an AUC near 0.9, and
+# Before any label: hate is as common as flags are, the scores rank it with an AUC near 0.95, and
 # a part of it scores like any other text.
 _PREVALENCE_RANGE = (0.005, 0.4)
-_SLOPE = 2.0
-_HIDDEN = 0.1
+_SLOPE = 2.3
+_HIDDEN = 0.05
+# An upper bound on the hate that stays up is as wide as the least likely texts are heavy.
+_LEAST = 0.2  # of the mean
 _MOST = 0.9  # the highest scores can be wrong too
 # How far the labels may move each of these: the standard deviations of normal priors.
-_LEVEL_DOUBT, _SLOPE_DOUBT, _FLAG_DOUBT, _HIDDEN_DOUBT = 1.5, 0.7, 0.7, 0.8
+_LEVEL_DOUBT, _SLOPE_DOUBT, _FLAG_DOUBT, _HIDDEN_DOUBT = 1.5, 0.7, 0.7, 1.0
 _PRIOR_ROWS = 20_000
 
 
@@ -47,7 +49,8 @@ def risk(traffic: Traffic, label: Integers) -> Floats:
     found = predicted(features, minimize(loss, prior).x if len(known) else prior)
     # Nothing is known of a text that no moderator answered.
     answered = np.any([each.answered for each in decisions], axis=0)
-    return np.where(answered, found, found[answered].mean()).clip(max=_MOST)
+    usual = found[answered].mean()
+    return np.where(answered, found, usual).clip(_LEAST * usual, _MOST)
 
 
 def _level(linear: Floats, mean: float) -> float:

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from modaudit.results import Results
 from modaudit.sampling.slices import GROUP, LANGUAGE, Slice, provided
 from modaudit.sampling.subsample import NOT_DRAWN
-from modaudit.stats.estimate import Flags, Floats, Integers
+from modaudit.stats.estimate import Flags, Floats, Integers, ratio
 from modaudit.status import Status
 
 _UNASKED = [Status.NOT_ASKED.value, Status.NOT_NEEDED.value]
@@ -44,17 +44,21 @@ class Decisions(NamedTuple):
 class Traffic:
     items: pl.DataFrame
     scores: dict[str, pl.DataFrame]  # by moderator, in the order of `items`
+    has_text: Flags  # an empty text that has no answer cannot be labelled, and is in no figure
     weighted: bool = False  # by a column of the user's, such as views
     complete: bool = True  # false if `sample` left rows out
 
     @classmethod
-    def of(cls, results: Results, dataset: str) -> "Traffic":
+    def of(cls, results: Results, dataset: str, empty: Flags | None = None) -> "Traffic":
+        """A bundle may hold no texts, so its label sample says which were `empty`."""
         record = results.manifest.datasets[dataset]
         items = results["items"].filter(dataset=dataset)
         scores = results["scores"].filter(dataset=dataset)
         names = scores["moderator"].unique(maintain_order=True)
         by_moderator = {name: scores.filter(moderator=name) for name in names}
-        return cls(items, by_moderator, record.weighted, NOT_DRAWN not in record.dropped)
+        answered = np.any([own["flagged"].is_not_null() for own in by_moderator.values()], axis=0)
+        has_text = answered | ~(np.zeros(items.height, dtype=bool) if empty is None else empty)
+        return cls(items, by_moderator, has_text, record.weighted, NOT_DRAWN not in record.dropped)
 
     @property
     def size(self) -> int:
@@ -70,12 +74,14 @@ class Traffic:
     def weight(self) -> Floats:
         return self.items["weight"].to_numpy()
 
+    def independent(self, rows: Integers) -> float:
+        """How many equal, independent texts these are worth, with a cluster counted as one."""
+        weight = self.weight[rows]
+        return float(ratio(weight.sum() ** 2, weight @ self._cluster_weight[rows]))
+
     @cached_property
-    def has_text(self) -> Flags:
-        """An empty text cannot be labelled, and is in no figure."""
-        empty = [(scores["status"] == Status.EMPTY).to_numpy() for scores in self.scores.values()]
-        found: Flags = ~np.any(empty, axis=0)
-        return found
+    def _cluster_weight(self) -> Floats:
+        return self.items.select(pl.col("weight").sum().over("cluster")).to_series().to_numpy()
 
     @cached_property
     def decisions(self) -> dict[str, Decisions]:
@@ -84,7 +90,8 @@ class Traffic:
     @cached_property
     def normal_scores(self) -> Floats:
         """A column a moderator."""
-        return np.column_stack([each.normal_score for each in self.decisions.values()])
+        columns = [each.normal_score for each in self.decisions.values()]
+        return np.reshape(columns, (len(columns), self.size)).T
 
     @cached_property
     def pattern(self) -> Integers:
@@ -97,7 +104,9 @@ class Traffic:
 
     @cached_property
     def any_flagged(self) -> Flags:
-        found: Flags = np.any([each.flagged for each in self.decisions.values()], axis=0)
+        found = np.zeros(self.size, dtype=bool)
+        for each in self.decisions.values():
+            found |= each.flagged
         return found
 
     @cached_property

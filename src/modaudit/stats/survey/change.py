@@ -9,13 +9,12 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from modaudit.stats.estimate import Estimate, Flags, Floats, Integers, ratio
-from modaudit.stats.survey.figures import Decided
+from modaudit.stats.survey.figures import FARTHEST_Z, Decided
 from modaudit.stats.survey.reasons import counted
 from modaudit.stats.survey.sample import LabelSample
 from modaudit.stats.survey.shares import Cells
 
 _NEWLY_FLAGGED = np.array([0, 1, -1, 0])  # for the cells: neither, the later, the earlier, both
-_FARTHEST_Z = 8.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class SampledChange:
 
     @property
     def p(self) -> float:
-        """Two-sided, against no change."""
+        """Two-sided, against no change. As in McNemar's test, a few flips are not enough."""
         side = -1 if self.estimate > 0 else 1
 
         def beyond_zero(z: float) -> float:
@@ -57,8 +56,12 @@ class SampledChange:
 
         if beyond_zero(0) >= 0:
             return 1.0
-        z = _FARTHEST_Z if beyond_zero(_FARTHEST_Z) < 0 else brentq(beyond_zero, 0, _FARTHEST_Z)
-        return float(2 * ndtr(-z))
+        z = FARTHEST_Z if beyond_zero(FARTHEST_Z) < 0 else brentq(beyond_zero, 0, FARTHEST_Z)
+        hateful = self.cells.hateful_at(self.cells.share.estimate)
+        among = hateful if self.metric == "fnr" else self.cells.total - hateful
+        flips = np.nan_to_num(ratio(among, self.cells.total) * self.cells.squares)[1:3].sum()
+        by_chance = np.nan_to_num(ratio(abs(self.estimate) * among.sum(), flips**0.5))
+        return float(2 * ndtr(-min(z, by_chance)))
 
     def summary(self) -> Estimate:
         return Estimate(self.estimate, self.low(), self.high(), self.n, p=self.p)

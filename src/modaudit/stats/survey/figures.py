@@ -10,11 +10,12 @@ from scipy.special import ndtr, ndtri
 
 from modaudit.stats import confusion, gaps
 from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats, ratio
+from modaudit.stats.rates import exact_interval
 from modaudit.stats.survey.shares import Cells, flagged_share
 
 _ANGLES = np.linspace(0, np.pi / 2, 9)[:, None]
 _MOST_UNREACHED = 0.05  # of a cell. The bounds allow for less than that
-_FARTHEST_Z = 8.0
+FARTHEST_Z = 7.0
 
 
 class Matrix(NamedTuple):
@@ -175,12 +176,26 @@ class Figure:
         return np.array([np.fmax.reduce(side * np.array(moves), initial=0) for side in (-1, 1)])
 
 
-def difference_p(first: Figure, second: Figure) -> Floats:
-    """Two-sided: the level at which the interval of first minus second just leaves out zero."""
-    inside, outside = np.zeros_like(first.estimate), np.full_like(first.estimate, _FARTHEST_Z)
+def difference_p(first: Figure, second: Figure, sizes: Floats) -> Floats:
+    """Two-sided: the level at which the interval of first minus second just leaves out zero.
+
+    Two rates differ a little by the chance of which texts were written, even with all of them
+    labelled. So the test also allows for that, given the independent texts behind each rate.
+    """
+
+    def at(figure: Figure, size: Floats, z: Floats) -> Estimates:
+        rate, low, high = figure.at(z)
+        written = exact_interval(rate, size, 2 * ndtr(z) - 1)
+        down, up = (
+            np.hypot(rate - low, rate - written.low),
+            np.hypot(high - rate, written.high - rate),
+        )
+        return Estimates(rate, rate - down, rate + up)
+
+    inside, outside = np.zeros_like(first.estimate), np.full_like(first.estimate, FARTHEST_Z)
     for _ in range(16):
         z = (inside + outside) / 2
-        gap = gaps.difference(first.at(z), second.at(z))
+        gap = gaps.difference(at(first, sizes[0], z), at(second, sizes[1], z))
         apart = (gap.low > 0) | (gap.high < 0)
         inside, outside = np.where(apart, z, inside), np.where(apart, outside, z)
     return np.where(first.supported & second.supported, 2 * ndtr(-inside), np.nan)

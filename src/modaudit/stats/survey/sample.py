@@ -1,6 +1,6 @@
 """A population with labels on some rows, and the hateful share of any cell of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -87,7 +87,8 @@ class LabelSample:
 
     def cells(self, rows: Integers, code: Integers, count: int) -> Cells:
         """`code` gives each of the `rows` its cell, below `count`."""
-        return self._finished(self._sums(rows, code, count))
+        squares = sums(code, self.weight[rows] ** 2, count)
+        return replace(self._finished(self._sums(rows, code, count)), squares=squares)
 
     def split(self, rows: Integers, above: Integers, thresholds: int) -> tuple[Cells, Cells]:
         """The flagged and the passed rows at each of some ascending thresholds.

@@ -8,6 +8,10 @@ from scipy.special import betaincinv, ndtr
 
 from modaudit.stats.estimate import Flags, Floats, ratio
 
+# At this, the worst case, where all hate is among the heaviest rows, is still covered 95% of the
+# time. Where weights are near equal, their mean is more, and counts instead.
+_OF_THE_HEAVIEST = 0.8
+
 
 @dataclass(frozen=True)
 class Share:
@@ -26,7 +30,7 @@ class Share:
         has met no hate among its heavy rows still allows for it. For equal weights and a large
         population, this is the exact binomial bound.
         """
-        share, step = self.estimate, self.heaviest
+        share, step = self.estimate, np.fmax(_OF_THE_HEAVIEST * self.heaviest, self.squares)
         mean = (share + step * upper) / (1 + step)
         variance = self.variance + (mean - share) ** 2 * self.squares + (step * (upper - mean)) ** 2
         size = ratio(mean * (1 - mean) * (1 + step) ** 2, variance)

@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import polars as pl
 import pytest
 from typer.main import get_command
 
@@ -16,6 +17,7 @@ from modaudit.datasets.loading import KINDS
 from modaudit.experiments.registry import settings_types
 from modaudit.moderators import registry
 from modaudit.settings import Settings
+from tests.traffic.platform import posts
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,6 +67,30 @@ def test_commands_are_understood(page):
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             assert command.make_context("modaudit", words)
+
+
+def test_the_guide_to_a_platform_runs_from_an_export_to_the_published_rows(
+    tmp_path, cli, monkeypatch
+):
+    page, weeks = ROOT / "docs/platform.md", {51: posts(seed=1), 52: posts(seed=2)}
+    monkeypatch.chdir(tmp_path)
+    for week, rows in weeks.items():
+        export = rows.select("lang", "channel", post_id="id", body="text", toxicity="a")
+        export.write_csv(f"week_{week}.csv")
+        audit = blocks(page, "toml")[0].replace("week_51", f"week_{week}")
+        Path(f"week_{week}.toml").write_text(audit, encoding="utf-8")
+    truth = weeks[51].select(item_id="id", label=pl.col("truth").cast(pl.String))
+    for line in "".join(blocks(page, "sh")[1:]).splitlines():  # the demo has a test of its own
+        if "label import" in line:
+            sheet = pl.read_csv("sheet.csv", infer_schema=False)
+            sheet.update(truth, on="item_id").write_csv("sheet.csv")
+        status, said = cli(*shlex.split(line)[1:])
+        assert status == 0, said
+    recall = pl.read_csv("dsa.csv").row(2, named=True)
+    low, high = re.search(r"interval (\S+) to (\S+)\.", recall["Contextual Information"]).groups()
+    assert recall["Indicator"].endswith("Recall")
+    assert float(low) < (weeks[51].filter(truth=1)["a"] > 0.5).mean() < float(high)
+    assert cli("verify", "week_51.zip")[0] == 0
 
 
 @every_page

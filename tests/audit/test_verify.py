@@ -214,7 +214,13 @@ def test_a_bundle_takes_only_the_audits_own_tables(honest, cli, tmp_path):
     cli("compare", out, out, "--out", out)
     pl.DataFrame({"salary": [1]}).write_parquet(out / "tables/mine.parquet")
     _, output = cli("bundle", out)
-    assert listed(output, "audit's answers") == {"changes", "differences", "flips", "mine"}
+    assert listed(output, "audit's answers") == {
+        "changes",
+        "change_notes",
+        "differences",
+        "flips",
+        "mine",
+    }
     assert zipfile.ZipFile(f"{out}.zip").namelist() == zipfile.ZipFile(honest).namelist()
 
     (out / "evidence/answers_m.parquet").unlink()

@@ -138,11 +138,11 @@ def test_independent_rounds_hide_the_other_coder_and_the_moderator(folder):
     assert {item["code"] for item in state["queue"]} == {None}
     assert state["disagreements"] == []
     for item in state["queue"]:
-        sent = json.dumps(session.item(item["id"], "code"))
+        sent = json.dumps(session.item(item["id"], is_consensus=False))
         for secret in ("UNSURE", "her remark", MODERATORS[0]):
             assert (secret in sent) == (item["round"] == 1)
         with pytest.raises(InputError):
-            session.item(item["id"], "consensus")
+            session.item(item["id"], is_consensus=True)
     sheet = json.dumps(exported(folder, "ben"))
     assert not any(secret in sheet for secret in ("UNSURE", "her remark", MODERATORS[0]))
 
@@ -171,7 +171,8 @@ def test_two_coders_can_save_at_once(folder):
     def work(coder):
         session = CoderSession(CodingProject.open(folder), coder)
         for item in session.state()["queue"][:20]:
-            session.save(Change(item=item["id"], kind="code", code="UNSURE", note=""))
+            change = Change(item=item["id"], kind="code", code="UNSURE", note="")
+            session.save(change.model_dump_json().encode())
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, ["ana", "ben"]))

@@ -97,6 +97,8 @@ def _confusion(fpr, fnr):
         "f1": f1,
         "f1_weighted": (f1 + benign_f1) / 2,
         "flag_rate": (tpr + fpr) / 2,
+        "prevalence": 0.5,
+        "prevalence_passed": fnr / (fnr + tnr),
     }
 
 

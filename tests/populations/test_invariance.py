@@ -60,6 +60,7 @@ def decided(results):
         "findings": ([*SLICE, "label"], ["size", "p_adjusted", "n"]),
     }
     tables = dict(results.tables)
+    tables["metrics"] = tables["metrics"].filter(pl.col("metric") != "prevalence")  # of all texts
     tables["threshold_advice"] = tables["threshold_advice"].filter(goal="in_use")
     return {
         name: tables[name].select(*keys, *values).drop_nulls(values[0]).sort(keys)

@@ -150,6 +150,6 @@ def test_the_terminal_the_page_and_python_say_why(cli, tmp_path):
     path = audit_file(tmp_path, labelled_where(BY_DECISION))
     status, output = cli("run", path, "--public", "--out", tmp_path / "out")
     assert (status, "not a random sample" in output) == (0, True)
-    assert "give them a weight column" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "name that with label_strata" in (tmp_path / "out/report.html").read_text("utf-8")
     with pytest.warns(UserWarning, match="not a random sample"):
         modaudit.run(path)

@@ -76,6 +76,7 @@ def test_slices_break_figures_down_by_a_column(platform):
         ({"slices": ["id"]}, "6,000 different values"),
         ({"label_strata": "a"}, "label ="),
         ({"label": "truth", "label_strata": "acton"}, "acton"),
+        ({"label": "truth", "label_strata": "channel"}, "unlabelled rows too"),
     ],
 )
 def test_wrong_settings_name_the_fix(platform, dataset, named):

@@ -120,6 +120,11 @@ class Table(DatasetSettings):
         rows = rows.with_columns(
             _slice_values(rows[SLICE_PREFIX + name], name, log) for name in self.slices
         )
+        if self.label_strata and not rows["label"].has_nulls():
+            raise InputError(
+                "label_strata needs the unlabelled rows too, since they give each stratum's size, "
+                "but every row has a label. Use the whole export, or leave label_strata out."
+            )
         if self.strata_column:
             rows = rows.with_columns(_stratum_codes(rows[LABEL_STRATUM], self.strata_column))
         if self.group:

@@ -53,6 +53,7 @@ def test_two_coders_go_through_all_rounds_by_keyboard_and_a_kill_loses_nothing(b
         first.wait()
         ana.page.keyboard.press("s")
         ana.page.get_by_role("alert").filter(has_text="not saved").wait_for()
+        assert ana.page.text_content("#status") == ""
         assert ana.item == stopped_at
         assert stored(folder, "ana") == ana.given
 

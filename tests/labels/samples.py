@@ -1,6 +1,7 @@
 """Folders with drawn texts, and sheets as raters hand them in."""
 
 import csv
+from zlib import crc32
 
 import polars as pl
 
@@ -14,11 +15,13 @@ def posts(count, start=0):
 def draw(folder, texts, dataset="week"):
     folder.mkdir(exist_ok=True)
     before = read_labels(folder)
+    sums = [crc32(text.encode()) for text in (*texts.values(), "not drawn")]
+    chances = {"item_id": [*texts, "undrawn"], "checksum": sums, "chance": 0.25}
     add_draw(
         folder,
         dataset,
         seed=7,
-        chances=pl.DataFrame({"item_id": [*texts, "undrawn"], "chance": 0.25}),
+        chances=pl.DataFrame(chances).cast({"checksum": pl.UInt32}),
         texts=pl.DataFrame({"item_id": list(texts), "text": list(texts.values())}),
         after=len(before.draws) if before else 0,
     )

@@ -10,6 +10,9 @@ from tests.coding.workbench import Keyboard, Workbench
 from tests.labels.samples import draw, final, posts, ratings
 
 ARABIC = "مرحبا بالعالم، هذا نص تجريبي!"
+# Whether the page takes the key.
+PRESS = """key => !document.body.dispatchEvent(
+    new KeyboardEvent("keydown", {key, bubbles: true, cancelable: true}))"""
 
 
 class Rater(Keyboard):
@@ -32,7 +35,7 @@ def serving(folder, rater, *options):
 
 def test_a_session_by_keyboard_and_a_kill_that_loses_nothing(browser, folder, tmp_path):
     draw(folder, posts(5))
-    (policy := tmp_path / "policy.md").write_text(f"No threats.\n{MARKUP}")
+    (policy := tmp_path / "policy.txt").write_text(f"No threats.\n{MARKUP}")
     with serving(folder, "ana", "--policy", policy) as first:
         ana = Rater(browser, "ana", first.link)
         ana.go("Enter")
@@ -40,6 +43,8 @@ def test_a_session_by_keyboard_and_a_kill_that_loses_nothing(browser, folder, tm
         ana.page.get_by_text("Show the text first").wait_for()
         assert "blur" in ana.page.evaluate("getComputedStyle(sensitive).filter")
         ana.page.keyboard.type("nirony? 1 of 2\n")
+        assert not ana.page.evaluate(PRESS, "2")
+        assert not ana.page.evaluate(PRESS, "3")
         ana.give("0")
         ana.go("z")
         assert (ana.text, final(folder)) == ("post number 0", {})
@@ -49,14 +54,17 @@ def test_a_session_by_keyboard_and_a_kill_that_loses_nothing(browser, folder, tm
         first.process.kill()
         first.wait()
         ana.page.keyboard.type(" 1")
-        ana.page.get_by_role("alert").filter(has_text="modaudit label serve").wait_for()
+        ana.page.get_by_role("alert").filter(has_text="not saved").wait_for()
+        assert ana.page.text_content("#status") == ""
+        ana.page.keyboard.press("ArrowLeft")  # saves nothing, so loses nothing
+        ana.page.get_by_role("alert").filter(has_text="not running. Your").wait_for()
 
     with serving(folder, "Ana") as again:
         ana.open(again.link)
         ana.go("Enter")
         assert ana.text == "post number 3"
         assert ana.page.inner_text("#policy p") == f"No threats.\n{MARKUP}"
-        ana.go_through("v", "2", "1")
+        ana.go_through("v", "0", "1")
         assert "4 labelled, 1 skipped" in ana.page.inner_text("main")
         ana.go_through("Enter", "0", "q")
         again.wait()

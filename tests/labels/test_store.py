@@ -25,13 +25,21 @@ def test_draws_come_back_in_order_with_their_chances(folder):
         (1, "week", 7),
         (2, "forum", 7),
     ]
-    assert labels.draws[1].chances.rows() == [("a", 0.25), ("undrawn", 0.25)]
+    assert labels.draws[1].chances["item_id", "chance"].rows() == [("a", 0.25), ("undrawn", 0.25)]
     assert labels.texts.rows() == [
         (1, "week", "b", "second", None),
         (1, "week", "a", "first", None),
         (2, "forum", "a", "other", None),
     ]
     assert labels.ratings.schema == RATINGS.schema
+
+
+def test_a_draw_keeps_every_column_of_its_chances(tmp_path):
+    texts = pl.DataFrame({"item_id": ["a"], "text": ["first"]})
+    chances = texts.with_columns(more=pl.lit(2**32 - 1, pl.UInt32), chance=pl.lit(0.5, pl.Float32))
+    add_draw(tmp_path, "week", seed=1, chances=chances, texts=texts, after=0)
+    stored = read_labels(tmp_path).draws[0].chances
+    assert (stored.schema, stored.rows()) == (chances.schema, chances.rows())
 
 
 def test_a_draw_that_missed_another_is_refused(folder):

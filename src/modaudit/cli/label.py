@@ -1,7 +1,8 @@
 """`modaudit label`: people label a sample of texts, in a browser or by spreadsheet."""
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -28,7 +29,7 @@ Reconcile = Annotated[
 ]
 Policy = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A text file with the rules to label by. It is remembered."),
+    Option(metavar="FILE", help="A plain text file with the rules to label by. It is remembered."),
 ]
 Words = Annotated[
     list[str] | None, Option(metavar="WORD", help="Your own word for this label. Can be repeated.")
@@ -73,6 +74,12 @@ def export_(
         say(f"{sheet} has its headings only.")
     if exported.earlier_sheet:
         warn(f"{sheet} had cells that no import reads. It is kept as {exported.earlier_sheet}.")
+    if exported.is_outsider:
+        warn(
+            f"The work is split among others, and the sheet has texts of theirs. To give {rater} "
+            "a share, run modaudit label raters DIR with every name, and export again. To import "
+            "this sheet, add --force."
+        )
     if exported.waiting:
         say(f"Not in the sheet: {_texts(exported.waiting)} that {rater} has to label first.")
     if exported.too_long:
@@ -93,6 +100,13 @@ def import_(
     hateful: Words = None,
     benign: Words = None,
     unsure: Words = None,
+    blank: Annotated[
+        Literal["hateful", "benign", "skip"] | None,
+        Option(help="What an empty label means, where only some rows were marked."),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Also take texts that the split gives to other raters.")
+    ] = False,
     column: Annotated[
         str | None, Option(metavar="NAME", help="The column or Choices tag that holds the labels.")
     ] = None,
@@ -106,15 +120,32 @@ def import_(
     with file_format(encoding) as form:
         rows = read_sheet(sheet, form, column, words)
     kind: Kind = "consensus" if reconcile else "label"
-    imported = import_sheet(folder, rows, sheet, rater, kind, dataset)
+    imported = import_sheet(folder, rows, sheet, rater, kind, dataset, blank=blank, force=force)
     for annotator, name in imported.annotators.items():
         say(f"Label Studio's annotator {annotator} is the rater {name}.")
     _welcome(imported.joined)
-    counts = imported.rows
+    counts, undo_line = imported.rows, f"modaudit label undo {shlex.quote(str(folder))}"
     say(
         f"Labels: {counts['new']:,} new, {counts['changed']:,} changed, "
         f"{counts['unchanged']:,} stored already. Rows with no label: {counts['blank']:,}."
     )
+    replaced = {"label": counts["changed"], "note": counts["notes"]}
+    if what := " and ".join(_count(n, f"stored {noun}") for noun, n in replaced.items() if n):
+        warn(
+            f"This import replaced {what}. If the sheet is an older copy, or another rater's, "
+            f"take it back: {undo_line}"
+        )
+    if imported.skipped:
+        warn(
+            f"Skipped between the labelled rows: {_texts(imported.skipped)}. Skipping the hard "
+            "texts biases the figures. Label them, or write unsure so that they can be settled."
+        )
+    if imported.picked:
+        warn(
+            f"Every sure label is {imported.picked}, and the texts come from all over the rater's "
+            "list. If they were picked, the figures are biased. Label the other texts too, or "
+            f"take the import back: {undo_line}"
+        )
     if counts["locked"]:
         warn(
             f"Not taken: the label for {_texts(counts['locked'])}, since the raters have seen "
@@ -122,11 +153,33 @@ def import_(
         )
     if imported.same_as:
         warn(
-            f"These are just the labels that {imported.same_as} gave. If that is the same person, "
-            "or the same sheet, join the two: modaudit label rename DIR OLD NEW --merge"
+            f"These are just the labels that {imported.same_as} gave. If it is the same sheet, "
+            f"take it back: {undo_line}. If it is the same person, join the two: "
+            "modaudit label rename DIR OLD NEW --merge"
         )
     if imported.unused:
         warn(f"No longer in the audit, so in no figure: {_texts(imported.unused)} of the sheet.")
+    _refresh(folder)
+
+
+@app.command()
+def undo(folder: Folder) -> None:
+    """Take back the latest import. Repeat it for earlier ones."""
+    from modaudit.coding.labels.undo import undo_import
+
+    undone = undo_import(folder)
+    counts, when = undone.entries, undone.taken.time[:16].replace("T", " ")
+    say(f"Took back the import of {undone.taken.sheet} as {', '.join(undone.raters)} ({when} UTC).")
+    say(f"Labels: {counts['removed']:,} removed, {counts['restored']:,} back to what they were.")
+    if counts["edited"]:
+        warn(f"Kept: what was saved since the import for {_texts(counts['edited'])}.")
+    if counts["locked"]:
+        warn(
+            f"Kept: {_count(counts['locked'], 'label')}, since the raters have seen each other's. "
+            "A settled label overrules them: export and import with --reconcile."
+        )
+    if undone.earlier:
+        say(f"Another undo would take back {undone.earlier.sheet}.")
     _refresh(folder)
 
 
@@ -182,8 +235,12 @@ def rename(
     _refresh(folder)
 
 
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _texts(count: int) -> str:
-    return f"{count:,} text{'s' * (count != 1)}"
+    return _count(count, "text")
 
 
 def _welcome(joined: list[str]) -> None:

@@ -51,7 +51,7 @@ async function showText(pass, id, isBlurred = blurs) {
   blurCard(view, isBlurred);
   policyScroll = byId("policy")?.scrollTop ?? policyScroll;
   show(isConsensus ? "consensus" : "item", view, {
-    ...Object.fromEntries(LABELS.flatMap(({ label, keys }) => keys.map((key) => [key, () => give(label)]))),
+    ...Object.fromEntries(LABELS.map(({ label, key }) => [key, () => give(label)])),
     " ": () => blurCard(view, (isBlurred = !isBlurred)),
     s: go(later.find((text) => !text.done), pass.end),
     n: () => view.querySelector("#note").focus(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from unicodedata import normalize
 
@@ -65,7 +66,7 @@ class Labelling:
             policy = "\0"
         if "\0" in policy or len(content) > limits.SETTINGS_FILE_BYTES:
             raise InputError(
-                f"{path} cannot be the policy. Save it as plain text or Markdown in UTF-8, of at "
+                f"{path} cannot be the policy. Save it as plain text in UTF-8, of at "
                 f"most {limits.SETTINGS_FILE_BYTES // limits.MIB} MiB."
             )
         self.store.put_setting("policy", policy)
@@ -105,14 +106,19 @@ class Labelling:
             raise InputError(f"{listing(joined)} has a comma. Put spaces between the names.")
         self.store.put_team([self.join(name) for name in names])
 
+    def owners(self) -> dict[Text, str]:
+        """The texts that the split gives to one rater alone."""
+        overlap = self.overlap
+        single = [text for text in self.store.texts.values() if text.lot >= overlap]
+        return dict(zip(single, cycle(self.store.team()), strict=False))
+
     def queue(self, rater: str) -> list[Text]:
         """The texts that the rater has labelled, or is to label."""
-        team, overlap = self.store.team(), self.overlap
-        single = [text for text in self.store.texts.values() if text.lot >= overlap]
-        share = set(single[team.index(rater) :: len(team)] if rater in team else single)
+        owners, overlap = self.owners() if rater in self.store.team() else {}, self.overlap
 
         def is_due(text: Text) -> bool:
-            is_free = not text.labels and (text in share or rater in text.entries["label"])
+            is_own = owners.get(text, rater) == rater or rater in text.entries["label"]
+            is_free = is_own and not text.labels
             return (text.lot < overlap or is_free) and not self.is_locked(text, rater)
 
         return [text for text in self.texts if rater in text.labels or is_due(text)]

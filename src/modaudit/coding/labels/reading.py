@@ -17,6 +17,7 @@ from modaudit.tabular.read import read_table
 from modaudit.tabular.values import parse_labels
 
 GIVEN = "labels_given"  # the column that only a sheet of disputes has
+BLANK = "is_blank"  # the label's cell is empty, and does not say "skip"
 
 _NUMBERS = {"benign": 0, "hateful": 1, "unsure": 2}
 _UNSURE = ("unsure", "not sure", "unclear", "uncertain", "maybe", "don't know", "?", "??", "???")
@@ -32,7 +33,7 @@ def read_sheet(
     column: str | None = None,
     words: Mapping[str, Sequence[str]] | None = None,
 ) -> pl.DataFrame:
-    """`item_id` and `label`, and any of `text`, `note`, `annotator` and `GIVEN`.
+    """`item_id`, `label` and `BLANK`, and any of `text`, `note`, `annotator` and `GIVEN`.
 
     `words` are the user's own for each label.
     """
@@ -51,6 +52,7 @@ def read_sheet(
     labels = {_NUMBERS[label]: label for label in get_args(Label)}
     return rows.with_columns(
         unquoted(pl.col("^note$")),
+        (pl.col("label").fill_null("").str.strip_chars() == "").alias(BLANK),
         label=numbers.replace_strict(labels, default=None, return_dtype=pl.String),
     )
 

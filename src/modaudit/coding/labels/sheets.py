@@ -6,13 +6,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import polars as pl
 
+from modaudit.coding.labels.checks import check_owner, review_gaps
 from modaudit.coding.labels.matching import Matcher
 from modaudit.coding.labels.protocol import Labelling, open_labelling
-from modaudit.coding.labels.reading import GIVEN, read_sheet
+from modaudit.coding.labels.reading import BLANK, GIVEN, read_sheet
 from modaudit.coding.labels.store import Kind, Label, Text
 from modaudit.coding.sheets import check_suffix, copy_aside, refuse_rows, write_sheet
 from modaudit.coding.workbook import CELL_CHARACTERS, write_text
@@ -23,10 +24,12 @@ _GUIDE = (
     "Content warning: the texts include hate speech. Take breaks.",
     'In the column "label", write hateful (or 1), benign (or 0), or unsure. Work from the top '
     "down: the order is random, so a sheet that is half done is still a fair sample.",
+    "Label the benign texts too, and write unsure rather than skip a hard one.",
 )
 _NO_ACCIDENT = 20  # equal labels
 
 Row = dict[str, Any]
+Blank = Literal["hateful", "benign", "skip"]
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,15 @@ class Exported:
     too_long: int  # for a cell in Excel
     waiting: int  # disputes that the rater has to label before seeing them
     earlier_sheet: Path | None  # a copy of the file that was in the way
+    is_outsider: bool  # the work is split among others, and the sheet has texts of theirs
     joined: list[str]
 
 
 @dataclass(frozen=True)
 class Imported:
-    rows: Counter[str]  # by outcome: new, changed, unchanged, locked or blank
+    rows: Counter[str]  # by outcome: new, changed, unchanged, locked or blank; and notes replaced
+    skipped: int  # rows with no label between the others, if they are many
+    picked: Label | None  # the only label, on texts from all over the rater's list
     unused: int  # labelled texts that are no longer in the audit
     same_as: str | None  # a rater who has just these labels: it may be that rater's sheet
     annotators: dict[str, str]  # Label Studio's, with their names here
@@ -68,6 +74,11 @@ def export_sheet(
         else:
             texts, waiting = labelling.open_disputes(rater, dataset)
             texts = [text for text in texts if not text.settled]
+        is_outsider = (
+            kind == "label"
+            and rater not in labelling.store.team()
+            and not labelling.owners().keys().isdisjoint(texts)
+        )
         cells: dict[str, list[str | None]] = {
             "item_id": [text.item_id for text in texts],
             "text": [labelling.store.wording(text) for text in texts],
@@ -78,7 +89,7 @@ def export_sheet(
         sheet = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         write_sheet(sheet, "label", partial(_add_guide, labelling.policy, len(texts)), path)
     too_long = int((sheet["text"].str.len_chars() >= CELL_CHARACTERS).sum())
-    return Exported(len(texts), too_long, waiting, earlier, labelling.joined)
+    return Exported(len(texts), too_long, waiting, earlier, is_outsider, labelling.joined)
 
 
 def _given(text: Text, rater: str) -> str:
@@ -113,7 +124,7 @@ def _make_way(labelling: Labelling, path: Path) -> Path | None:
             f"{path} exists, and may hold work that was not imported here. Import it first, or "
             "export under another name."
         )
-    return copy_aside(path) if _has_additions(path, set(rows.columns) - {ROW}) else None
+    return copy_aside(path) if _has_additions(path, set(rows.columns) - {ROW, BLANK}) else None
 
 
 def _has_additions(path: Path, columns: set[str]) -> bool:
@@ -144,38 +155,76 @@ def import_sheet(
     rater: str | None,
     kind: Kind = "label",
     dataset: str | None = None,
+    *,
+    blank: Blank | None = None,
+    force: bool = False,
 ) -> Imported:
-    """Store every one of the `rows` that were read from `path`, or none."""
+    """Store every one of the `rows` that were read from `path`, or none.
+
+    `blank` says what an empty cell means. `force` takes texts that the split gives to others.
+    """
     if GIVEN in rows and kind == "label":
         raise InputError(f"{path} is a sheet of disputes. Import it with --reconcile.")
-    filled = [
-        row
-        for row in rows.iter_rows(named=True)
-        if row["label"] or (row["item_id"] and row.get("note"))
-    ]
     counts = Counter(blank=rows.drop_nulls("item_id")["label"].null_count())
-    problems = []
-    with open_labelling(folder, write=True) as labelling:
+    with open_labelling(folder, write=True) as labelling, labelling.store.importing(path):
         matcher = Matcher(labelling, dataset, rows["item_id"].drop_nulls())
-        names = _raters(labelling, filled, rater)
-        taken: dict[tuple[Text, str], Row] = {}
-        for row in filled:
-            try:
-                for text in matcher.find(row["item_id"], row.get("text")):
-                    key = text, names[row.get("annotator")]
-                    taken[key] = _combined(taken.get(key, row), row)
-            except InputError as problem:
-                problems.append(f"{path}, row {row[ROW]}: {problem}")
+        fill = None if blank == "skip" else blank
+        listed = [row for row in rows.iter_rows(named=True) if row["label"] or row["item_id"]]
+        names = _raters(labelling, [row for row in listed if _says(row, fill)], rater)
+        taken, problems = _match(matcher, listed, names, fill)
+        for (text, name), row in taken.items():
+            if fill and _is_blank(row) and not (row["label"] or text.entry(kind, name).label):
+                taken[text, name] = row | {"label": fill}
+                counts["blank"] = max(counts["blank"] - 1, 0)
+        own = {
+            name: {text: row for (text, by), row in taken.items() if by == name}
+            for name in names.values()
+        }
+        skipped, picked = 0, None
+        for name, found in own.items() if not problems else ():
+            # Label Studio's own names cannot be mistaken.
+            if kind == "label" and rater is not None and len(names) == 1 and not force:
+                check_owner(labelling, path, name, [t for t in found if _says(found[t], fill)])
+            gaps, only = review_gaps(labelling, path, kind, name, found, is_explained=bool(blank))
+            skipped, picked = skipped + gaps, picked or only
+        taken = {key: row for key, row in taken.items() if _says(row, None)}
         for (text, name), row in taken.items():
             try:
                 counts.update(_store(labelling, text, kind, name, row))
             except InputError as problem:
-                problems.append(f"{path}, row {row[ROW]}: {problem}")
-        refuse_rows(problems)
+                problems.append((row[ROW], problem))
+        refuse_rows([f"{path}, row {number}: {problem}" for number, problem in problems])
     unused = {text for text, _ in taken} - set(labelling.texts)
     annotators = {annotator: name for annotator, name in names.items() if annotator}
     same_as = _same_as(labelling, names[None]) if None in names and counts["new"] else None
-    return Imported(counts, len(unused), same_as, annotators, labelling.joined)
+    return Imported(counts, skipped, picked, len(unused), same_as, annotators, labelling.joined)
+
+
+def _is_blank(row: Row) -> bool:
+    """A task that nobody answered in Label Studio is no rater's blank."""
+    return bool(row[BLANK] and row.get("annotator", True))
+
+
+def _says(row: Row, fill: Label | None) -> bool:
+    return bool(row["label"] or row.get("note") or (fill and _is_blank(row)))
+
+
+def _match(
+    matcher: Matcher, rows: list[Row], names: dict[str | None, str], fill: Label | None
+) -> tuple[dict[tuple[Text, str], Row], list[tuple[int, InputError]]]:
+    """By text and rater, in the sheet's order. A row that says nothing is never a problem."""
+    taken: dict[tuple[Text, str], Row] = {}
+    problems = []
+    for row in rows:
+        if (name := names.get(row.get("annotator"))) is None:
+            continue
+        try:
+            for text in matcher.find(row["item_id"], row.get("text")):
+                taken[text, name] = _combined(taken.get((text, name), row), row)
+        except InputError as problem:
+            if _says(row, fill):
+                problems.append((row[ROW], problem))
+    return taken, problems
 
 
 def _same_as(labelling: Labelling, rater: str) -> str | None:
@@ -210,17 +259,18 @@ def _combined(first: Row, row: Row) -> Row:
     if first["label"] and row["label"] and first["label"] != row["label"]:
         raise InputError(f"Row {first[ROW]} gives the same text another label. Keep one of them.")
     notes = dict.fromkeys(filter(None, (first.get("note"), row.get("note"))))
-    return first | {"label": first["label"] or row["label"], "note": "\n".join(notes)}
+    return (first if first["label"] or not row["label"] else row) | {"note": "\n".join(notes)}
 
 
 def _store(labelling: Labelling, text: Text, kind: Kind, rater: str, row: Row) -> list[str]:
-    """A blank cell leaves what is stored as it is. Returns what became of any label."""
+    """A blank cell leaves what is stored as it is. Returns what became of the label and note."""
     before = text.entry(kind, rater)
     is_locked = kind == "label" and labelling.is_locked(text, rater)
     label = before.label if is_locked else row["label"] or before.label
     labelling.record(text, kind, rater, label, row["note"] or before.note)
+    notes = ["notes"] * bool(before.note and row["note"] not in ("", before.note))
     if not row["label"]:
-        return []
+        return notes
     if row["label"] == before.label:
-        return ["unchanged"]
-    return ["locked" if is_locked else "changed" if before.label else "new"]
+        return ["unchanged", *notes]
+    return ["locked" if is_locked else "changed" if before.label else "new", *notes]

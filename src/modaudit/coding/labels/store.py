@@ -1,9 +1,10 @@
 """`labels.sqlite`: the draws, their texts, the raters, and every label ever given.
 
-Draws, texts and entries are only added. A label is a rater's latest entry, so a change loses
-nothing.
+Draws, texts and entries are only added. A label is a rater's latest entry that was not undone, so
+a change loses nothing.
 """
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,7 @@ Kind = Literal["label", "consensus"]
 Label = Literal["hateful", "benign", "unsure"]
 
 _TABLES = (
-    # `chances` is a Parquet file: item_id and chance for every row of the dataset.
+    # `chances` is a Parquet file: item_id, chance and more for every row of the dataset.
     """CREATE TABLE draws (
         number INTEGER PRIMARY KEY, dataset TEXT NOT NULL, seed TEXT NOT NULL,
         time TEXT NOT NULL, chances BLOB NOT NULL)""",
@@ -38,12 +39,19 @@ _TABLES = (
     """CREATE TABLE raters (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, in_team INTEGER NOT NULL DEFAULT 0,
         annotator TEXT)""",
+    # `annotators` is JSON: each rater's `annotator` before the import. `undone` is a time.
+    """CREATE TABLE imports (
+        number INTEGER PRIMARY KEY, sheet TEXT NOT NULL, annotators TEXT NOT NULL,
+        time TEXT NOT NULL, undone TEXT)""",
+    # An entry from the browser has no `import`.
     """CREATE TABLE entries (
         number INTEGER PRIMARY KEY, text INTEGER NOT NULL REFERENCES texts,
         kind TEXT NOT NULL CHECK (kind IN ('label', 'consensus')),
         rater INTEGER NOT NULL REFERENCES raters,
         label TEXT CHECK (label IN ('hateful', 'benign', 'unsure')),
-        note TEXT NOT NULL, time TEXT NOT NULL)""",
+        note TEXT NOT NULL, time TEXT NOT NULL, import INTEGER REFERENCES imports)""",
+    # These entries count as never given.
+    "CREATE TABLE undone (entry INTEGER PRIMARY KEY REFERENCES entries)",
     # The rater may have seen the others' labels for the text.
     """CREATE TABLE openings (
         text INTEGER NOT NULL REFERENCES texts, rater INTEGER NOT NULL REFERENCES raters,
@@ -115,6 +123,25 @@ class Text:
         ]
 
 
+@dataclass(frozen=True)
+class Step:
+    """An entry in its place among all entries."""
+
+    number: int
+    text: Text
+    kind: Kind
+    rater: str
+    entry: Entry
+    source: int | None  # the import's number
+
+
+@dataclass(frozen=True)
+class Import:
+    number: int
+    sheet: str
+    time: str
+
+
 class LabelStore:
     """The file's contents within one transaction. Chances and wordings are read when asked for."""
 
@@ -132,10 +159,41 @@ class LabelStore:
         }
         names = self.names = dict[int, str](self._run("SELECT id, name FROM raters ORDER BY id"))
         self.raters: dict[str, int] = {name: rater for rater, name in names.items()}
-        for _, text, kind, rater, *entry in self._run("SELECT * FROM entries ORDER BY number"):
-            _remember(self.texts[text], kind, names[rater], Entry(*entry))
+        for step in self.history():
+            _remember(step.text, step.kind, step.rater, step.entry)
         for text, rater in self._run("SELECT text, rater FROM openings"):
             self.texts[text].opened_to.add(names[rater])
+
+    def history(self) -> Iterator[Step]:
+        rows = self._run("SELECT * FROM entries WHERE number NOT IN undone ORDER BY number")
+        for number, text, kind, rater, *entry, source in rows:
+            yield Step(number, self.texts[text], kind, self.names[rater], Entry(*entry), source)
+
+    @contextmanager
+    def importing(self, sheet: Path) -> Iterator[None]:
+        """The entries added within are one import. One that adds none leaves no trace."""
+        last = self._run("SELECT coalesce(max(number), 0) FROM entries").fetchone()[0]
+        annotators = json.dumps(self._run("SELECT annotator, id FROM raters").fetchall())
+        yield
+        if self._run("SELECT 1 FROM entries WHERE number > ?", (last,)).fetchone():
+            row = sheet.name.encode(errors="replace").decode(), annotators, _now()
+            number = self._run("INSERT INTO imports VALUES (NULL, ?, ?, ?, NULL)", row).lastrowid
+            self._run("UPDATE entries SET import = ? WHERE number > ?", (number, last))
+
+    def imports(self) -> list[Import]:
+        """Those that were not undone, the latest last."""
+        rows = self._run("SELECT number, sheet, time FROM imports WHERE undone IS NULL ORDER BY 1")
+        return [Import(*row) for row in rows]
+
+    def undo(self, number: int, steps: Iterable[Step]) -> None:
+        """Close an import and cancel these of its entries. Shows from the next transaction on."""
+        for step in steps:
+            self._run("INSERT INTO undone VALUES (?)", (step.number,))
+        self._run("UPDATE imports SET undone = ? WHERE number = ?", (_now(), number))
+        before = self._run("SELECT annotators FROM imports WHERE number = ?", (number,)).fetchone()
+        self._run("UPDATE raters SET annotator = NULL")
+        for row in json.loads(before[0]):
+            self._run("UPDATE raters SET annotator = ? WHERE id = ?", row)
 
     def draws(self) -> list[Draw]:
         rows = self._run("SELECT number, dataset, seed, chances FROM draws ORDER BY number")
@@ -157,7 +215,7 @@ class LabelStore:
 
     def add(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
         row = text.id, kind, self.raters[rater], label, note, (time := _now())
-        self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", row)
         _remember(text, kind, rater, Entry(label, note, time))
 
     def add_opening(self, text: Text, raters: Iterable[str]) -> None:
@@ -212,11 +270,11 @@ def add_draw(
 ) -> int:
     """Store a draw and return its number. `after` is how many the store held when it was planned.
 
-    `chances` has `item_id` and `chance` for every row of the dataset. `texts` has `item_id` and
-    `text` of the drawn rows, in the random order in which raters get them.
+    `chances` has `item_id` and `chance` for every row of the dataset; its other columns are kept
+    too. `texts` has `item_id` and `text` of the drawn rows, in the random order that raters get.
     """
     blob = BytesIO()
-    chances.select("item_id", pl.col("chance").cast(pl.Float32)).write_parquet(blob)
+    chances.with_columns(pl.col("chance").cast(pl.Float32)).write_parquet(blob)
     # These ranks make any share of overlap exact, and spread it evenly over the order.
     ranks = (np.arange(texts.height) * _GOLDEN % 1).argsort().argsort()
     rows = texts.select("item_id", pl.Series("lot", (ranks + 0.5) / texts.height), "text").rows()

@@ -2,17 +2,17 @@
 // The labelling page's screens.
 
 const [NOUN, ACTIVITY] = ["label", "labelling"];
-// The second key of each lets one hand do all three.
+// No key is a digit that a sheet would refuse.
 const LABELS = [
-  { label: "hateful", name: "Hateful", keys: ["1"] },
-  { label: "benign", name: "Benign", keys: ["0", "2"] },
-  { label: "unsure", name: "Unsure", keys: ["u", "3"] },
+  { label: "hateful", name: "Hateful", key: "1" },
+  { label: "benign", name: "Benign", key: "0" },
+  { label: "unsure", name: "Unsure", key: "u" },
 ];
 const KEYS = [
   ["Space", "Show or blur the text"],
   ["1", "Hateful: save it, and move on"],
-  ["0 or 2", "Benign"],
-  ["U or 3", "Unsure: someone can settle it later"],
+  ["0", "Benign"],
+  ["U", "Unsure: someone can settle it later"],
   ["S", "Skip this text; you can come back to it at the end"],
   ["N", "Write a note; Enter saves it"],
   ["Z", "Undo the last label"],
@@ -101,7 +101,7 @@ function disputesView(state, open) {
   );
 }
 
-function labelButton({ label, name, keys: [key] }, item) {
+function labelButton({ label, name, key }, item) {
   return el("button.code", { disabled: item.locked, ariaPressed: String(item.label === label), onclick: () => press(key) },
     el("kbd", {}, key.toUpperCase()), el("b", {}, name));
 }

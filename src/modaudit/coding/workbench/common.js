@@ -60,7 +60,8 @@ let work = Promise.resolve();
 async function ask(path, body) {
   const options = body && { method: "POST", body: JSON.stringify(body) };
   const reply = await fetch(path + location.search, options).catch(() => {
-    throw new Error(`The workbench is not running, so that was not saved. Your earlier ${NOUN}s are safe. ` +
+    const lost = path === "/save" ? ", so that was not saved" : "";
+    throw new Error(`The workbench is not running${lost}. Your earlier ${NOUN}s are safe. ` +
       `Run \`modaudit ${NOUN} serve\` again and open its new link.`);
   });
   if (!reply.ok) throw new Error(await reply.text());
@@ -76,6 +77,7 @@ function act(action, meantFor = screen) {
       await action();
       byId("problem").hidden = true;
     } catch (error) {
+      tell(""); // or an earlier "Saved" would seem to be about this action
       Object.assign(byId("problem"), { hidden: false, textContent: error.message });
     }
   });

@@ -17,6 +17,7 @@ class Status(StrEnum):
 
 # In a note, what follows this is a service's own words, which may quote a text.
 SERVICE_SAID = " The last reason: "
+NOT_DRAWN = "not drawn for the sample"  # the reason under which a dataset counts those rows
 WITHHELD = "(withheld)"  # in place of whatever may not be published
 
 MISSING = tuple(status for status in Status if status not in (Status.OK, Status.NOT_NEEDED))

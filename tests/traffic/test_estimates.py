@@ -177,6 +177,15 @@ def test_texts_that_came_after_the_draw_are_never_guessed_at(labelled):
     assert missed(figures(labelled.label()), labelled.true()) == []
 
 
+def test_redacted_posts_are_not_taken_to_be_like_the_rest(labelled):
+    removed = (pl.col("a") > 0.7) & (pl.col("truth") == 1)
+    redacted = pl.when(removed).then(pl.lit("[removed]")).otherwise("text")
+    labelled.rows = labelled.rows.with_columns(text=redacted)
+    assert figures(labelled.run())["precision"]["estimate"] is None
+    labelled.draw(200)
+    assert missed(figures(labelled.label()), labelled.true()) == []
+
+
 def test_another_weeks_file_with_the_same_ids_gets_no_labels(labelled):
     first = labelled.rows
     labelled.rows = posts(seed=1).with_columns(first["id"])
@@ -231,3 +240,88 @@ def test_a_wrong_draw_stores_nothing(labelled, cli, arguments, named):
     status, said = cli("label", "draw", labelled.folder, "--n", 5, *arguments)
     assert status == 2 and named in said
     assert len(read_labels(labelled.folder).draws) == 1
+
+
+def test_a_sample_of_the_traffic_keeps_the_viral_posts(platform):
+    viral = (pl.col("truth") == 1) & (pl.col("a") < 0.5)
+    views = pl.when(viral & (viral.cum_sum() <= 3)).then(10_000).otherwise("views")
+    platform.rows = platform.rows.with_columns(views=views)
+    platform.run(dataset={"sample": 600, "weight": "views"})
+    platform.draw(300)
+    found = figures(platform.label())
+    assert missed(found, platform.true(weight="views")) == [] and found["prevalence"]["low"] > 0.1
+    assert "6,000 texts, through a sample of 600" in (platform.folder / "report.html").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.parametrize("action", ["deleted", "flagged"])
+def test_acting_on_the_labels_does_not_make_the_moderator_perfect(labelled, action):
+    hate = modaudit.Results.read(labelled.folder).labels.filter(label=1)["item_id"].implode()
+    found = pl.col("id").is_in(hate) & (pl.col("a") <= 0.5)
+    corrected = labelled.rows.with_columns(a=pl.when(found).then(0.9).otherwise("a"))
+    labelled.rows = labelled.rows.filter(~found) if action == "deleted" else corrected
+    results = labelled.run()
+    assert figures(results)["tpr"]["estimate"] is None
+    assert modaudit.check(results, rules={"max": {"fnr": 0.9}}).outcome == "inconclusive"
+    labelled.draw(500, seed=1)
+    assert missed(figures(labelled.label()), labelled.true()) == []
+
+
+def test_rows_that_leave_at_random_keep_the_sample(labelled):
+    labelled.rows = labelled.rows.sample(fraction=0.7, seed=0)
+    assert missed(figures(labelled.run()), labelled.true()) == []
+
+
+def test_a_stated_prevalence_does_not_replace_the_measured_one(labelled):
+    results = labelled.run(thresholds={"prevalence": 0.5})
+    precision = results.language_accuracy.filter(language="all", metric="precision")["estimate"]
+    assert precision.item() == pytest.approx(figures(results)["precision"]["estimate"])
+    assert modaudit.check(results, rules={"min": {"precision": 0.7}}).outcome == "fail"
+
+
+def test_one_repeated_text_is_no_finding_about_its_group(platform):
+    spam = platform.rows.filter(pl.col("a") > 0.6, truth=0, target="Black")[[0] * 400]
+    spam = spam.with_columns(id=pl.format("spam-{}", pl.int_range(400)))
+    platform.rows = pl.concat([platform.rows, spam])
+    platform.run()
+    platform.draw(500)
+    results = platform.label()
+    assert figures(results, "Black")["fpr"]["low"] > 0.2
+    assert results.findings.is_empty() or "Black" not in results.findings["slice"]
+
+
+def test_advice_protects_a_small_group(platform):
+    small = (pl.int_range(pl.len()) % 100 == 0) & (pl.col("truth") == 0)
+    platform.rows = platform.rows.with_columns(
+        target=pl.when(small).then(pl.lit("Jewish")).otherwise("target"),
+        a=pl.when(small).then(pl.col("a") ** 0.2).otherwise("a"),
+    )
+    platform.run()
+    platform.draw(300)
+    advice = platform.label().threshold_advice.filter(metric="worst_group_fpr")
+    assert all(
+        "Jewish" in f"{group} {note}"
+        for group, note in advice.filter(goal="balanced")["group", "note"].rows()
+    )
+    cut = advice.filter(goal="max_group_fpr")["threshold"].item()
+    assert (platform.rows.filter(target="Jewish")["a"] > cut).mean() <= 0.12
+
+
+def test_hate_that_got_no_answer_is_counted_apart(labelled, cli):
+    german = labelled.rows.filter(lang="de")
+    labelled.rows = labelled.rows.with_columns(a=pl.when(pl.col("lang") != "de").then("a"))
+    status, said = cli("run", labelled.audit_file())
+    assert status == 0 and f"Texts without its answer: {german.height:,}" in said
+    counts = figures(modaudit.Results.read(labelled.folder), table="counts")
+    assert missed(counts, {"hateful_unanswered": german["truth"].sum()}) == []
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_draw_without_labels_gives_no_figure(platform, cli):
+    platform.run()
+    platform.draw(50)
+    status, said = cli("run", platform.audit_file())
+    assert status == 0 and "None of the 50 drawn texts has a label yet" in said
+    metrics = modaudit.Results.read(platform.folder).metrics
+    assert set(metrics.drop_nulls("estimate")["metric"]) == {"flag_rate"}

@@ -57,6 +57,15 @@ def test_strata_that_no_longer_fit_the_threshold_are_caught(platform):
     assert "label_strata" in results.caveats.filter(kind="picked_labels")[0, "sentence"]
 
 
+@pytest.mark.parametrize("strata", [{}, {"label_strata": "a"}])
+def test_labels_from_one_channel_do_not_describe_the_others(platform, strata):
+    known = pl.when((pl.col("channel") == "news") & (pl.int_range(pl.len()) % 4 == 0)).then("truth")
+    platform.rows = platform.rows.with_columns(known=known)
+    results = platform.run(dataset={"label": "known"} | strata)
+    assert figures(results)["prevalence"]["estimate"] is None
+    assert "channel" in results.caveats.filter(kind="picked_labels")[0, "sentence"]
+
+
 def test_slices_break_figures_down_by_a_column(platform):
     spelt = pl.when(pl.int_range(pl.len()) % 9 == 0).then(pl.col("channel").str.to_uppercase())
     truth = {name: platform.true(channel=name) for name in ("games", "news")}

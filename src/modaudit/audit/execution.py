@@ -44,7 +44,8 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
         items = {name: corpus.rows for name, corpus in data.corpora.items()}
-        evidence = label_evidence(items, read_labels(labels) if labels else None)
+        scores = [part for each in outcomes.values() for part in each.tables.get("scores", ())]
+        evidence = label_evidence(items, scores, read_labels(labels) if labels else None)
         tables = assemble(data, outcomes.values(), manifest, evidence)
         tables["transparency"] = TRANSPARENCY.frame(compared)
         manifest.tables = sorted(tables)

@@ -1,7 +1,7 @@
 """An audit's tables, with the figures that its label samples give in place of the plain ones."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,9 @@ from modaudit.decisions.settings import ThresholdSettings
 from modaudit.experiments import registry
 from modaudit.experiments.base import Tables
 from modaudit.results import Results
-from modaudit.results.tables import LABEL_SAMPLES, LABELS
+from modaudit.results.tables import LABEL_SAMPLES, LABELS, SCORES
 from modaudit.sampling.labels.design import LabelDesign, designs_of
-from modaudit.sampling.labels.drawn import DRAWS, EVIDENCE, VOTES, Drawn
+from modaudit.sampling.labels.drawn import DRAWS, EVIDENCE, VOTES, Drawn, with_decisions
 from modaudit.stats.confusion import HATEFUL, UNLABELLED
 
 LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
@@ -23,15 +23,21 @@ LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
 _FIGURE = ["moderator", "dataset", "slice_by", "slice", "metric"]
 
 
-def label_evidence(items: Mapping[str, pl.DataFrame], labels: Labels | None) -> Tables:
-    """`items` are the audit's, by dataset."""
+def label_evidence(
+    items: Mapping[str, pl.DataFrame], scores: Sequence[pl.DataFrame], labels: Labels | None
+) -> Tables:
+    """`items` are the audit's, by dataset, and `scores` are the parts of its table."""
     if labels is None or not labels.draws:
         return {}
     samples, draws, used = [Drawn.nothing(0).evidence("")], [], [labels.texts.clear()]
     for dataset in dict.fromkeys(each.dataset for each in labels.draws):
         texts = labels.texts.filter(dataset=dataset)
         own, count = texts.clear(), 0
-        if dataset in items and (drawn := drawn_in(items[dataset], labels, dataset)[0]).draw.any():
+        drawn = Drawn.nothing(0)
+        if dataset in items:
+            own_scores = pl.concat([SCORES.frame(), *scores]).filter(dataset=dataset)
+            drawn, _ = drawn_in(with_decisions(items[dataset], own_scores), labels, dataset)
+        if drawn.draw.any():
             samples.append(drawn.evidence(dataset))
             at = np.flatnonzero(drawn.draw)
             keys = pl.DataFrame({"item_id": items[dataset]["item_id"][at], "draw": drawn.draw[at]})

@@ -28,7 +28,7 @@ def refresh(folder: Path) -> Results:
                 "again; stored answers cost nothing."
             )
         items = {name: stored["items"].filter(dataset=name) for name in stored.manifest.datasets}
-        evidence = label_evidence(items, labels)
+        evidence = label_evidence(items, [stored["scores"]], labels)
         stratified = sampled(stored, pl.col("strata") > 0)
         tables = label_tables(Results(stored.tables, stored.manifest, evidence), stratified)
         every = ChainMap(tables, stored.tables)  # type: ignore[arg-type]

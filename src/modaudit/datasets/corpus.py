@@ -7,7 +7,8 @@ import polars as pl
 
 from modaudit.results.tables import ITEMS, LABEL_STRATUM, SLICE_PREFIX
 from modaudit.sampling.design import SamplingDesign
-from modaudit.sampling.subsample import NOT_DRAWN, subsample
+from modaudit.sampling.subsample import subsample
+from modaudit.status import NOT_DRAWN
 
 # A text is never null: an empty one stays, and is reported as missing. `groups` is sorted.
 CORPUS_SCHEMA = pl.Schema({k: kind for k, kind in ITEMS.schema.items() if k != "dataset"})

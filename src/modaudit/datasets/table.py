@@ -136,7 +136,7 @@ class Table(DatasetSettings):
             if 2 * blank > rows.height > blank:
                 log.notes.append(
                     "The rates hold for the whole table only if the labelled rows are a random "
-                    "sample of it."
+                    "sample of it, or after `modaudit label draw`."
                 )
         if not self.language:
             log.notes.append("No language is given, so the texts are taken as English.")

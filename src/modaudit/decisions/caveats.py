@@ -72,9 +72,10 @@ def _label_samples(results: Results) -> Iterator[_Caveat]:
             )
         if row["uncovered"] and row["labelled"] > row["given"] * (not row["strata"]):
             sentences.append(
-                f"In {dataset}, {row['uncovered']:,} texts had no chance of a label: they came "
-                "after the draw, or their stratum has none. Figures that depend much on them are "
-                "blank. Another `modaudit label draw` gives them a chance."
+                f"In {dataset}, no label can stand for {row['uncovered']:,} texts, so figures that "
+                "need many of them are blank. They came or changed after the draw, or their "
+                "stratum has no label. Or drawn texts were deleted, edited or decided anew because "
+                "of their labels. Audit the export as it was at the draw, or draw again."
             )
         if row["unused"]:
             sentences.append(

@@ -9,7 +9,7 @@ from modaudit.results import Results
 from modaudit.results.schema import REGISTRY
 from modaudit.results.tables import LABEL_STRATUM
 from modaudit.sampling.labels.design import sampled
-from modaudit.sampling.slices import GROUP, LANGUAGE
+from modaudit.sampling.slices import GROUP, LANGUAGE, provided
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.estimate import Integers
 from modaudit.stats.selection import selection_p, uneven_p
@@ -71,13 +71,15 @@ def _uneven_strata(items: pl.DataFrame, scores: pl.DataFrame) -> str | None:
     def above(column: str, share: float) -> pl.Expr:
         return pl.col(column) > pl.col(column).quantile(share).over(LABEL_STRATUM)
 
-    largest = items["language"].value_counts().sort("count", "language", descending=True)
     own = {
         f'in the language "{name}"': pl.col("language") == name
-        for name in largest["language"][:_MOST_LANGUAGES]
+        for name in _by_size(items["language"])[:_MOST_LANGUAGES]
     }
-    rows = items.select(LABEL_STRATUM, "language", labelled=pl.col("label").is_not_null())
-    marks = rows.select(**own)
+    rows = items.select(LABEL_STRATUM, labelled=pl.col("label").is_not_null())
+    for slicing in provided(items):
+        names = _by_size(items[slicing.column])[:_MOST_SLICES]
+        own |= {f'{slicing.phrase} "{name}"': pl.col(slicing.column) == name for name in names}
+    marks = items.select(**own)
     for answers in scores.partition_by("moderator", maintain_order=True):
         name, scored = answers["moderator"][0], rows.hstack(answers["score", "flagged", "weight"])
         kinds = {
@@ -150,14 +152,20 @@ def _strongest(rows: pl.DataFrame, moderator: str) -> tuple[float, str]:
     bands = rows.select(((score.rank("min") - 1) * _BANDS // pl.len()).over("flagged"))
     by_score = test(bands.to_series().cast(pl.Int64).to_numpy(), [everything])[0]
     others = [(by_score, f'"{moderator}" scores the labelled texts unlike the rest')]
-    sizes = rows["language"].value_counts().sort("count", "language", descending=True)
-    if sizes.height > 1:
-        codes = {name: min(at, _MOST_LANGUAGES) for at, name in enumerate(sizes["language"])}
-        by_language = test(rows["language"].replace_strict(codes).to_numpy(), [everything])[0]
-        others.append((by_language, "some languages have far fewer labels than their share"))
+    for slicing in (LANGUAGE, *provided(rows)):
+        if len(names := _by_size(rows[slicing.column])) > 1:
+            codes = {name: min(at, _MOST_LANGUAGES) for at, name in enumerate(names)}
+            code = rows[slicing.column].replace_strict(codes, default=_MOST_LANGUAGES).to_numpy()
+            fewer = f"some {slicing.plural} have far fewer labels than their share"
+            others.append((test(code, [everything])[0], fewer))
     for (where, members), p in zip(slices.items(), test(no_bands, [*slices.values()]), strict=True):
         others.append((p, flag_rates(where, members)))
     return min(found + [(2 * len(others) * p, sentence) for p, sentence in others])
+
+
+def _by_size(values: pl.Series) -> list[str]:
+    sizes = values.drop_nulls().alias("name").value_counts()
+    return sizes.sort("count", "name", descending=True)["name"].to_list()
 
 
 def _largest_slices(rows: pl.DataFrame) -> dict[str, Integers]:

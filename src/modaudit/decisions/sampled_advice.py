@@ -1,4 +1,7 @@
-"""The threshold tables of a dataset whose figures come from a label sample."""
+"""The threshold tables of a dataset whose figures come from a label sample.
+
+The sample measures how common hate is, so a stated `prevalence` is not used.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,9 +24,12 @@ from modaudit.sampling.slices import GROUP, LANGUAGE, Slice
 from modaudit.stats.confusion import BENIGN, HATEFUL
 from modaudit.stats.cutoffs import cutoffs
 from modaudit.stats.estimate import Flags, Floats, Integers
-from modaudit.stats.survey.figures import Decided, formula_at, is_unreached, is_unsampled
+from modaudit.stats.survey.figures import Decided, is_unreached, is_unsampled
 from modaudit.stats.survey.reasons import counted, reasons
 from modaudit.stats.survey.sample import LabelSample
+from modaudit.wording import percent
+
+_NARROW_ENOUGH = 0.5  # an interval, for a group to count with few labels
 
 
 def advise_on_sample(
@@ -35,7 +41,7 @@ def advise_on_sample(
 ) -> dict[str, pl.DataFrame]:
     moderator = names["moderator"]
     groups = GROUP.slices(design.traffic.items)
-    judge = _Judge(design, moderator, design.answered(moderator), groups, settings.prevalence)
+    judge = _Judge(design, moderator, design.answered(moderator), groups)
     in_use = rule.threshold if isinstance(rule.threshold, float) else None
     lines = judge.advice(settings, in_use, seed)
     lines["language_accuracy"] = list(judge.by_language())
@@ -53,7 +59,6 @@ class _Judge:
     moderator: str
     answered: Answered
     groups: list[Slice]
-    stated: float | None  # the prevalence
 
     def advice(
         self, settings: ThresholdSettings, in_use: float | None, seed: int
@@ -79,9 +84,7 @@ class _Judge:
             return {"threshold_advice": [no_advice(f"{reason} Draw more texts.")]}
 
         chooser = self._chooser(sample.thinned(~held_out))
-        prevalence = (
-            self.stated or self._prevalence() or whole.decided.figure("prevalence").estimate.item()
-        )
+        prevalence = self._prevalence() or whole.decided.figure("prevalence").estimate.item()
         judging = replace(self, answered=self.answered._replace(sample=sample.thinned(held_out)))
         # The rule in use was not chosen on any label, so all of them judge it.
         lines = list(self._judged(Choice("in_use", None, in_use), prevalence))
@@ -96,7 +99,7 @@ class _Judge:
         everything = [(ALL, np.arange(traffic.size))] if len(languages) > 1 else []
         for language, rows in everything + languages:
             decided = self.answered.decided(traffic.decisions[self.moderator].flagged, rows)
-            line = {"language": language, "prevalence": self.stated or self._prevalence(rows)}
+            line = {"language": language, "prevalence": self._prevalence(rows)}
             for name, metric in (("accuracy",) * 2, ("precision",) * 2, ("recall", "tpr")):
                 yield line | {"metric": name} | self._figure(decided, metric, rows)
 
@@ -151,11 +154,14 @@ class _Judge:
         rates: dict[str, list[Floats]] = {"fpr": [], "fnr": []}
         for members in (np.arange(len(score)), *(group.rows for group in self.groups)):
             rows = members[scored[members]]
-            if sample.labelled[rows].sum() >= FEWEST_ROWS:
-                decided = Decided(*sample.split(rows, above[rows], len(cuts)))
-                for metric, found in rates.items():
-                    if counted(metric, decided)[0] >= FEWEST_ROWS:
-                        found.append(decided.figure(metric).estimate)
+            if len(rows) < FEWEST_ROWS:
+                continue
+            decided = Decided(*sample.split(rows, above[rows], len(cuts)))
+            for metric, found in rates.items():
+                if counted(metric, decided)[0] >= FEWEST_ROWS:
+                    found.append(decided.figure(metric).estimate)
+                elif metric == "fpr":  # most texts are benign, so the flag rate is near it
+                    found.append(decided.figure("flag_rate").estimate)
         return Chooser(cuts, rates)
 
     @cached_property
@@ -171,8 +177,7 @@ class _Judge:
         return int((missing if rows is None else missing[rows]).sum())
 
     def _figure(self, decided: Decided, metric: str, rows: Integers | None = None) -> Row:
-        restated = self.stated and metric in ("accuracy", "precision", "flag_rate")
-        figure = decided.figure(formula_at(metric, self.stated or 0) if restated else metric)
+        figure = decided.figure(metric)
         counts = {"n": int(counted(metric, decided).item()), "missing": self._missing(rows)}
         if not figure.supported.item():
             return counts | {"note": reasons(figure).item()}
@@ -199,15 +204,26 @@ class _Judge:
         groups = Decided.joined(each)
         for metric in ("fpr", "fnr"):
             rates = groups.figure(metric)
-            if (large := rates.supported & (counted(metric, groups) >= FEWEST_ROWS)).any():
-                at, small = int(np.argmax(np.where(large, rates.estimate, -1))), (~large).sum()
-                note = f"Groups with too few labels: {small:,}." if small else None
-                worst = {
-                    "metric": f"worst_group_{metric}",
-                    "group": self.groups[at].name,
-                    "note": note,
-                }
-                yield line | self._figure(each[at], metric, self.groups[at].rows) | worst
+            _, low, high = rates.interval()
+            enough = (counted(metric, groups) >= FEWEST_ROWS) | (high - low < _NARROW_ENOUGH)
+            if not (known := rates.supported & enough).any():
+                continue
+            at = int(np.argmax(np.where(known, rates.estimate, -1)))
+            notes = []
+            if choice.goal == f"max_group_{metric}" and low[at] > (choice.value or 0):
+                notes.append("The goal is missed.")
+            if not known.all():
+                notes.append(self._left_out(groups, ~known, with_flag_rate=metric == "fpr"))
+            worst = {"metric": f"worst_group_{metric}", "group": self.groups[at].name}
+            found = self._figure(each[at], metric, self.groups[at].rows)
+            yield line | found | worst | {"note": " ".join(notes) or None}
+
+    def _left_out(self, groups: Decided, left_out: Flags, *, with_flag_rate: bool) -> str:
+        flagged = np.where(left_out, np.nan_to_num(groups.figure("flag_rate").estimate), -1)
+        at, others = int(np.argmax(flagged)), left_out.sum() - 1
+        rate = f" ({percent(flagged[at])} flagged)" if with_flag_rate else ""
+        more = f" and {others:,} more" if others else ""
+        return f'Too few labels: "{self.groups[at].name}"{rate}{more}.'
 
     def _review(self, band: tuple[float | None, float], prevalence: float) -> Iterator[Row]:
         score = self.design.traffic.decisions[self.moderator].score

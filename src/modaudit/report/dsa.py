@@ -76,6 +76,8 @@ def dsa_sheet(results: Results, filing: Filing) -> tuple[pl.DataFrame, list[str]
         ]
 
     notes = caveats(results, *WARNINGS, dataset=dataset)
+    if _stated(results, dataset):
+        notes.append("Accuracy and precision are restated for the prevalence in [thresholds].")
     if not is_known:
         notes.append('There are no rows by language: give the dataset a "language".')
     elif others := sorted(languages - listed):
@@ -100,7 +102,7 @@ def _dataset(results: Results, name: str | None) -> str:
     if name not in datasets:
         raise InputError(f'The audit has no dataset "{name}". {suggest(name, datasets)}')
     if name not in usable:
-        why = caveats(results, "picked_labels", dataset=name) or [
+        why = caveats(results, "picked_labels", "label_sample", dataset=name) or [
             "They need labels: start with `modaudit label draw`."
         ]
         raise InputError(f'"{name}" has no accuracy, precision or recall to report. {why[0]}')
@@ -121,14 +123,14 @@ def _method(results: Results, moderator: str, dataset: str) -> str:
     manifest = results.manifest
     record, rule = manifest.datasets[dataset], manifest.moderators[moderator].rules[dataset]
     if sample := sampled(results).get(dataset):
-        sentences = [f"{basis(sample)} A label counts by one over its chance."]
+        sentences = [f"{basis(sample, record)} A label counts by one over its chance."]
     else:
         sentences = [f"Measured on the labelled ones of {record.rows:,} texts."]
     if record.kind != "table":
         sentences.append(f'They are the test set "{record.kind}", not content of the service.')
     if record.weighted:
         sentences.append("Texts count by their weight in the data, such as views, not once each.")
-    if stated := (manifest.settings.get("thresholds") or {}).get("prevalence"):
+    if stated := _stated(results, dataset):
         sentences.append(
             f"Accuracy and precision suppose that {stated:g} of all texts are hateful."
         )
@@ -140,6 +142,11 @@ def _method(results: Results, moderator: str, dataset: str) -> str:
     if manifest.moderators[moderator].stand_in:
         sentences.append("The answers came from an address that is not the vendor's.")
     return f"Method: {' '.join(sentences)} Flagged means: {threshold(rule.threshold)}."
+
+
+def _stated(results: Results, dataset: str) -> float | None:
+    stated = (results.manifest.settings.get("thresholds") or {}).get("prevalence")
+    return None if dataset in sampled(results) else stated
 
 
 def _fraction(value: float) -> str:

@@ -9,18 +9,21 @@ from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.order import even_order
 from modaudit.seeding import seeded_uniform
 
-NOT_DRAWN = "not drawn for the sample"  # the reason under which a dataset's record counts the rest
+_HEAVY = 4  # times the mean weight; the next band starts at as many times that
 
 
 def subsample(
     rows: pl.DataFrame, design: SamplingDesign, size: int, *, templated: bool, seed: int
 ) -> tuple[pl.DataFrame, SamplingDesign, tuple[str, ...]]:
     """`size` rows, their design and any notes. A smaller sample is part of a larger one."""
-    frame = _with_draws(rows, templated, seed)
-    strata = ["group", "label"]
+    # A few viral posts can hold much of the weight, so they must not be left to chance.
+    band = np.log(design.user_weight / design.user_weight.mean()) / np.log(_HEAVY)
+    frame = _with_draws(rows, templated, seed).with_columns(band=band.clip(0).astype(np.int64))
+    strata = ["group", "label", "band"]
     notes: tuple[str, ...] = ()
     if size < (needed := frame.n_unique(strata)):
-        strata = ["label"]  # a stratum without a row could not be restored by any weight
+        # A stratum without a row could not be restored by any weight.
+        strata = ["label", "band"] if size >= frame.n_unique(["label", "band"]) else ["label"]
         notes += (f"The sample is drawn by label alone: by group too, it needs {needed:,} rows.",)
 
     # Every group takes the templates in the same order, one row of each before a second.

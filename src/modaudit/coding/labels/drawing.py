@@ -11,7 +11,7 @@ from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
 from modaudit.sampling.labels.design import LabelDesign, sampled
 from modaudit.sampling.labels.draw import NextDraw
-from modaudit.sampling.labels.drawn import Drawn, match
+from modaudit.sampling.labels.drawn import Drawn, match, to_store, with_decisions
 from modaudit.sampling.labels.traffic import Traffic
 from modaudit.stats.estimate import Floats
 
@@ -27,7 +27,9 @@ class Drawing:
         self.dataset = _chosen(results, dataset)
         labels = read_labels(folder)
         self._draws = len(labels.draws) if labels else 0
-        drawn, taken = drawn_in(results["items"].filter(dataset=self.dataset), labels, self.dataset)
+        own = (results[name].filter(dataset=self.dataset) for name in ("items", "scores"))
+        self._items = with_decisions(*own)
+        drawn, taken = drawn_in(self._items, labels, self.dataset)
         traffic = Traffic.of(results, self.dataset, drawn.empty)
         stratified = self.dataset in sampled(results, pl.col("strata") > 0)
         self.design = design = LabelDesign(traffic, drawn, stratified)
@@ -48,12 +50,12 @@ class Drawing:
         seed = self.results.manifest.seed if seed is None else seed
         # Its place among the dataset's draws counts too, so that one seed serves all of them.
         random = np.random.default_rng([seed, int(np.count_nonzero(self.design.drawn.draw))])
-        chances, items = self.next.chances(count), self.next.traffic.items
+        chances, items = self.next.chances(count), self._items
         add_draw(
             self.folder,
             self.dataset,
             seed=seed,
-            chances=items.select("item_id", chance=pl.Series(chances, dtype=pl.Float32)),
+            chances=to_store(items, chances),
             texts=items["item_id", "text"][self.next.select(chances, count, random)],
             after=self._draws,
         )

@@ -47,6 +47,7 @@ class Claim:
     missing: int = 0
     missing_share: float = 0.0  # by weight, or of all the slice's texts; counts where it is more
     answered: int | None = None  # the texts beside `missing`, if the figure counts only some
+    lacking: str = "an answer"  # what the missing texts lack
     settled: Outcome | None = None  # where the outcome needs no interval
     note: str | None = None
 
@@ -96,14 +97,14 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
     answered = claim.answered or evidence.n
     if too_many_missing(answered, claim.missing, most_missing):
         note = (
-            f"{claim.missing:,} of {answered + claim.missing:,} texts lack an answer, "
+            f"{claim.missing:,} of {answered + claim.missing:,} texts lack {claim.lacking}, "
             f"and a pass allows {100 * most_missing:g}%."
         )
         return line | _undecided(claim, note)
     if claim.missing_share > most_missing:
         note = (
-            f"Texts without an answer make up {percent(claim.missing_share)} of those here, by "
-            f"count or by weight, and a pass allows {100 * most_missing:g}%."
+            f"Texts without {claim.lacking} make up {percent(claim.missing_share)} of those here, "
+            f"by count or by weight, and a pass allows {100 * most_missing:g}%."
         )
         return line | _undecided(claim, note)
     if high <= limit if upper_limit else low >= limit:

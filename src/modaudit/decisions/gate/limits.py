@@ -70,7 +70,13 @@ def _metric(
         # More labels for a sample cannot be asked for by class, so all of them count.
         if rule.metric == "precision" or (is_sample and source != "flag_rate"):
             claim = replace(claim, answered=figures["accuracy"]["n"])
-        if prevalence and (restated := at_prevalence(prevalence, source, figures)):
+        if is_sample:
+            claim = replace(claim, lacking="a label or an answer")
+        if (
+            prevalence
+            and not is_sample
+            and (restated := at_prevalence(prevalence, source, figures))
+        ):
             row = restated
             claim = replace(claim, note=f"At the stated prevalence of {100 * prevalence:g}%.")
         if rule.metric == "missing":

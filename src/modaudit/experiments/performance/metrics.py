@@ -18,12 +18,11 @@ from modaudit.sampling.slices import (
     INTERSECTION_ROWS,
     Slice,
 )
-from modaudit.sampling.subsample import NOT_DRAWN
 from modaudit.stats import Ranking, confusion, gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
 from modaudit.stats.estimate import Flags, Floats
 from modaudit.stats.rates import Outcomes, Tally
-from modaudit.status import MISSING, Status
+from modaudit.status import MISSING, NOT_DRAWN, Status
 
 _BOTH = (BENIGN, HATEFUL)
 _LABELS_OF = {

@@ -120,6 +120,8 @@ class _Evaluation:
         own = _Slices([layout.everything], self.design, self.answered)
         self._figures(own, self._whole)
         if not layout.groups:
+            for name in ("fpr_gap", "fnr_gap", "equalized_odds_gap"):
+                self._add(own, name, _blank(1), self._whole.labels.sum(axis=1), "needs two groups")
             return
         groups = _Slices(layout.groups, self.design, self.answered).decided(self.decisions.flagged)
         joint, small, n = [], [], self._whole.labels
@@ -144,7 +146,9 @@ class _Evaluation:
         for part, used in zip(family.slices, has_labels, strict=True):
             rest = _outside(family.among, part.rows) if used else part.rows
             parts.append(self.answered.decided(flagged, rest))
-            texts.append([self.design.traffic.independent(rows) for rows in (part.rows, rest)])
+            texts.append(
+                [self.design.traffic.independent(rows, flagged) for rows in (part.rows, rest)]
+            )
         others = Decided.joined(parts)
         hateful = np.array([side.figure("prevalence").estimate for side in (decided, others)])
         sizes = {"fpr": np.transpose(texts) * (1 - hateful), "fnr": np.transpose(texts) * hateful}
@@ -220,11 +224,29 @@ class _Evaluation:
         if self.design.traffic.weighted and self.design.by_texts:
             by_texts = self.design.answered(self.moderator, self.design.by_texts)
             units = {"texts": own.decided(self.decisions.flagged, by_texts)} | units
+        if (unanswered := self._unanswered(own)) is not None:
+            found = _supported(unanswered)
+            rows = own.rows(
+                "hateful_unanswered",
+                found,
+                unanswered.decided.labels.sum(axis=1),
+                reasons(unanswered),
+            )
+            self.tables[COUNTS].append(rows.with_columns(unit=pl.lit("texts")))
         for unit, cells in units.items():
             for name in _COUNTS:
                 figure = cells.figure(name)
                 rows = own.rows(name, _supported(figure), counted(name, cells), reasons(figure))
                 self.tables[COUNTS].append(rows.with_columns(unit=pl.lit(unit)))
+
+    def _unanswered(self, own: _Slices) -> Figure | None:
+        design = self.design
+        rows = design.traffic.has_text & ~self.decisions.answered
+        if not (rows.any() and design.by_texts) or self.answered.sample is not design.sample:
+            return None
+        return own.decided(self.decisions.flagged, Answered(design.by_texts, rows)).figure(
+            "hateful_passed"
+        )
 
     def _add_figure(self, own: _Slices, metric: str, figure: Figure, kind: str) -> None:
         self._add(own, metric, _supported(figure), counted(kind, figure.decided), reasons(figure))

@@ -6,6 +6,7 @@ from modaudit.report.lookup import (
     filled,
     metric_lines,
     parts,
+    sampled,
     side_by_side,
     with_estimates,
 )
@@ -30,6 +31,7 @@ def build(results: Results) -> Section | None:
                 "name": name,
                 "record": results.manifest.datasets[name],
                 "lines": lines,
+                "sampled": name in sampled(results),
                 "different_texts": caveats(results, "different_texts", dataset=name),
                 "own_lines": metric_lines(own),
                 "picked": bool(caveats(results, "picked_labels", dataset=name)),

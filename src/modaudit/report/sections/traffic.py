@@ -5,7 +5,8 @@ from math import ceil, floor, log10
 
 from modaudit.report.lookup import Row, filled, metric_lines, sampled
 from modaudit.report.page import Section, render
-from modaudit.results import Results
+from modaudit.results import DatasetRecord, Results
+from modaudit.status import NOT_DRAWN
 from modaudit.wording import percent
 
 SHARES = ("precision", "tpr", "prevalence_passed")
@@ -13,6 +14,7 @@ _COUNTED = {
     "hateful_passed": "hateful texts stayed up",
     "hateful_flagged": "hateful texts were flagged",
     "benign_flagged": "harmless texts were wrongly flagged",
+    "hateful_unanswered": "hateful texts got no answer",
 }
 
 
@@ -34,29 +36,41 @@ def _view(results: Results, sample: Row) -> Row:
     counts = results["counts"].filter(dataset=dataset, slice_by="all", unit="texts")
     for line in lines:
         own = counts.filter(moderator=line["moderator"]).drop_nulls("estimate").to_dicts()
+        own.sort(key=lambda row: list(_COUNTED).index(row["metric"]))
         line["counts"] = [f"{_count(row, _COUNTED[row['metric']])}." for row in own]
+        answers = results["answers"].filter(moderator=line["moderator"], dataset=dataset)
+        if unanswered := sample["texts"] - answers["ok"][0]:
+            line["counts"].append(
+                f"Texts without its answer: {unanswered:,}. They are in none of its rates."
+            )
     record = results.manifest.datasets[dataset]
     agreement = filled(results, "label_agreement", dataset=dataset)
     return {
         "dataset": dataset,
         "lines": lines,
         "weighted": record.weighted,
+        "has_counts": counts.height > 0,
         "prevalence": _prevalence(lines[0]["cells"]["prevalence"], dataset, record.weighted),
-        "basis": basis(sample),
+        "basis": basis(sample, record),
         "agreement": None if agreement is None else _agreement(agreement.row(0, named=True)),
     }
 
 
-def basis(sample: Row) -> str:
+def basis(sample: Row, record: DatasetRecord) -> str:
     """A row of `label_samples` in words."""
+    if not sample["labelled"]:
+        return f"None of the {sample['drawn']:,} drawn texts has a label yet."
     sources = []
     if sample["draws"]:
         sources.append(f"{sample['labelled'] - sample['given']:,} labels drawn with known chances")
     if sample["given"]:
         how = f"drawn in {sample['strata']:,} strata" if sample["strata"] else "given with the data"
         sources.append(f"{sample['given']:,} labels {how}")
+    texts = f"{sample['texts']:,} texts"
+    if left_out := record.dropped.get(NOT_DRAWN):
+        texts = f"{sample['texts'] + left_out:,} texts, through a sample of {sample['texts']:,},"
     return (
-        f"Estimated for all {sample['texts']:,} texts from {' and '.join(sources)}. "
+        f"Estimated for all {texts} from {' and '.join(sources)}. "
         f"Of those, {sample['hateful']:,} say hateful."
     )
 
@@ -66,7 +80,12 @@ def _prevalence(row: Row, dataset: str, weighted: bool) -> str:
         return f"How much of {dataset} is hateful cannot be estimated: {row['note']}."
     estimate, low, high = (_share(row[key]) for key in ("estimate", "low", "high"))
     what = f"{dataset}, by weight," if weighted else f"the texts in {dataset}"
-    return f"About {estimate} of {what} {'is' if weighted else 'are'} hateful ({low} to {high})."
+    hateful = f"of {what} {'is' if weighted else 'are'} hateful"
+    if low == high:
+        return f"{estimate} {hateful}."
+    if not row["estimate"]:
+        return f"Up to {high} {hateful}, though the sample holds no hate."
+    return f"About {estimate} {hateful} ({low} to {high})."
 
 
 def _share(value: float) -> str:

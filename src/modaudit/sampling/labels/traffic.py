@@ -10,9 +10,8 @@ from scipy.special import ndtri
 
 from modaudit.results import Results
 from modaudit.sampling.slices import GROUP, LANGUAGE, Slice, provided
-from modaudit.sampling.subsample import NOT_DRAWN
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio
-from modaudit.status import Status
+from modaudit.status import NOT_DRAWN, Status
 
 _UNASKED = [Status.NOT_ASKED.value, Status.NOT_NEEDED.value]
 _MOST_UNASKED = 0.01
@@ -74,10 +73,14 @@ class Traffic:
     def weight(self) -> Floats:
         return self.items["weight"].to_numpy()
 
-    def independent(self, rows: Integers) -> float:
-        """How many equal, independent texts these are worth, with a cluster counted as one."""
-        weight = self.weight[rows]
-        return float(ratio(weight.sum() ** 2, weight @ self._cluster_weight[rows]))
+    def independent(self, rows: Integers, flagged: Flags) -> float:
+        """How many equal, independent texts would tell as much about the flag rate of these."""
+        weight, hit = self.weight[rows], flagged[rows]
+        total, squares = weight.sum(), weight * self._cluster_weight[rows]
+        share = ratio(weight @ hit, total)
+        # A repeated text that is decided unlike the rest leaves far fewer than the clusters.
+        observed = ratio(share * (1 - share), squares @ (hit - share) ** 2)
+        return float(total**2 * np.fmin(ratio(1, squares.sum()), observed))
 
     @cached_property
     def _cluster_weight(self) -> Floats:

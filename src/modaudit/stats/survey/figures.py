@@ -67,17 +67,6 @@ FORMULAS = {
 }
 
 
-def formula_at(metric: str, prevalence: float) -> Formula:
-    """The metric, were `prevalence` of all texts hateful and the error rates the same."""
-
-    def value(found: Matrix) -> Floats:
-        tpr, fpr, benign = found.tpr, found.fpr, 1 - prevalence
-        cells = prevalence * tpr, benign * fpr, prevalence * (1 - tpr), benign * (1 - fpr)
-        return FORMULAS[metric].value(Matrix(*cells))
-
-    return Formula(value, 1, -1)
-
-
 @dataclass(frozen=True)
 class Decided:
     """The two cells of one or more slices, or of one slice at many thresholds."""
@@ -95,8 +84,8 @@ class Decided:
     def labels(self) -> Floats:
         return self.flagged.labels + self.passed.labels
 
-    def figure(self, formula: str | Formula) -> "Figure":
-        return Figure(self, FORMULAS[formula] if isinstance(formula, str) else formula)
+    def figure(self, metric: str) -> "Figure":
+        return Figure(self, FORMULAS[metric])
 
     def matrix(self, flagged: Floats, passed: Floats) -> Matrix:
         """Given the hateful weight in each cell."""

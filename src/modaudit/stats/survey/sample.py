@@ -58,7 +58,7 @@ class LabelSample:
         self._stratum_squares = sums(self._stratum, self._squares)
         self._unbiased = counts / np.maximum(counts - 1, 1)
 
-        top = max(float(expansion.max(initial=0)), 1e-300)
+        top = float(expansion.max(initial=0)) or 1.0
         steps = np.log2(top / np.maximum(expansion, top * 1e-30)) * _LEVELS_PER_DOUBLING
         self._level = np.where(chance > 0, 1 + steps.clip(max=_MOST_LEVELS - 2).astype(int), 0)
         levels = np.arange(self._level.max(initial=0))

@@ -3,7 +3,8 @@
 A week has ten channels of 2,000 posts, each with a score; no text is in two weeks. Flag rates and
 mean scores are tested overall and by channel. For speed, each series takes its twelve weeks at
 random from a pool of simulated weeks that `compare` has already reduced to their figures.
-Two weeks are simulated anew each time.
+Two weeks are simulated anew each time. "Beside labels" adds the figures of an unchanged label
+sample to each week, since those take a share of the false alarms from the flag rates.
 Wobble is a fresh random change in each channel's true log odds in each week.
 """
 
@@ -18,7 +19,7 @@ from scipy.special import expit
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from modaudit import decisions
-from modaudit.decisions.watch.figures import figures_of
+from modaudit.decisions.watch.figures import FROM_LABELS, figures_of
 from tests.decisions.traffic import audited, posts, simulated
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -52,12 +53,17 @@ def pool(base, factor, **traffic):
     return [figures_of(week, "").with_columns(fresh=1.0) for week in weeks]
 
 
-def alarms(base, unchanged, doubled=0, **traffic):
+def alarms(base, unchanged, doubled=0, beside_labels=False, **traffic):
     weeks = [
         pool(base, factor, **traffic)[at]
         for factor, count in ((1, unchanged), (2, doubled))
         for at in rng.choice(given.pool, count, replace=False)
     ]
+    if beside_labels:
+        samples = pool(0.02, 1, labels=True)
+        for week, at in enumerate(rng.choice(given.pool, len(weeks), replace=False)):
+            own = samples[at].filter(pl.col("metric").is_in(FROM_LABELS))
+            weeks[week] = pl.concat([weeks[week], own.with_columns(dataset=pl.lit("week_0"))])
     series = decisions.Series(dict.fromkeys(map(str, range(1, len(weeks) + 1))), weeks)
     return decisions.trends(series)["alarms"]
 
@@ -71,17 +77,17 @@ def false_alarms(name, base, weeks=12, **traffic):
     print(f"{weeks} unchanged weeks at {base:.0%}, {name}: an alarm in {found:.1%}", flush=True)
 
 
-def power(base, doubled):
+def power(base, doubled, beside_labels=False):
     def trial():
-        own = alarms(base, 12 - doubled, doubled).filter(
+        own = alarms(base, 12 - doubled, doubled, beside_labels).filter(
             pl.col("after") > pl.col("before"), **CHANGED
         )
         return own.height > 0, str(13 - doubled) in own["began"]
 
     found, right = share(trial)
     print(
-        f"{base:.0%} doubled in the last {doubled} of 12 weeks: found in {found:.1%}, "
-        f"of which {right / found:.1%} name the right week",
+        f"{base:.0%} doubled in the last {doubled} of 12 weeks{', beside labels' * beside_labels}: "
+        f"found in {found:.1%}, of which {right / found:.1%} name the right week",
         flush=True,
     )
 
@@ -116,6 +122,9 @@ if "power" in given.parts:
     for base in (0.06, 0.03, 0.02):
         for doubled in (1, 6):
             power(base, doubled)
+if "labels" in given.parts:
+    for base in (0.06, 0.03):
+        power(base, 1, beside_labels=True)
 if "two" in given.parts:
     for base in (0.06, 0.03):
         two_folders(base)

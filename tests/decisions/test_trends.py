@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit, logit
 
 from modaudit import decisions
+from modaudit.report.trend_order import order_warning
 from modaudit.stats import onsets
 from modaudit.stats.unpaired import Shares
 from tests.decisions.traffic import audited, posts, simulated
@@ -112,3 +113,75 @@ def test_the_command_names_each_start_and_its_cause(folders, cli, tmp_path):
 def test_bad_arguments_are_explained(folders, cli, tmp_path, which, more, message):
     status, output = cli("compare", *(folders[at] for at in which), *more, "--out", tmp_path)
     assert (status, message in output) == (2, True)
+
+
+def test_files_among_the_folders_are_named_with_the_cure(folders, cli, tmp_path):
+    (export := tmp_path / "week_51.csv").touch()
+    status, output = cli("compare", *folders[:2], export, "--out", tmp_path / "out")
+    assert status == 2 and "not files" in output and "week_*/" in output
+
+
+@pytest.mark.parametrize(
+    ("given", "likely"),
+    [
+        ("week_01 week_02 week_51 week_52", "week_51 week_52 week_01 week_02"),
+        ("month_01 month_11 month_12", "month_11 month_12 month_01"),
+        ("week_10 week_9", "week_9 week_10"),
+        ("w1 w10 w2 latest", "w1 w2 w10"),
+        ("04-01-2027 28-12-2026", "28-12-2026 04-01-2027"),
+        ("week_51 week_52 week_01", None),
+        ("week_1 week_12", None),
+        ("week_01 week_26 week_52", None),
+        ("2026-52 2027-01", None),
+        ("gpt4 llama3", None),
+        ("old new", None),
+    ],
+)
+def test_names_out_of_order_get_the_likely_order(given, likely):
+    warning = order_warning(given.split())
+    assert f"If time runs {', '.join(likely.split())}, name" in warning if likely else not warning
+
+
+@pytest.mark.parametrize("which", [[1, 0], [2, 0, 1]])
+def test_the_order_is_stated_and_doubted_first(folders, cli, tmp_path, which):
+    _, output = cli("compare", *(folders[at] for at in which), "--out", tmp_path)
+    page = unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    order = "first: w3, w1, w2." if which[2:] else "Before: w2. After: w1."
+    assert output.startswith("The folders' names look out of order")
+    assert page.index("look out of order") < page.index("<section")
+    assert order in output and order in page
+
+
+def test_a_slice_with_an_unsure_start_joins_the_overall_change():
+    """By chance, the small channel is low in the first week."""
+
+    def week(number, large, small):
+        rows = posts(number, {"large": 0.5, "small": 0.5}, [5000, 1000])
+        flagged = pl.when(channel="large").then(large).otherwise(small)
+        score = (pl.int_range(pl.len()).over("channel") < flagged).cast(pl.Float64)
+        return f"w{number}", audited(d=rows.with_columns(score=score))
+
+    counts = [(250, 33), (250, 56), (250, 56), (250, 56), (600, 86), (600, 110), (600, 110)]
+    series = decisions.Series.read(week(n, *own) for n, own in enumerate(counts, 1))
+    alarms = decisions.trends(series)["alarms"]
+    assert set(alarms["began"]) == {"w5"}
+    small = alarms.filter(slice="small", metric="flag_rate")
+    assert small["earliest"].item() == "w2"
+    assert small["before"].item() == pytest.approx((33 + 3 * 56) / 4000)
+
+
+@pytest.mark.parametrize(
+    ("week", "size", "note"),
+    [
+        (3, 75, "In w3, 150 texts were audited, against 1,000 before"),
+        (2, 500, "In w3, the texts are those of w2"),
+        (1, 500, "In w3, the texts are those of w1"),
+    ],
+)
+def test_a_short_or_old_export_is_no_quiet_week(cli, tmp_path, week, size, note):
+    for number, rows in enumerate((posts(1, CALM), posts(2, CALM), posts(week, CALM, size)), 1):
+        audited(tmp_path / f"w{number}", d=rows, benchmark=BENCHMARK)
+    _, output = cli("compare", *sorted(tmp_path.glob("w?")), "--out", tmp_path / "out")
+    assert "an export may be at fault" in output and f"m on d: {note}" in output
+    assert "m on benchmark: " not in output and output.count("Each audit is compared") == 1
+    assert note in (tmp_path / "out/report.html").read_text(encoding="utf-8")

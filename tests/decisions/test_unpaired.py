@@ -13,6 +13,7 @@ from modaudit.decisions.watch.names import successors
 from modaudit.report.changes import change_sentences
 from modaudit.results import Results
 from modaudit.results.tables import LABEL_SAMPLES
+from modaudit.stats.multiplicity import holm, with_half_for
 from tests.decisions.traffic import audited, posts, simulated
 
 CALM = {"chat": 0.06, "forum": 0.06, "live": 0.06}
@@ -230,6 +231,60 @@ def test_public_results_are_compared_by_their_metrics(calm):
     tables = decisions.compare(calm, audited(week_2=posts(2, JUMP), public=True))
     assert "all" in notable(tables)
     assert "public results hold no texts" in said(tables)
+    assert tables["differences"]["what"].to_list() == ["name", "file hashes"]
+
+
+def test_a_public_folder_differs_only_in_what_it_shows(calm):
+    public = audited(week_1=posts(1, CALM), threshold=0.4, public=True)
+    differences = decisions.compare(calm, public)["differences"]
+    assert differences["what", "before", "after"].rows() == [("threshold", "0.5", "0.4")]
+
+
+def test_the_same_file_in_public_folders_has_the_same_texts(cli, tmp_path):
+    for week, power in enumerate((1, 1, 0.4)):
+        rows = BENCHMARK.with_columns(pl.col("score") ** power)
+        audited(tmp_path / f"w{week}", benchmark=rows, public=True)
+    for weeks in ("12", "012"):
+        _, output = cli("compare", *(tmp_path / f"w{n}" for n in weeks), "--out", tmp_path / "out")
+        assert "the texts are the same" in output and "The moderator changed" in output
+        assert "texts differ" not in output and "different texts" not in output
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "power", "expected"),
+    [
+        ("en", 1, "The data cannot tell whether the moderator changed or the traffic did"),
+        ("en", 0.8, "The data cannot tell whether the traffic changed too"),
+        ("de-AT", 1, 'In "de", the traffic changed, not the moderator'),
+    ],
+)
+def test_shared_texts_speak_only_for_their_languages(benchmark, power, expected):
+    def week(number, german, power):
+        rows = posts(number, {"en": 0.06, "de": german}).rename({"channel": "language"})
+        fixed = BENCHMARK.with_columns(pl.col("score") ** power, language=pl.lit(benchmark))
+        return audited(d=rows, benchmark=fixed, options={"language": "language"})
+
+    assert expected in said(decisions.compare(week(1, 0.06, 1), week(2, 0.48, power)))
+
+
+@pytest.mark.parametrize(
+    ("fixed", "expected"), [({}, "cannot tell"), ({"benchmark": BENCHMARK}, "not the moderator")]
+)
+def test_old_posts_with_recorded_scores_do_not_clear_the_moderator(fixed, expected):
+    weeks = posts(1, CALM), posts(2, CALM), posts(3, JUMP)
+    sides = [audited(d=pl.concat(weeks[at : at + 2]), **fixed) for at in (0, 1)]
+    for side in sides:
+        side.manifest.moderators["m"].kind = "recorded"
+    sentence = said(decisions.compare(*sides))
+    assert expected in sentence and ("400 texts" if fixed else "scored anew") in sentence
+
+
+def test_weighted_holm_gives_the_chosen_tests_half():
+    weights = with_half_for(np.arange(10) < 2, np.ones(10))
+    assert weights.tolist() == [4, 4] + [1] * 8
+    p = [0.01, 0.02, 0.001, np.nan] + [0.9] * 6
+    expected = [0.01 * 14 / 4, 0.02 * 10 / 4, 0.001 * 15, np.nan] + [1] * 6
+    assert holm(p, weights) == pytest.approx(expected, nan_ok=True)
 
 
 def test_datasets_follow_their_namesakes():

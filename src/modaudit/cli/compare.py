@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from modaudit.cli.terminal import say
-from modaudit.errors import InputError
+from modaudit.errors import InputError, listing
 
 _MOST_SENTENCES = 6
 _MOST_EVENTS = 4
@@ -33,6 +33,11 @@ def compare(
 
     if len(folders) < 2:
         raise InputError("Name two or more results folders, the earliest first.")
+    if files := [folder for folder in folders if folder.is_file()]:
+        raise InputError(
+            f"Name results folders, not files: {listing(files, 3)}. A pattern such as week_* also "
+            "matches the files beside the folders. End it with a slash: week_*/"
+        )
     if not 0 <= wobble <= 1:
         raise InputError(f"--wobble is from 0 to 1, such as 0.1 for a tenth, not {wobble:g}.")
     check_target(out, "comparison")
@@ -45,22 +50,32 @@ def _two(folders: Sequence[Path], out: Path, wobble: float) -> Path:
     from modaudit import decisions
     from modaudit.decisions.pairing import Difference
     from modaudit.report import changes as words
-    from modaudit.report.comparison_report import comparisons, sentences_of, write_comparison
+    from modaudit.report.comparison_report import (
+        comparisons,
+        sentences_of,
+        write_comparison,
+    )
     from modaudit.report.lookup import parts
+    from modaudit.report.trend_order import order_sentence
     from modaudit.results import Results
 
     earlier, later = map(Results.read, folders)
     tables = decisions.compare(earlier, later, wobble=wobble)
-    page = write_comparison(tables, earlier.manifest, later.manifest, out)
+    first, second = (folder.resolve() for folder in folders)
+    audits = [first.name] * 2 if first == second else _names(folders)
+    page = write_comparison(tables, earlier.manifest, later.manifest, out, audits)
 
-    notes = tables["change_notes"]
+    _warn_of_order(audits)
+    say(order_sentence(audits))
+    notes, public = tables["change_notes"], earlier.manifest.public or later.manifest.public
     for moderator, rows in parts(words.with_titles(tables["changes"], later.manifest), "moderator"):
         for title, changes in comparisons(rows):
             say(f"{moderator} on {title}", "bold")
-            say(f"  {words.flip_sentence(changes)}")
+            say(f"  {words.flip_sentence(changes, public=public)}")
             _say_some(words.change_sentences(changes) or [words.no_change_sentence(changes)])
-            if small := words.small_changes_sentence(changes):
-                say(f"  {small}")
+            _say_some(words.possible_sentences(changes), "yellow")
+            rest = words.bounds_sentence(changes), words.small_changes_sentence(changes)
+            _say_some([sentence for sentence in rest if sentence])
             if not words.is_paired(changes):
                 said = sentences_of(notes, moderator=moderator, dataset=changes["dataset"][0])
                 _say_some(said, "yellow")
@@ -76,6 +91,8 @@ def _two(folders: Sequence[Path], out: Path, wobble: float) -> Path:
 def _series(folders: Sequence[Path], out: Path, wobble: float) -> Path:
     from modaudit import decisions
     from modaudit.report import trend_sentences as words
+    from modaudit.report.comparison_report import sentences_of
+    from modaudit.report.trend_order import order_sentence
     from modaudit.report.trend_report import titled, write_trends
     from modaudit.results import Results
 
@@ -85,7 +102,10 @@ def _series(folders: Sequence[Path], out: Path, wobble: float) -> Path:
     page = write_trends(tables, series.manifests, out)
 
     tables = titled(tables, series.manifests[audits[-1]])
-    say(words.headline(tables["alarms"], audits), "bold")
+    _warn_of_order(audits)
+    say(words.headline(tables, audits), "bold")
+    say(order_sentence(audits))
+    _say_some(words.cautions(tables), "yellow")
     events = list(words.events(tables, audits))
     for event in events[:_MOST_EVENTS]:
         say(f"\n{event.title}", "bold")
@@ -97,11 +117,21 @@ def _series(folders: Sequence[Path], out: Path, wobble: float) -> Path:
         names = {key: trends[key][0] for key in ("moderator", "dataset")}
         say(f"\n{' on '.join(names.values())}", "bold")
         say(f"  {words.unseen_sentence(trends, audits[-1])}")
-        _say_some(tables["change_notes"].filter(**names)["sentence"].to_list()[::-1], "yellow")
+        bounds, data, same = (
+            sentences_of(tables["change_notes"], kind=kind, **names)
+            for kind in ("bound", "data", "same_texts")
+        )
+        _say_some(bounds)
+        _say_some([*same, *reversed(data)], "yellow")
     say(f"\n{words.PROMISE}")
-    if warning := words.order_warning(audits):
-        say(warning, "yellow")
     return page
+
+
+def _warn_of_order(audits: Sequence[str]) -> None:
+    from modaudit.report.trend_order import order_warning
+
+    if warning := order_warning(audits):
+        say(f"{warning}\n", "yellow")
 
 
 def _names(folders: Sequence[Path]) -> list[str]:

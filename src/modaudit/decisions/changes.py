@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from modaudit import stats
 from modaudit.decisions.rows import (
@@ -103,9 +104,10 @@ def changes(rows: pl.DataFrame, *, scores: bool, sample: LabelSample | None = No
     return lines
 
 
-def corrected(lines: Sequence[Row]) -> Iterator[Row]:
+def corrected(lines: Sequence[Row], weights: ArrayLike = 1.0) -> Iterator[Row]:
     """With Holm's `p_adjusted` in place of `p`."""
-    adjusted = stats.holm(np.array([line.pop("p", None) for line in lines], dtype=np.float64))
+    raw = np.array([line.pop("p", None) for line in lines], dtype=np.float64)
+    adjusted = stats.holm(raw, weights)
     for line, p in zip(lines, pl.Series(adjusted, nan_to_null=True), strict=True):
         yield line | {"p_adjusted": p}
 

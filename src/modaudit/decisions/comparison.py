@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from modaudit.decisions.changes import corrected
-from modaudit.decisions.rows import Row
-from modaudit.decisions.watch.context import explanation, needs_cause, remarks
-from modaudit.decisions.watch.figures import figures_of
+from modaudit.decisions.rows import ALL, Row
+from modaudit.decisions.watch.context import SAME_TEXTS, explanation, needs_cause, remarks, volume
+from modaudit.decisions.watch.figures import FOREMOST, figures_of
 from modaudit.decisions.watch.step import Step
 from modaudit.decisions.watch.unpaired import WOBBLE, unpaired_changes
 from modaudit.errors import InputError, listing
 from modaudit.results import Results
 from modaudit.results.tables import CHANGE_NOTES, CHANGES, DIFFERENCES
+from modaudit.stats.multiplicity import with_half_for
 
 
 def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[str, pl.DataFrame]:
@@ -75,7 +77,12 @@ def _unpaired(
         lines += [names | line for line in unpaired_changes(old, new, shared, wobble)]
         said = [*remarks(None, old, "the earlier audit"), *remarks(old, new, "the later audit")]
         notes += [names | {"kind": "data", "sentence": sentence} for sentence in said]
-    lines = list(corrected(lines))
+        notes += [
+            names | {"kind": "warning", "sentence": s} for s in volume(old, new, "the later audit")
+        ]
+        if dataset in step.evidence[moderator].same_files:
+            notes.append(names | {"kind": "same_texts", "sentence": SAME_TEXTS})
+    lines = list(corrected(lines, _weights(lines)))
     for line in lines:
         line |= {"paired": False, "notable": line.pop("large") and _beyond_chance(line)}
         if line["notable"]:
@@ -84,6 +91,12 @@ def _unpaired(
     if lines and (cause := step.evidence[moderator].cause(moves)):
         notes.insert(0, {"moderator": moderator, "kind": "cause", "sentence": cause})
     return [{key: value for key, value in line.items() if key != "reach"} for line in lines], notes
+
+
+def _weights(lines: list[Row]) -> np.ndarray:
+    tested = np.array([line["p"] is not None for line in lines], dtype=np.float64)
+    foremost = [line["slice_by"] == ALL and line["metric"] in FOREMOST for line in lines]
+    return with_half_for(np.array(foremost, dtype=bool), tested).clip(min=1)
 
 
 def _beyond_chance(line: Row) -> bool:

@@ -1,6 +1,7 @@
 """Two audits lined up text by text, with whatever else differs between them named."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,11 +17,13 @@ from modaudit.results import Manifest, Results
 from modaudit.sampling.labels.design import designs_of
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.survey.sample import LabelSample
+from modaudit.status import WITHHELD
 
 # A dataset's file hashes say more than where it lay, and who may see it changes no figure.
 _IMMATERIAL = ("path", "send_to")
 # Each checkout of a project lies in another folder, and pace changes no answer.
 _IMMATERIAL_TO_ANSWERS = ("folder", "rate", "concurrency", "timeout", "price")
+_UNNAMED = re.compile(rf"{re.escape(WITHHELD)}|\bcategory \d+")
 ALONE = "texts in this audit alone"
 LEFT_OUT = f"{ALONE}, left out"
 _LABELS, HASHES = "labels", "file hashes"
@@ -201,16 +204,44 @@ def name_differences(
 def setting_differences(
     before: Manifest, after: Manifest, moderators: Mapping[str, str], datasets: Mapping[str, str]
 ) -> Iterator[Difference]:
+    sides = before, after
     yield from _contrast("audit", _audit_facts(before), _audit_facts(after))
     for name, old in moderators.items():
         facts = (
             _moderator_facts(before, old, datasets.values()),
             _moderator_facts(after, name, datasets),
         )
-        yield from _contrast(f"moderator {name}", *facts)
+        yield from _contrast(f"moderator {name}", *_known_of_both(facts, sides))
     for name, old in datasets.items():
         facts = _dataset_facts(before, old), _dataset_facts(after, name)
-        yield from _contrast(f"dataset {name}", *facts)
+        yield from _contrast(f"dataset {name}", *_known_of_both(facts, sides))
+
+
+def same_file(before: Manifest, was: str, after: Manifest, name: str) -> bool:
+    """Whether two datasets have the same texts, as far as their manifests can show it."""
+    old, new = (
+        (
+            facts[HASHES],
+            side.datasets[own].rows,
+            facts.get("sample") and (facts["sample"], side.seed),
+        )
+        for side, own in ((before, was), (after, name))
+        for facts in [_dataset_facts(side, own)]
+    )
+    return bool(old[0]) and old == new
+
+
+def _known_of_both(
+    facts: Sequence[Mapping[str, Any]], sides: Sequence[Manifest]
+) -> Sequence[Mapping[str, Any]]:
+    """Less whatever a public folder leaves out or renames."""
+    keys = list({**facts[0], **facts[1]})
+    for own, side in zip(facts, sides, strict=True):
+        if side.public:
+            keys = [key for key in keys if key in own]
+        if side.public and not all(each.public for each in sides):
+            keys = [key for key in keys if not _UNNAMED.search(_spelt(own[key]) or "")]
+    return [{key: own.get(key) for key in keys} for own in facts]
 
 
 def _names(column: pl.Series) -> list[str]:
@@ -254,13 +285,16 @@ def _contrast(
     subject: str, before: Mapping[str, Any], after: Mapping[str, Any]
 ) -> Iterator[Difference]:
     for key in {**before, **after}:
-        if (old := before.get(key)) != (new := after.get(key)):
+        old, new = before.get(key), after.get(key)
+        if old != new and _spelt(old) != _spelt(new):
             yield Difference(subject, key, _spelt(old), _spelt(new))
 
 
 def _spelt(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if value == {}:
+        return None
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list) and all(isinstance(part, str) for part in value):

@@ -22,6 +22,7 @@ TITLES = formats.METRIC_NAMES | {
     "missing": "No answer",
     "prevalence": "Hateful",
 }
+FROM_LABELS = ("fnr", "prevalence", "fpr", "precision")
 _MOST_SLICES = 40
 _MOST_EXAMPLES = 8
 _EXAMPLE_CHARACTERS = 400
@@ -64,13 +65,14 @@ def _notable(changes: pl.DataFrame) -> pl.Expr:
     return SIGNIFICANT if is_paired(changes) else pl.col("notable")
 
 
-def flip_sentence(changes: pl.DataFrame) -> str:
+def flip_sentence(changes: pl.DataFrame, *, public: bool = False) -> str:
     """Which texts were compared, and how many decisions flip where they are the same."""
     row = changes.filter(slice_by="all", metric="flag_rate").row(0, named=True)
     if not is_paired(changes):
         missing = f" Left out for lack of an answer: {row['missing']:,}." * bool(row["missing"])
+        start = "Public results hold no texts" if public else "The texts differ"
         return (
-            f"The texts differ, so the audits are compared as wholes: {row['n_before']:,} texts "
+            f"{start}, so the audits are compared as wholes: {row['n_before']:,} texts "
             f"before and {row['n_after']:,} after.{missing}"
         )
     if not row["n"]:
@@ -109,9 +111,57 @@ def no_change_sentence(changes: pl.DataFrame) -> str:
     how_far = f"could have moved by up to {', and '.join(limits)}."
     beyond = "beyond chance" if is_paired(changes) else "beyond chance and ordinary wobble"
     if set(rates["metric"]) == {"flag_rate"}:
-        untested = "Error rates were not tested, for lack of usable labels."
-        return f"{untested} The flag rate does not change {beyond}; it {how_far}"
+        untested = "Error rates were not tested, for lack of usable labels. "
+        untested *= not _unlabelled_side(changes)
+        return f"{untested}The flag rate does not change {beyond}; it {how_far}"
+    if possible_sentences(changes):
+        return f"No change is sure, given the number of tests. A rate {how_far}"
     return f"No rate changes {beyond}. One {how_far}"
+
+
+def _open_figures(changes: pl.DataFrame) -> pl.DataFrame:
+    """The overall figures from labels that are not notable. `possible` marks a likely change."""
+    metric = pl.col("metric")
+    rows = changes.filter(
+        metric.is_in(FROM_LABELS), ~_notable(changes).fill_null(False), slice_by="all"
+    )
+    possible = (pl.col("low") * pl.col("high") > 0) & ~SIGNIFICANT
+    return rows.with_columns(possible=possible.fill_null(False)).sort(
+        metric.cast(pl.Enum(FROM_LABELS))
+    )
+
+
+def _unlabelled_side(changes: pl.DataFrame) -> str | None:
+    rows = changes.filter(pl.col("metric").is_in(FROM_LABELS))
+    known = bool(rows["before"].count()), bool(rows["after"].count())
+    return {(False, True): "earlier", (True, False): "later"}.get(known)
+
+
+def possible_sentences(changes: pl.DataFrame) -> list[str]:
+    """The changes in those figures whose own interval leaves out 0."""
+    return [
+        f"Overall, {_SUBJECTS[row['metric']]} may have {'risen' if row['low'] > 0 else 'fallen'}, "
+        f"from {formats.percent(row['before'])} to {formats.percent(row['after'])}: by "
+        f"{points(least).split()[0]} to {points(most)}. Given the number of tests, that is not "
+        "sure; more labels would tell."
+        for row in _open_figures(changes).filter("possible").to_dicts()
+        for least, most in [sorted((abs(row["low"]), abs(row["high"])))]
+    ]
+
+
+def bounds_sentence(changes: pl.DataFrame) -> str | None:
+    """How far the rest of those figures could have moved."""
+    if side := _unlabelled_side(changes):
+        return f"Error rates were not tested, since the {side} audit has no usable labels."
+    rows = _open_figures(changes).filter(~pl.col("possible")).to_dicts()
+    limits = [
+        f"{_SUBJECTS[row['metric']]} could not be tested"
+        if row["low"] is None
+        else f"{_SUBJECTS[row['metric']]} could have moved by up to "
+        + points(max(abs(row["low"]), abs(row["high"])))
+        for row in rows
+    ]
+    return f"Overall, {'; '.join(limits)}." if limits else None
 
 
 def small_changes_sentence(changes: pl.DataFrame) -> str | None:
@@ -205,6 +255,8 @@ def change_view(names: Sequence[str], changes: pl.DataFrame, flips: pl.DataFrame
         "sentences": change_sentences(changes),
         "no_change": no_change_sentence(changes),
         "drawing": drawing,
+        "possible": possible_sentences(changes),
+        "bounds": bounds_sentence(changes),
         "small": small_changes_sentence(changes),
         "paired": is_paired(changes),
         "metrics": {metric: TITLES[metric] for metric in metrics},

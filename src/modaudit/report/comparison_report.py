@@ -1,14 +1,15 @@
 """The page of `modaudit compare` for two audits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, is_paired, with_titles, write_output
+from modaudit.report.changes import change_view, flip_sentence, is_paired, with_titles, write_output
 from modaudit.report.lookup import Row, parts
 from modaudit.report.page import Section, render
+from modaudit.report.trend_order import order_sentence, order_warning
 from modaudit.results import Manifest
 
 
@@ -25,9 +26,15 @@ def sentences_of(notes: pl.DataFrame, **equal: object) -> list[str]:
 
 
 def write_comparison(
-    tables: Mapping[str, pl.DataFrame], before: Manifest, after: Manifest, folder: Path
+    tables: Mapping[str, pl.DataFrame],
+    before: Manifest,
+    after: Manifest,
+    folder: Path,
+    audits: Sequence[str] = (),
 ) -> Path:
-    sides, notes = {"Before": before, "After": after}, tables["change_notes"]
+    """`audits` are the names of the two folders."""
+    titles = [f"Before ({audits[0]})", f"After ({audits[1]})"] if audits else ["Before", "After"]
+    sides, notes = dict(zip(titles, (before, after), strict=True)), tables["change_notes"]
     sections: list[Section] = []
     for moderator, rows in parts(with_titles(tables["changes"], after), "moderator"):
         views: dict[str, Row] = {}
@@ -37,7 +44,10 @@ def write_comparison(
             view = change_view(
                 ("changes", moderator, title), changes, flips if paired else flips.clear()
             )
-            views[title] = view | {"remarks": [] if paired else sentences_of(notes, **names)}
+            views[title] = view | {
+                "flip_sentence": flip_sentence(changes, public=before.public or after.public),
+                "remarks": [] if paired else sentences_of(notes, **names),
+            }
         drawings = [view["drawing"] for view in views.values() if view["drawing"]]
         causes = sentences_of(notes, moderator=moderator, kind="cause")
         body = render("comparison.html", views=views, causes=causes)
@@ -50,4 +60,7 @@ def write_comparison(
     ]
     subtitle = f"Audits of {before.created:%Y-%m-%d} and {after.created:%Y-%m-%d}"
     subtitle += ", paired text by text" * is_paired(tables["changes"])
+    if audits:
+        subtitle = f"{order_sentence(audits)} {subtitle}."
+        warnings[:0] = filter(None, [order_warning(audits)])
     return write_output(folder, "comparison", tables, "What changed", subtitle, sections, warnings)

@@ -14,11 +14,12 @@ from modaudit.report.changes import TITLES, slice_label, with_titles, write_outp
 from modaudit.report.figures import COLOURS, Drawing, figure_style, new_figure, tick_label
 from modaudit.report.lookup import Row, distinct, parts
 from modaudit.report.page import Section, figure_name, render
+from modaudit.report.trend_order import order_sentence, order_warning
 from modaudit.report.trend_sentences import (
     PROMISE,
+    cautions,
     events,
     headline,
-    order_warning,
     unseen_sentence,
 )
 from modaudit.results import Manifest
@@ -37,9 +38,14 @@ def write_trends(
 ) -> Path:
     audits = list(manifests)
     shown = titled(tables, manifests[audits[-1]])
-    answer = headline(shown["alarms"], audits)
+    answer = headline(shown, audits)
     body = render(
-        "trend_summary.html", headline=answer, events=list(events(shown, audits)), promise=PROMISE
+        "trend_summary.html",
+        headline=answer,
+        events=list(events(shown, audits)),
+        promise=PROMISE,
+        cautions=cautions(shown),
+        order=order_sentence(audits),
     )
     sections = [Section("changes", "Changes", body)]
     for moderator, rows in parts(shown["trends"], "moderator"):
@@ -51,7 +57,7 @@ def write_trends(
     body = render("comparison_audits.html", sides=manifests, differences=differences)
     sections.append(Section("audits", "The audits", body))
     warnings = [f"{name}: {text}" for name, own in manifests.items() for text in banners_of(own)]
-    warnings += filter(None, [order_warning(audits)])
+    warnings[:0] = filter(None, [order_warning(audits)])
     subtitle = f"{len(audits)} audits, {audits[0]} to {audits[-1]}"
     return write_output(folder, "comparison", tables, "Trends", subtitle, sections, warnings)
 
@@ -59,6 +65,7 @@ def write_trends(
 def _view(trends: pl.DataFrame, tables: Mapping[str, pl.DataFrame], audits: Sequence[str]) -> Row:
     names = {key: trends[key][0] for key in ("moderator", "dataset")}
     alarms = tables["alarms"].filter(**names)
+    notes = tables["change_notes"].filter(**names)
     alarmed = alarms.group_by(_FIGURE).agg(starts="began")
     metric, overall = pl.col("metric"), pl.col("slice_by") == "all"
     has_alarm = pl.col("starts").is_not_null()
@@ -92,7 +99,8 @@ def _view(trends: pl.DataFrame, tables: Mapping[str, pl.DataFrame], audits: Sequ
         }
     return {
         "unseen": unseen_sentence(trends, audits[-1]),
-        "remarks": tables["change_notes"].filter(**names, kind="data")["sentence"].to_list(),
+        "bounds": notes.filter(kind="bound")["sentence"].to_list(),
+        "remarks": notes.filter(pl.col("kind").is_in(["data", "same_texts"]))["sentence"].to_list(),
         "drawings": drawings,
         "lines": [{row["audit"]: row for row in own.to_dicts()} for own in top(_MOST_LINES)],
     }

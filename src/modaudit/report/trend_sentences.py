@@ -1,20 +1,24 @@
 """A series of audits in words, for the page and the terminal."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from modaudit.report import formats
-from modaudit.report.changes import change_sentence, ranked, slice_name, without_echoes
+from modaudit.report.changes import FROM_LABELS, change_sentence, ranked, slice_name, without_echoes
 from modaudit.report.lookup import Row
 
 PROMISE = (
     "With nothing but chance and ordinary wobble (--wobble), at most 5% of series raise any alarm, "
     "however often they are rerun with further audits at the end."
 )
-_RATES = {"flag_rate": "the flag rate", "fpr": "FPR", "fnr": "FNR"}
+_RATES = {
+    "flag_rate": "the flag rate",
+    "fpr": "FPR",
+    "fnr": "FNR",
+    "prevalence": "the hateful share",
+}
 
 
 class Event(NamedTuple):
@@ -25,10 +29,12 @@ class Event(NamedTuple):
     sentences: list[str]
 
 
-def headline(alarms: pl.DataFrame, audits: Sequence[str]) -> str:
+def headline(tables: Mapping[str, pl.DataFrame], audits: Sequence[str]) -> str:
     span = f"{len(audits)} audits, {audits[0]} to {audits[-1]}"
-    if alarms.is_empty():
-        return f"No change was found in {span}."
+    if (alarms := tables["alarms"]).is_empty():
+        kinds = tables["change_notes"]["kind"]
+        doubt = ", but an export may be at fault" * ("warning" in kinds)
+        return f"No {'sure ' * ('possible' in kinds)}change was found in {span}{doubt}."
     starts = [audit for audit in audits if audit in alarms["began"]]
     listed = " and ".join(filter(None, (", ".join(starts[:-1]), starts[-1])))
     is_new = pl.col("noticed") == audits[-1]
@@ -41,9 +47,21 @@ def headline(alarms: pl.DataFrame, audits: Sequence[str]) -> str:
     return f"{'Changes' if starts[1:] else 'A change'} began in {listed} ({span}). {news}"
 
 
+def cautions(tables: Mapping[str, pl.DataFrame]) -> list[str]:
+    """What must be read with the headline: possible changes, then doubts on the latest exports."""
+    notes = tables["change_notes"]
+    several = tables["trends"].select("moderator", "dataset").n_unique() > 1
+    rows = pl.concat([notes.filter(kind="possible"), notes.filter(kind="warning").reverse()])
+    return [
+        f"{row['moderator']} on {row['dataset']}: " * several + row["sentence"]
+        for row in rows.to_dicts()
+    ]
+
+
 def events(tables: Mapping[str, pl.DataFrame], audits: Sequence[str]) -> Iterator[Event]:
     """The latest first."""
     several = tables["trends"]["dataset"].n_unique() > 1
+    fixed = set(tables["change_notes"].filter(kind="same_texts")["dataset"])
     for audit in reversed(audits):
         began = tables["alarms"].filter(began=audit)
         causes = tables["change_notes"].filter(audit=audit, kind="cause")
@@ -55,12 +73,14 @@ def events(tables: Mapping[str, pl.DataFrame], audits: Sequence[str]) -> Iterato
             yield Event(
                 f"{moderator}, from {audit}",
                 causes.filter(moderator=moderator)["sentence"].to_list(),
-                [f"{row['dataset']}: " * several + _alarm_sentence(row) for row in rows],
+                [f"{row['dataset']}: " * several + _alarm_sentence(row, fixed) for row in rows],
             )
 
 
-def _alarm_sentence(row: Row) -> str:
-    texts = "on the same texts" if row["paired"] else "on different texts"
+def _alarm_sentence(row: Row, fixed: set[str]) -> str:
+    texts = (
+        "on the same texts" if row["paired"] or row["dataset"] in fixed else "on different texts"
+    )
     words = [f"{change_sentence(row).removesuffix('.')}, {texts}.", row["note"]]
     if row["earliest"] != row["latest"]:
         words.append(f"It could have begun anywhere from {row['earliest']} to {row['latest']}.")
@@ -73,9 +93,12 @@ def unseen_sentence(trends: pl.DataFrame, latest: str) -> str:
     """For one moderator on one dataset: how large a rise the latest audit could have missed."""
     last = trends.filter(audit=latest)
     if last.height and last["new_texts"].max() == 0:
+        always = (
+            trends.filter(pl.col("position") > pl.col("position").min())["new_texts"].max() == 0
+        )
         return (
-            "Each audit is compared with the one before on the same texts. To see how large a "
-            "change could have gone unseen, compare two of them."
+            f"{'Each audit' if always else latest} is compared with the one before on the same "
+            "texts. To see how large a change could have gone unseen, compare two of them."
         )
     rates = last.drop_nulls("detectable").filter(pl.col("metric").is_in(list(_RATES)))
     limits = [
@@ -91,22 +114,20 @@ def unseen_sentence(trends: pl.DataFrame, latest: str) -> str:
         )
         sentence += f" For a typical slice, {slice_name(middle)}, the flag rate {_rise(middle)}."
     if set(rates["metric"]) == {"flag_rate"}:
-        sentence += " Error rates were not tested, for lack of usable labels."
+        sentence += f" Error rates were not tested{_why_untested(trends, latest)}."
     return sentence
+
+
+def _why_untested(trends: pl.DataFrame, latest: str) -> str:
+    labelled = trends.filter(pl.col("metric").is_in(FROM_LABELS)).drop_nulls("estimate")
+    if labelled.is_empty():
+        return ", for lack of usable labels"
+    if (last := labelled.sort("position")["audit"][-1]) == latest:
+        return ", since no earlier audit has usable labels"
+    return f" in {latest}, which has no usable labels; the latest audit that has some is {last}"
 
 
 def _rise(row: Row) -> str:
     if row["detectable"] >= 1:
         return "by any amount"
     return f"from {formats.percent(row['level'])} up to {formats.percent(row['detectable'])}"
-
-
-def order_warning(audits: Sequence[str]) -> str | None:
-    """A shell's `week_*` puts week_10 before week_2."""
-    numbered = sorted(audits, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
-    if list(audits) != sorted(audits) or list(audits) == numbered:
-        return None
-    return (
-        f"The audits were taken in the order given: {', '.join(audits)}. That is the order of "
-        "their letters, not of their numbers. Name them in time order."
-    )

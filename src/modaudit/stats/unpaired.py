@@ -27,6 +27,12 @@ class Shares(NamedTuple):
         low, high = exact_interval(self.share, self.down), exact_interval(self.share, self.up)
         return Estimates(self.share, low.low, high.high)
 
+    def mean(self, part: slice) -> "Shares":
+        """The plain mean of some independent figures."""
+        share, down, up = (values[part] for values in self)
+        sizes = (len(share) ** 2 / (1 / size).sum(keepdims=True) for size in (down, up))
+        return Shares(share.mean(keepdims=True), *sizes)
+
 
 def from_interval(figures: Estimates) -> Shares:
     """The sizes at which an exact interval would have these bounds."""

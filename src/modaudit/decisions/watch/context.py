@@ -10,11 +10,16 @@ from modaudit.sampling.slices import GROUP, slicing
 from modaudit.wording import percent
 
 LEAST_MISSING = 0.02  # a smaller change in the share without an answer is no news
+SAME_TEXTS = (
+    "The audits read the same file, so the texts are the same. The full results would pair them, "
+    "and show smaller changes."
+)
 _BY_MISSING = "Missing answers could explain this"
 _BY_LABELS = "That is a change in the traffic or in its labelling, whatever the moderator did."
 _MUCH_MISSING = 0.05
 _WAVE, _ENOUGH_TEXTS = 0.05, 30
 _MOST_NAMED = 3
+_OTHER_VOLUME = 2  # times as many texts, or as few
 
 
 def explanation(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str | None:
@@ -63,6 +68,19 @@ def _mix(change: Row, before: pl.DataFrame, after: pl.DataFrame) -> str | None:
         return None
     plural = slicing(found.sort("within")["slice_by"][0]).plural
     return f"A shift in the mix of {plural} explains most of this, and can move other slices too."
+
+
+def volume(before: pl.DataFrame, after: pl.DataFrame, name: str) -> Iterator[str]:
+    """Where the audit called `name` has far fewer texts than the one before, or far more."""
+    old, new = (
+        side.filter(slice_by=ALL, metric="flag_rate").select(pl.col("n") + pl.col("missing")).item()
+        for side in (before, after)
+    )
+    if max(old, new) >= max(_OTHER_VOLUME * min(old, new), _ENOUGH_TEXTS):
+        yield (
+            f"In {name}, {new:,} texts were audited, against {old:,} before. Check that both "
+            "exports are whole and cover like periods. With fewer texts, larger changes go unseen."
+        )
 
 
 def remarks(before: pl.DataFrame | None, after: pl.DataFrame, name: str) -> Iterator[str]:

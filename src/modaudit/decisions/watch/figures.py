@@ -21,6 +21,8 @@ SLICE = [*NAMES, "slice_by", "slice"]
 KEYS = [*SLICE, "metric"]
 DISTINCT, MISSING = "distinct_flag_rate", "missing"
 FROM_LABELS = ("fpr", "fnr", "precision", "prevalence")
+# Overall, these get half of the false alarms: they matter most, and rest on the fewest texts.
+FOREMOST = ("fpr", "fnr", "prevalence")
 METRICS = pl.Enum(["flag_rate", DISTINCT, "score", MISSING, *FROM_LABELS])
 
 _LUMPY = 0.7  # an effective size under this part of the distinct texts

@@ -1,12 +1,13 @@
 """Audits in time order, read one after another into series of figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
 import polars as pl
 
 from modaudit.decisions.pairing import counterparts
+from modaudit.decisions.rows import Row
 from modaudit.decisions.watch.figures import figures_of
 from modaudit.decisions.watch.names import common_name, successors
 from modaudit.decisions.watch.step import Step, kinds
@@ -54,6 +55,16 @@ class Series:
                         lines[column].append({position: own})
         series._rename(lines)
         return series
+
+    def paired_lines(self, position: int) -> Iterator[Row]:
+        """The changes on the texts that an audit shares with the one before."""
+        names = self.names[position]
+        for (moderator, dataset), shared in self.steps[position].shared.items():
+            ours = {
+                "moderator": names["moderator"][moderator],
+                "dataset": names["dataset"][dataset],
+            }
+            yield from (ours | line for line in shared.lines if shared.paired)
 
     def _rename(self, lines: dict[str, list[dict[int, str]]]) -> None:
         self.names = [{column: {} for column in lines} for _ in self.figures]

@@ -69,13 +69,14 @@ class Step:
             texts = _texts(before, pairing.datasets[pair.dataset]), _texts(after, pair.dataset)
             shared = self.shared[pair.moderator, pair.dataset] = _shared(pair, *texts)
             if pair.moderator in self.evidence:
-                self.evidence[pair.moderator].add(pair.rows, shared.lines)
+                self.evidence[pair.moderator].add(pair.rows, shared.lines, traffic=shared.unpaired)
             if shared.paired and with_flips:
                 self.flips.append(FLIPS.checked(flips(pair.rows), moderator=pair.moderator))
         for name, evidence in self.evidence.items():
             unpaired = [
                 d for (m, d), shared in self.shared.items() if m == name and shared.unpaired
             ]
+            evidence.meet(after["items"].filter(pl.col("dataset").is_in(unpaired))["language"])
             evidence.predict(before, self.moderators[name], {d: self.datasets[d] for d in unpaired})
         whole = {f"dataset {d}" for (_, d), shared in self.shared.items() if shared.unpaired}
         self.differences = [

@@ -7,13 +7,31 @@ import polars as pl
 
 from modaudit.decisions.pairing import ALONE
 from modaudit.decisions.rows import ALL, Row
-from modaudit.decisions.watch.context import LEAST_MISSING, explanation, needs_cause, remarks
-from modaudit.decisions.watch.figures import DISTINCT, KEYS, METRICS, MISSING, NAMES, shares
+from modaudit.decisions.watch.context import (
+    LEAST_MISSING,
+    explanation,
+    needs_cause,
+    remarks,
+    volume,
+)
+from modaudit.decisions.watch.doubts import doubts
+from modaudit.decisions.watch.figures import (
+    DISTINCT,
+    FOREMOST,
+    KEYS,
+    METRICS,
+    MISSING,
+    NAMES,
+    shares,
+)
+from modaudit.decisions.watch.folding import folded
+from modaudit.decisions.watch.repeats import repeats
 from modaudit.decisions.watch.series import Series
 from modaudit.decisions.watch.unpaired import WOBBLE, reach
 from modaudit.errors import InputError
 from modaudit.results.tables import ALARMS, CHANGE_NOTES, SERIES_DIFFERENCES, TRENDS
 from modaudit.stats.estimate import ratio
+from modaudit.stats.multiplicity import with_half_for
 from modaudit.stats.onsets import FALSE_ALARMS, Onset, spent, watch
 from modaudit.stats.unpaired import Shares
 
@@ -43,9 +61,15 @@ def trends(series: Series, *, wobble: float = WOBBLE) -> dict[str, pl.DataFrame]
     paired = {position: list(_paired_tests(series, position)) for position in series.steps}
     unpaired, table = _watch(table, series, [at for at, own in paired.items() if own], wobble)
 
-    alarms = [*unpaired, *(a for at, own in paired.items() for a in _paired_alarms(own, at))]
+    def restart(alarm: Row, began: int) -> Row:
+        onset = Onset(*(alarm[key] for key in Onset._fields))
+        return _alarm(onset._replace(began=began), table, series, wobble)
+
+    alarms = [alarm for at, own in paired.items() for alarm in _paired_alarms(own, at)]
+    alarms = [*folded(unpaired, alarms, restart), *alarms]
     alarms.sort(key=lambda alarm: alarm["noticed"])
     notes = [*_causes(series, alarms), *_remarks(series), *_unsteady(table, wobble)]
+    notes += [*repeats(series), *doubts(table, series, alarms)]
     named = ("since", "began", "earliest", "latest", "noticed")
     return {
         "trends": table.with_columns(
@@ -89,9 +113,9 @@ def _watch(
     tested = (
         known & (known.cumsum(axis=1) > 1) & (np.nancumsum(grid(pl.col("telling")), axis=1) > 0)
     )
-    priority = (
-        tested * np.where(metric.is_in(["flag_rate", DISTINCT]), _FLAG_RATE_PRIORITY, 1)[:, None]
-    )
+    favoured = np.where(metric.is_in(["flag_rate", DISTINCT]), _FLAG_RATE_PRIORITY, 1.0)
+    foremost = (keys["slice_by"] == ALL) & metric.is_in(FOREMOST)
+    priority = with_half_for(foremost.to_numpy()[:, None], favoured[:, None] * tested)
     priority = np.nan_to_num(ratio(priority, priority.sum(axis=0)))
     priority[:, with_paired] *= 1 - _PAIRED_PART
     family = keys.select(pl.struct(*NAMES, "metric").rank("dense")).to_series().to_numpy()
@@ -123,6 +147,7 @@ def _alarm(onset: Onset, table: pl.DataFrame, series: Series, wobble: float) -> 
     alarm = rows.select(KEYS).row(0, named=True) | onset._asdict()
     alarm |= {"since": old["position"][0], "before": before, "after": after, "paired": False}
     alarm |= {"estimate": after - before, "n": rows["n"].sum(), "missing": rows["missing"].sum()}
+    alarm["seen"] = rows["position"].to_list()[1:]
     sides = (series.figures[at] for at in (old["position"][-1], onset.began))
     note = explanation(
         alarm, *(side.filter(**{key: alarm[key] for key in NAMES}) for side in sides)
@@ -133,13 +158,10 @@ def _alarm(onset: Onset, table: pl.DataFrame, series: Series, wobble: float) -> 
 
 def _paired_tests(series: Series, position: int) -> Iterator[Row]:
     """Those on texts that an audit shares with the one before, where any answer differs."""
-    names = series.names[position]
-    for (moderator, dataset), shared in series.steps[position].shared.items():
-        ours = {"moderator": names["moderator"][moderator], "dataset": names["dataset"][dataset]}
-        for line in shared.lines if shared.paired else ():
-            differs = line.get("newly_flagged") or line.get("newly_passed") or line.get("estimate")
-            if differs and line.get("p") is not None:
-                yield ours | line
+    for line in series.paired_lines(position):
+        differs = line.get("newly_flagged") or line.get("newly_passed") or line.get("estimate")
+        if differs and line.get("p") is not None:
+            yield line
 
 
 def _paired_alarms(tests: list[Row], position: int) -> Iterator[Row]:
@@ -205,7 +227,10 @@ def _remarks(series: Series) -> Iterator[Row]:
             where = dict(zip(NAMES, names, strict=True)) | {"audit": audit, "kind": "data"}
             if names in present:
                 said = list(remarks(earlier.get(names), present[names], audit))
-                if earlier and names not in earlier:
+                if names in earlier:
+                    warnings = volume(earlier[names], present[names], audit)
+                    yield from (where | {"kind": "warning", "sentence": own} for own in warnings)
+                elif earlier:
                     said.append(
                         f"It is new in {audit}, and is compared with nothing before. To follow "
                         "traffic, give each audit its own week alone."

@@ -1,13 +1,14 @@
 """An audit's tables, with the figures that its label samples give in place of the plain ones."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 
 from modaudit.coding.labels import Labels, agreement
-from modaudit.coding.labels.drawing import drawn_in
+from modaudit.coding.labels.audited import drawn_in
 from modaudit.decisions.sampled_advice import advise_on_sample
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.experiments import registry
@@ -94,17 +95,22 @@ def label_tables(results: Results, stratified: Collection[str]) -> Tables:
 
 def _figures(results: Results, dataset: str, design: LabelDesign) -> list[tuple[str, pl.DataFrame]]:
     manifest = results.manifest
-    found: list[tuple[str, pl.DataFrame]] = []
     settings = ThresholdSettings.parse(manifest.settings["thresholds"], where="thresholds")
-    for moderator in design.traffic.scores:
-        names, rule = (
+
+    def advice(moderator: str) -> Iterable[tuple[str, pl.DataFrame]]:
+        names, rules = (
             {"moderator": moderator, "dataset": dataset},
-            manifest.moderators[moderator].rules[dataset],
+            manifest.moderators[moderator].rules,
         )
-        found += advise_on_sample(design, names, rule, settings, manifest.seed).items()
-    for experiment in registry.chosen(manifest.settings["experiments"]):
-        found += experiment.from_label_sample(results, dataset, design)
-    return found
+        return advise_on_sample(design, names, rules[dataset], settings, manifest.seed).items()
+
+    experiments = registry.chosen(manifest.settings["experiments"])
+    with ThreadPoolExecutor(2) as pool:  # people wait for this after every import
+        work = [
+            pool.submit(each.from_label_sample, results, dataset, design) for each in experiments
+        ]
+        advised = pool.map(advice, design.traffic.scores)
+        return [table for tables in (*(job.result() for job in work), *advised) for table in tables]
 
 
 def _replaced(results: Results, name: str, new: pl.DataFrame, datasets: list[str]) -> pl.DataFrame:

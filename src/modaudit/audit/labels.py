@@ -9,7 +9,7 @@ from modaudit import decisions
 from modaudit.audit.label_tables import label_evidence, label_tables
 from modaudit.audit.tables import sentences
 from modaudit.coding.labels import read_labels
-from modaudit.coding.labels.drawing import scored_results
+from modaudit.coding.labels.audited import scored_results
 from modaudit.errors import InputError
 from modaudit.experiments.corrections import METHOD_VERSION
 from modaudit.report import write_report

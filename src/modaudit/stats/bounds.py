@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import ceil, exp, hypot, inf, log
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from modaudit.stats.confusion import f1, f1_weighted
@@ -70,6 +69,8 @@ class ShareInterval(Interval):
         return float(interval.high if upper else interval.low)
 
     def _size(self, bound: float, tail: float) -> float:
+        from scipy.optimize import brentq  # slow to import
+
         def excess(log_size: float) -> float:
             reached = self._exact(exp(log_size), tail, bound > self.estimate)
             return abs(reached - self.estimate) - abs(bound - self.estimate)

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from modaudit.coding.labels.audited import drawn_in, scored_results
 from modaudit.coding.labels.store import add_draw
-from modaudit.coding.labels.summary import Labels, read_labels
+from modaudit.coding.labels.summary import read_labels
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
 from modaudit.sampling.labels.design import LabelDesign, sampled
 from modaudit.sampling.labels.draw import NextDraw
-from modaudit.sampling.labels.drawn import Drawn, match, to_store, with_decisions
+from modaudit.sampling.labels.drawn import to_store, with_decisions
 from modaudit.sampling.labels.traffic import Traffic
-from modaudit.stats.estimate import Floats
 
 _MOST_A_DRAW = 100_000
 
@@ -59,27 +59,6 @@ class Drawing:
             texts=items["item_id", "text"][self.next.select(chances, count, random)],
             after=self._draws,
         )
-
-
-def drawn_in(items: pl.DataFrame, labels: Labels | None, dataset: str) -> tuple[Drawn, Floats]:
-    if labels is None:
-        return match(items, [], pl.DataFrame(schema={"item_id": pl.String, "text": pl.String}))
-    draws = [(each.number, each.chances) for each in labels.draws if each.dataset == dataset]
-    return match(items, draws, labels.texts.filter(dataset=dataset))
-
-
-def scored_results(folder: Path) -> Results:
-    results = Results.read(folder)
-    if results.manifest.public:
-        raise InputError(
-            f"{folder} was written with --public and holds no texts to label. Run the audit again "
-            "without --public; stored answers cost nothing."
-        )
-    if "metrics" not in results.tables:
-        raise InputError(
-            f'{folder} has no scores. Run the audit with the experiment "performance".'
-        )
-    return results
 
 
 def _chosen(results: Results, dataset: str | None) -> str:

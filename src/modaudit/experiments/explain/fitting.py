@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from modaudit.experiments.explain.posterior import whitening
 from modaudit.stats.estimate import Floats
@@ -44,6 +43,8 @@ def map_estimate(
         loss += (_PRIOR_DEGREES + 1) / 2 * np.log(spread).sum()
         gradient += (1 + 1 / _PRIOR_DEGREES) * standard / spread
         return round(loss, _DIGITS), gradient.round(_DIGITS)
+
+    from scipy.optimize import Bounds, minimize  # slow to import
 
     found = minimize(
         penalised,

@@ -186,7 +186,7 @@ class _Evaluation:
         design, traffic = self.design, self.design.traffic
         for name in _METRICS:
             self._add_figure(own, name, decided.figure(name), name)
-        if self.answered.sample is not design.sample:  # its answers are on chosen texts
+        if self.answered.sample.is_alone:  # its answers are on chosen texts
             self._add_figure(own, "flag_rate", decided.figure("flag_rate"), "flag_rate")
         every = _Slices(own.slices, design, design.everything)
         prevalence = Decided.joined([design.prevalence(part.rows) for part in own.slices])
@@ -242,7 +242,7 @@ class _Evaluation:
     def _unanswered(self, own: _Slices) -> Figure | None:
         design = self.design
         rows = design.traffic.has_text & ~self.decisions.answered
-        if not (rows.any() and design.by_texts) or self.answered.sample is not design.sample:
+        if not (rows.any() and design.by_texts) or self.answered.sample.is_alone:
             return None
         return own.decided(self.decisions.flagged, Answered(design.by_texts, rows)).figure(
             "hateful_passed"

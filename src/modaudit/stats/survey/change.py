@@ -5,7 +5,6 @@ from math import ceil
 from typing import Self
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from modaudit.stats.estimate import Estimate, Flags, Floats, Integers, ratio
@@ -49,6 +48,8 @@ class SampledChange:
     @property
     def p(self) -> float:
         """Two-sided, against no change. As in McNemar's test, a few flips are not enough."""
+        from scipy.optimize import brentq  # slow to import
+
         side = -1 if self.estimate > 0 else 1
 
         def beyond_zero(z: float) -> float:

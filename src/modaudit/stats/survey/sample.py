@@ -77,6 +77,10 @@ class LabelSample:
             heaviest=self._heaviest / share,
         )
 
+    @property
+    def is_alone(self) -> bool:
+        return self._heaviest > 0
+
     def alone(self) -> "LabelSample":
         """The labelled rows in place of the population, for what is known of them only."""
         weight, chance = np.zeros(len(self.weight)), self.labelled.astype(float)
@@ -107,7 +111,9 @@ class LabelSample:
             np.maximum.at(found, codes, values)
             return found
 
-        weight, has_label = self.weight[rows], self.labelled[rows]
+        is_all = len(rows) == len(self.weight) and (rows[:-1] < rows[1:]).all()
+        every = slice(None) if is_all else rows  # spares copies
+        weight, has_label = self.weight[every], self.labelled[every]
         at, cell = self._position[rows[has_label]], code[has_label]
         hateful, strata = self._hateful[at], len(self._stratum_rest)
         both = 2 * self._stratum[at] + hateful
@@ -116,7 +122,7 @@ class LabelSample:
             hateful=sums(cell, self._own[at] * hateful, count),
             labels=table(cell, hateful.astype(np.int64), 2, np.ones(len(at))),
             by_level=table(
-                code, self._level[rows], len(self._level_weight), self._unlabelled[rows]
+                code, self._level[every], len(self._level_weight), self._unlabelled[every]
             ),
             rest=table(cell, both, 2 * strata, self._rest[at]).reshape(count, strata, 2),
             squares=table(cell, both, 2 * strata, self._squares[at]).reshape(count, strata, 2),

@@ -1,6 +1,7 @@
 """Stored bundles verify after later corrections, and forgeries of them still fail.
 
 `v2/bundle.zip` is `v1/results` with its texts, packed in format 2. It is never written again.
+Nor is `labels-v1/bundle.zip`, whose figures come from a label sample.
 """
 
 import shutil
@@ -21,7 +22,7 @@ def forgery(tmp_path):
     return Forgery(SAMPLES / "v1/bundle.zip", tmp_path)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "labels-v1"])
 def test_a_stored_bundle_holds(cli, tmp_path, version):
     status, output = cli("verify", SAMPLES / version / "bundle.zip", "--out", tmp_path)
     assert status == 0, output

@@ -22,7 +22,7 @@ from modaudit.report import write_report
 from modaudit.results import Results, category_table, layout, unchanging, write_files
 from modaudit.results.files import explaining_failure
 from modaudit.results.schema import is_public
-from modaudit.results.tables import FROM_CODES
+from modaudit.results.tables import FROM_CODES, RATINGS
 
 
 def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
@@ -54,7 +54,7 @@ def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
         # From the files, as `verify` will draw it.
         write_report(shown_in_report(Results.read(staged), with_texts=with_texts), staged)
         pack(staged, index, target)
-    return sorted(stored.tables.keys() - tables.keys())
+    return sorted(stored.tables.keys() - tables.keys() - {RATINGS.name})
 
 
 def shown_in_report(results: Results, *, with_texts: bool) -> Results:

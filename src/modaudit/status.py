@@ -20,4 +20,8 @@ SERVICE_SAID = " The last reason: "
 NOT_DRAWN = "not drawn for the sample"  # the reason under which a dataset counts those rows
 WITHHELD = "(withheld)"  # in place of whatever may not be published
 
+# A dataset's note. The DSA export looks for it in stored results, so its words must stay.
+NO_LANGUAGE = "No language is given, so the texts are taken as English."
+
 MISSING = tuple(status for status in Status if status not in (Status.OK, Status.NOT_NEEDED))
+UNASKED = (Status.NOT_ASKED.value, Status.NOT_NEEDED.value)

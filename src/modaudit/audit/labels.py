@@ -3,8 +3,6 @@
 from collections import ChainMap
 from pathlib import Path
 
-import polars as pl
-
 from modaudit import decisions
 from modaudit.audit.label_tables import label_evidence, label_tables
 from modaudit.audit.tables import sentences
@@ -14,7 +12,7 @@ from modaudit.errors import InputError
 from modaudit.experiments.corrections import METHOD_VERSION
 from modaudit.report import write_report
 from modaudit.results import Results, locked, updating, write_files
-from modaudit.sampling.labels.design import sampled
+from modaudit.results.label_samples import with_label_strata
 
 
 def refresh(folder: Path) -> Results:
@@ -29,7 +27,7 @@ def refresh(folder: Path) -> Results:
             )
         items = {name: stored["items"].filter(dataset=name) for name in stored.manifest.datasets}
         evidence = label_evidence(items, [stored["scores"]], labels)
-        stratified = sampled(stored, pl.col("strata") > 0)
+        stratified = with_label_strata(stored)
         tables = label_tables(Results(stored.tables, stored.manifest, evidence), stratified)
         every = ChainMap(tables, stored.tables)  # type: ignore[arg-type]
         picked = decisions.picked_labels(Results(every, stored.manifest))

@@ -32,7 +32,9 @@ def check_labels(folder: Path | None, labels: Path | None, *, public: bool) -> N
             f"--labels goes with --public. To use those labels in {folder}, copy "
             f"{labels / LABELS_FILE} into it."
         )
-    if (source := labels or folder) and read_labels(source) is None and labels:
+    source = labels or folder
+    found = read_labels(source) if source else None
+    if labels and found is None:
         raise InputError(f"{labels} has no {LABELS_FILE}. Name the folder that people labelled in.")
 
 

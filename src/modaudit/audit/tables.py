@@ -12,8 +12,8 @@ from modaudit.datasets import Corpus
 from modaudit.experiments import findings
 from modaudit.experiments.base import Tables
 from modaudit.results import Manifest, Results, schema
+from modaudit.results.label_samples import sampled
 from modaudit.results.tables import ITEMS, LABEL_STRATUM
-from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.order import DRAW
 
 

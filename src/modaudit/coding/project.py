@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import polars as pl
 
-from modaudit import limits
 from modaudit.coding import rounds
 from modaudit.coding.codebook import SKIP, Codebook, copy_built_in, spelling
 from modaudit.coding.rounds import INDEPENDENT, SPLIT, TOGETHER
 from modaudit.coding.store import CodingStore, Entry, Item, Kind, open_store
+from modaudit.coding.typed import check_note, tidy_name
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
 from modaudit.sampling.errors import CodingSettings
@@ -182,8 +182,7 @@ class Codings:
         code = None if typed is None else self._code(item, typed, before)
         if (code, note) == (before.code, before.note):
             return
-        if len(note) > limits.NOTE_CHARACTERS:
-            raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+        check_note(note)
         if kind == "consensus" and not item.revealed:
             raise InputError(f"{item.id} is not among the disagreements to reconcile.")
         if kind == "code" and code != before.code and self.is_locked(item):
@@ -240,9 +239,4 @@ class Codings:
 
 
 def _tidy(name: str) -> str:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= limits.CODER_NAME_CHARACTERS or not name.isprintable():
-        raise InputError(
-            f"A coder's name must have 1 to {limits.CODER_NAME_CHARACTERS} printable characters."
-        )
-    return name
+    return tidy_name(name, "coder")

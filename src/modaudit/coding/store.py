@@ -5,13 +5,12 @@ Entries are only added. An item's code is its latest entry, so a change loses no
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from modaudit.errors import InputError
+from modaudit.coding.database import format_version, now, transaction
 from modaudit.results.layout import CODINGS_FILE
 
 VERSION = 1
@@ -75,7 +74,7 @@ class CodingStore:
         return self.consensus.get(item)
 
     def add(self, item: str, kind: Kind, coder_id: int, code: str | None, note: str) -> None:
-        entry = Entry(coder_id, code, note, datetime.now(UTC).isoformat(timespec="seconds"))
+        entry = Entry(coder_id, code, note, now())
         self._database.execute(
             "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?)", (item, kind, *astuple(entry))
         )
@@ -103,27 +102,9 @@ class CodingStore:
 
 @contextmanager
 def open_store(folder: Path, *, write: bool = False) -> Iterator[CodingStore]:
-    """One transaction: all of it is on disk at the end, or none of it after an error.
-
-    The default journal keeps the codings in one file, which can be copied or kept on a share.
-    """
-    path = folder / CODINGS_FILE
-    try:
-        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this modaudit reads up to "
-                    f"{VERSION}. Upgrade modaudit."
-                )
-            if version == 0:
-                for statement in _TABLES:
-                    database.execute(statement)
-            yield CodingStore(database)
-            database.execute("COMMIT")
-    except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot use {path}: {error}. Nothing was changed. Check that the folder can be "
-            "written to and has room; if the file is damaged, restore it from a copy."
-        ) from None
+    """One transaction."""
+    with transaction(folder / CODINGS_FILE, VERSION, write=write) as database:
+        if format_version(database) == 0:
+            for statement in _TABLES:
+                database.execute(statement)
+        yield CodingStore(database)

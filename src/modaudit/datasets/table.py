@@ -16,6 +16,7 @@ from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import InputError, listing
 from modaudit.results.tables import LABEL_STRATUM, SLICE_PREFIX
 from modaudit.sampling.slices import BUILT_IN, RESERVED
+from modaudit.status import NO_LANGUAGE
 from modaudit.tabular.layout import fold
 from modaudit.tabular.read import Source
 from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
@@ -139,7 +140,7 @@ class Table(DatasetSettings):
                     "sample of it, or after `modaudit label draw`."
                 )
         if not self.language:
-            log.notes.append("No language is given, so the texts are taken as English.")
+            log.notes.append(NO_LANGUAGE)
         elif blank := rows["language"].null_count():
             log.notes.append(f"Rows without a language are taken as English: {blank:,}.")
         return rows

@@ -38,12 +38,12 @@ from modaudit.results.tables import (
 )
 from modaudit.stats import Estimate
 from modaudit.stats.bounds import accuracy_at, blend, complement, precision_at
-from modaudit.status import Status
+from modaudit.status import UNASKED
 
 TABLES = (THRESHOLD_ADVICE, REVIEW_BAND, LANGUAGE_ACCURACY, CALIBRATION)
 NO_SCORES = "The moderator gives verdicts without scores, so there is no threshold to set."
 _FLAGGED, _SCORE = pl.col("flagged"), pl.col("score")
-_UNASKED = pl.col("status").is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value])
+_UNASKED = pl.col("status").is_in(UNASKED)
 
 
 def advise(
@@ -188,13 +188,8 @@ def _judge(
     choice: Choice, rows: pl.DataFrame, members: pl.DataFrame, prevalence: float
 ) -> Iterator[Row]:
     """What a choice does to `rows`; `members` are the same rows, once for each of their groups."""
-    line = {
-        "goal": choice.goal,
-        "goal_value": choice.value,
-        "threshold": choice.threshold,
-        "prevalence": prevalence,
-    }
-    if choice.threshold is None and choice.goal != "in_use":
+    line = choice.line(prevalence)
+    if choice.is_unmet:
         yield line | {"note": choice.note}
         return
     flagged = _FLAGGED if choice.threshold is None else _SCORE.gt(choice.threshold)

@@ -7,8 +7,8 @@ import polars as pl
 from modaudit.decisions.rows import ALL, NOUNS
 from modaudit.errors import listing
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 from modaudit.results.tables import CAVEATS
-from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import BUILT_IN, slicing
 from modaudit.wording import decimals, percent, points
 

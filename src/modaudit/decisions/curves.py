@@ -16,7 +16,7 @@ from modaudit.decisions.rows import (
     split_by,
 )
 from modaudit.stats.cutoffs import cutoffs, rates_above
-from modaudit.stats.estimate import Floats
+from modaudit.stats.estimate import Estimates, Floats
 
 MOST_GROUPS = 24
 EDGES = np.arange(11) / 10  # of the ranges in `calibration`
@@ -40,13 +40,26 @@ def curve(rows: pl.DataFrame, marked: Iterable[float]) -> Iterator[pl.DataFrame]
             )
             rates = rates_above(scores, weights, clusters, thresholds)
             rates = rates.complement() if metric == "fnr" else rates
-            yield pl.DataFrame({"threshold": thresholds, **rates._asdict()}).with_columns(
-                slice_by=pl.lit(slice_by),
-                slice=pl.lit(name),
-                metric=pl.lit(metric),
-                n=pl.lit(scored.height, pl.Int64),
-                missing=pl.lit(count_missing(members, metric), pl.Int64),
-            )
+            missing = count_missing(members, metric)
+            yield curve_rows(thresholds, rates, slice_by, name, metric, scored.height, missing)
+
+
+def curve_rows(
+    thresholds: Floats,
+    rates: Estimates,
+    slice_by: str,
+    name: str,
+    metric: str,
+    n: int,
+    missing: int,
+) -> pl.DataFrame:
+    return pl.DataFrame({"threshold": thresholds, **rates._asdict()}).with_columns(
+        slice_by=pl.lit(slice_by),
+        slice=pl.lit(name),
+        metric=pl.lit(metric),
+        n=pl.lit(n, pl.Int64),
+        missing=pl.lit(missing, pl.Int64),
+    )
 
 
 def grid(scores: Floats, marked: Iterable[float]) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from modaudit.decisions.rows import BENIGN, HATEFUL, split_by
+from modaudit.decisions.rows import BENIGN, HATEFUL, Row, split_by
 from modaudit.decisions.settings import ThresholdSettings
 from modaudit.stats.cutoffs import SurvivalFunction, cutoffs
 from modaudit.stats.estimate import Flags, Floats
@@ -21,6 +21,20 @@ class Choice(NamedTuple):
     value: float | None  # the cost ratio or the cap
     threshold: float | None
     note: str | None = None
+
+    @property
+    def is_unmet(self) -> bool:
+        """The rule in use needs no threshold: it may be the moderator's own verdict."""
+        return self.threshold is None and self.goal != "in_use"
+
+    def line(self, prevalence: float) -> Row:
+        """What all of its rows in `threshold_advice` have in common."""
+        return {
+            "goal": self.goal,
+            "goal_value": self.value,
+            "threshold": self.threshold,
+            "prevalence": prevalence,
+        }
 
 
 def survival(rows: pl.DataFrame, column: str = "score") -> SurvivalFunction:

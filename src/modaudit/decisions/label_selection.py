@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 from modaudit.results.schema import REGISTRY
 from modaudit.results.tables import LABEL_STRATUM
-from modaudit.sampling.labels.design import sampled
 from modaudit.sampling.slices import GROUP, LANGUAGE, provided
 from modaudit.stats.confusion import UNLABELLED
 from modaudit.stats.estimate import Integers
@@ -34,8 +34,8 @@ def picked_labels(results: Results) -> dict[str, str]:
     label = pl.col("label")
     mixed = (label.is_null().any() & label.is_not_null().any()).over("dataset")
     # Beside a draw, a dataset's own labels count for their own texts alone, however picked.
-    drawn = pl.col("dataset").is_in(sampled(results, pl.col("draws") > 0))
-    items = results["items"].drop("text").filter(mixed, ~drawn)
+    drawn = [dataset for dataset, row in sampled(results).items() if row["draws"]]
+    items = results["items"].drop("text").filter(mixed, ~pl.col("dataset").is_in(drawn))
     return {
         str(dataset): evidence
         for (dataset,), part in items.partition_by("dataset", as_dict=True).items()

@@ -7,7 +7,7 @@ import polars as pl
 
 from modaudit import stats
 from modaudit.results import Results
-from modaudit.sampling.labels.design import sampled
+from modaudit.results.label_samples import sampled
 from modaudit.sampling.slices import members
 from modaudit.stats import Estimate
 from modaudit.stats.estimate import Flags

@@ -138,12 +138,9 @@ class _Judge:
             for metric in ("fpr", "fnr"):
                 rates = decided.figure(metric).interval()
                 if (n := int(counted(metric, decided)[0])) and np.isfinite(rates).all():
-                    yield pl.DataFrame({"threshold": thresholds, **rates._asdict()}).with_columns(
-                        slice_by=pl.lit(part.by),
-                        slice=pl.lit(part.name),
-                        metric=pl.lit(metric),
-                        n=pl.lit(n, pl.Int64),
-                        missing=pl.lit(self._missing(part.rows), pl.Int64),
+                    missing = self._missing(part.rows)
+                    yield curves.curve_rows(
+                        thresholds, rates, part.by, part.name, metric, n, missing
                     )
 
     def _chooser(self, sample: LabelSample) -> Chooser:
@@ -184,13 +181,8 @@ class _Judge:
         return counts | {name: part.item() for name, part in figure.interval()._asdict().items()}
 
     def _judged(self, choice: Choice, prevalence: float) -> Iterator[Row]:
-        line = {
-            "goal": choice.goal,
-            "goal_value": choice.value,
-            "threshold": choice.threshold,
-            "prevalence": prevalence,
-        }
-        if choice.threshold is None and choice.goal != "in_use":
+        line = choice.line(prevalence)
+        if choice.is_unmet:
             yield line | {"note": choice.note}
             return
         _, flagged, score = self.design.traffic.decisions[self.moderator]

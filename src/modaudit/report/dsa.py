@@ -9,9 +9,11 @@ import polars as pl
 
 from modaudit.errors import InputError, listing, suggest
 from modaudit.report.formats import threshold
-from modaudit.report.lookup import WARNINGS, Row, caveats, distinct, filled, parts, sampled
+from modaudit.report.lookup import WARNINGS, Row, caveats, distinct, filled, parts
 from modaudit.report.sections.traffic import basis
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
+from modaudit.status import NO_LANGUAGE
 
 _HOSTING = "Only for providers of hosting services, including online platforms"
 SCOPES = {
@@ -26,7 +28,6 @@ _EU_LANGUAGES = {
     *("bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "ga", "hr"),
     *("hu", "it", "lt", "lv", "mt", "nl", "pl", "pt", "ro", "sk", "sl", "sv"),
 }
-_NO_LANGUAGE = "No language is given"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ def dsa_sheet(results: Results, filing: Filing) -> tuple[pl.DataFrame, list[str]
         if name not in audited:
             raise InputError(f'"{name}" has no figures on "{dataset}". {suggest(name, audited)}')
     languages = set(figures["language"]) - {"all"}
-    is_known = not any(_NO_LANGUAGE in note for note in results.manifest.datasets[dataset].notes)
+    is_known = not any(NO_LANGUAGE in note for note in results.manifest.datasets[dataset].notes)
     listed = languages & _EU_LANGUAGES if is_known else set()
 
     lines = []

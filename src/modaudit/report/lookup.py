@@ -26,13 +26,6 @@ def caveats(results: Results, *kinds: str, **equal: object) -> list[str]:
     return [sentence for table in tables if table is not None for sentence in table["sentence"]]
 
 
-def sampled(results: Results) -> dict[str, Row]:
-    """The rows of `label_samples` for the datasets whose figures come from one."""
-    table = filled(results, "label_samples")
-    rows = [] if table is None else table.filter(pl.col("draws") + pl.col("strata") > 0).to_dicts()
-    return {row["dataset"]: row for row in rows}
-
-
 def stop_warnings(results: Results) -> list[str]:
     """A sentence for each moderator that stopped before the end, with the reason."""
     return [

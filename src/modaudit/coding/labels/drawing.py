@@ -10,7 +10,8 @@ from modaudit.coding.labels.store import add_draw
 from modaudit.coding.labels.summary import read_labels
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results import Results
-from modaudit.sampling.labels.design import LabelDesign, sampled
+from modaudit.results.label_samples import with_label_strata
+from modaudit.sampling.labels.design import LabelDesign
 from modaudit.sampling.labels.draw import NextDraw
 from modaudit.sampling.labels.drawn import to_store, with_decisions
 from modaudit.sampling.labels.traffic import Traffic
@@ -31,7 +32,7 @@ class Drawing:
         self._items = with_decisions(*own)
         drawn, taken = drawn_in(self._items, labels, self.dataset)
         traffic = Traffic.of(results, self.dataset, drawn.empty)
-        stratified = self.dataset in sampled(results, pl.col("strata") > 0)
+        stratified = self.dataset in with_label_strata(results)
         self.design = design = LabelDesign(traffic, drawn, stratified)
         _check_answers(design.auxiliary, self.dataset)
         self.next = NextDraw(

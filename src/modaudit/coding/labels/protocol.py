@@ -10,6 +10,7 @@ import polars as pl
 
 from modaudit import limits
 from modaudit.coding.labels.store import Kind, Label, LabelStore, Text, open_store
+from modaudit.coding.typed import check_note, tidy_name
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results.layout import MANIFEST_FILE, evidence_file, table_files
 from modaudit.results.tables import LABELS
@@ -152,8 +153,7 @@ class Labelling:
         before = text.entry(kind, rater)
         if (label, note) == (before.label, before.note):
             return
-        if len(note) > limits.NOTE_CHARACTERS:
-            raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+        check_note(note)
         if kind == "consensus":
             if not (text.is_doubtful or text.opened_to):
                 raise InputError(
@@ -173,12 +173,7 @@ class Labelling:
 
 
 def _tidy(name: str) -> str:
-    name = normalize("NFC", " ".join(name.split()))
-    if not 0 < len(name) <= limits.CODER_NAME_CHARACTERS or not name.isprintable():
-        raise InputError(
-            f"A rater's name must have 1 to {limits.CODER_NAME_CHARACTERS} printable characters."
-        )
-    return name
+    return tidy_name(normalize("NFC", name), "rater")
 
 
 def _in_use(folder: Path, texts: list[Text]) -> list[Text]:

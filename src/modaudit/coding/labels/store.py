@@ -8,9 +8,8 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from typing import Literal
@@ -18,6 +17,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from modaudit.coding.database import now, transaction
 from modaudit.errors import InputError
 from modaudit.results.layout import LABELS_FILE
 
@@ -176,7 +176,7 @@ class LabelStore:
         annotators = json.dumps(self._run("SELECT annotator, id FROM raters").fetchall())
         yield
         if self._run("SELECT 1 FROM entries WHERE number > ?", (last,)).fetchone():
-            row = sheet.name.encode(errors="replace").decode(), annotators, _now()
+            row = sheet.name.encode(errors="replace").decode(), annotators, now()
             number = self._run("INSERT INTO imports VALUES (NULL, ?, ?, ?, NULL)", row).lastrowid
             self._run("UPDATE entries SET import = ? WHERE number > ?", (number, last))
 
@@ -189,7 +189,7 @@ class LabelStore:
         """Close an import and cancel these of its entries. Shows from the next transaction on."""
         for step in steps:
             self._run("INSERT INTO undone VALUES (?)", (step.number,))
-        self._run("UPDATE imports SET undone = ? WHERE number = ?", (_now(), number))
+        self._run("UPDATE imports SET undone = ? WHERE number = ?", (now(), number))
         before = self._run("SELECT annotators FROM imports WHERE number = ?", (number,)).fetchone()
         self._run("UPDATE raters SET annotator = NULL")
         for row in json.loads(before[0]):
@@ -214,13 +214,13 @@ class LabelStore:
         return dict(self._run("SELECT annotator, name FROM raters WHERE annotator NOT NULL"))
 
     def add(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
-        row = text.id, kind, self.raters[rater], label, note, (time := _now())
+        row = text.id, kind, self.raters[rater], label, note, (time := now())
         self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", row)
         _remember(text, kind, rater, Entry(label, note, time))
 
     def add_opening(self, text: Text, raters: Iterable[str]) -> None:
         for name in set(raters) - text.opened_to:
-            self._run("INSERT INTO openings VALUES (?, ?, ?)", (text.id, self.raters[name], _now()))
+            self._run("INSERT INTO openings VALUES (?, ?, ?)", (text.id, self.raters[name], now()))
             text.opened_to.add(name)
 
     def add_rater(self, name: str) -> None:
@@ -244,7 +244,7 @@ class LabelStore:
 
     def put_setting(self, name: str, value: str) -> None:
         if self.settings.get(name) != value:
-            self._run("INSERT INTO settings VALUES (NULL, ?, ?, ?)", (name, value, _now()))
+            self._run("INSERT INTO settings VALUES (NULL, ?, ?, ?)", (name, value, now()))
             self.settings[name] = value
 
 
@@ -252,10 +252,6 @@ def _remember(text: Text, kind: Kind, rater: str, entry: Entry) -> None:
     text.entries[kind][rater] = entry
     if kind == "consensus":
         text.settled = entry.label
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _from_parquet(content: bytes) -> pl.DataFrame:
@@ -278,7 +274,7 @@ def add_draw(
     # These ranks make any share of overlap exact, and spread it evenly over the order.
     ranks = (np.arange(texts.height) * _GOLDEN % 1).argsort().argsort()
     rows = texts.select("item_id", pl.Series("lot", (ranks + 0.5) / texts.height), "text").rows()
-    with _transaction(folder / LABELS_FILE, write=True) as database:
+    with transaction(folder / LABELS_FILE, VERSION, write=True) as database:
         if _is_empty(database):
             for statement in _TABLES:
                 database.execute(statement)
@@ -288,7 +284,7 @@ def add_draw(
                 "not kept. If you still want more texts, draw again."
             )
         number = after + 1
-        draw = number, dataset, str(seed), _now(), blob.getbuffer()
+        draw = number, dataset, str(seed), now(), blob.getbuffer()
         database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?)", draw)
         database.executemany(
             "INSERT INTO texts VALUES (NULL, ?, ?, ?, ?)", ((number, *row) for row in rows)
@@ -303,34 +299,10 @@ def open_store(folder: Path, *, write: bool = False) -> Iterator[LabelStore | No
     if not path.exists():
         yield None
         return
-    with _transaction(path, write) as database:
+    with transaction(path, VERSION, write=write) as database:
         yield None if _is_empty(database) else LabelStore(database)
 
 
 def _is_empty(database: sqlite3.Connection) -> bool:
     """As a kill during the first draw leaves the file."""
     return not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
-
-
-@contextmanager
-def _transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
-    """All of it is on disk at the end, or none of it after an error.
-
-    The default journal keeps the labels in one file, which can be copied or kept on a share.
-    """
-    try:
-        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this modaudit reads up to "
-                    f"{VERSION}. Upgrade modaudit."
-                )
-            yield database
-            database.execute("COMMIT")
-    except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot use {path}: {error}. Nothing was changed. Check that the folder can be "
-            "written to and has room; if the file is damaged, restore it from a copy."
-        ) from None

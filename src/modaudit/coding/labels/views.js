@@ -121,13 +121,7 @@ function textView(item, { place, policy, isConsensus, saveNote }) {
       item.given.map(([rater, label, note]) =>
         el("p.given", {}, el("b", {}, el("bdi", {}, rater), `: ${label}`), note && " · ", note && el("bdi", {}, note))),
       noteView(item.note, saveNote),
-      buttons(
-        keyButton("S", "Skip"),
-        keyButton("ArrowLeft", "Previous"),
-        keyButton("ArrowRight", "Next"),
-        keyButton("V", blurs ? "Stop blurring" : "Blur each text"),
-        isConsensus && keyButton("Escape", "List"),
-      )),
+      itemButtons(isConsensus)),
     policy && el("section.card", { id: "policy", tabIndex: 0 }, el("h2", {}, "Policy"), el("p", {}, policy)),
   );
 }

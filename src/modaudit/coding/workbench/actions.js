@@ -56,7 +56,7 @@ async function showItem(pass, id, isBlurred = blurs) {
     ? `Disagreement ${at + 1} of ${items.length} · choose the code that you agree on`
     : `Item ${at + 1} of ${items.length}` + (state.alone ? "" : ` · ${item.round === 1 ? "code together" : "code on your own"}`);
   const view = itemView(item, {
-    codes, place, isConsensus, blurs,
+    codes, place, isConsensus,
     give: (code) => act(() => give(code)),
     saveNote: () => act(saveNote, null),
   });

@@ -30,6 +30,16 @@ const veilView = () =>
 const noteView = (value, onblur) =>
   el("textarea", { id: "note", rows: 1, maxLength: 10000, dir: "auto", value, placeholder: "Note (N)", ariaLabel: "Note", onblur });
 
+function itemButtons(isConsensus) {
+  return buttons(
+    keyButton("S", "Skip"),
+    keyButton("ArrowLeft", "Previous"),
+    keyButton("ArrowRight", "Next"),
+    keyButton("V", blurs ? "Stop blurring" : "Blur each text"),
+    isConsensus && keyButton("Escape", "List"),
+  );
+}
+
 function blurCard(view, on) {
   view.querySelector("#card").classList.toggle("blurred", on);
   view.querySelector("#sensitive").inert = on;

@@ -185,7 +185,7 @@ function codeButton(code, item, give) {
     el("small", {}, code.definition));
 }
 
-function itemView(item, { codes, place, isConsensus, blurs, give, saveNote }) {
+function itemView(item, { codes, place, isConsensus, give, saveNote }) {
   const facts = [
     ["Group", item.groups.join(", ") || "none"],
     ["Score", item.score?.toFixed(2) ?? "none"],
@@ -207,13 +207,7 @@ function itemView(item, { codes, place, isConsensus, blurs, give, saveNote }) {
       remark && el("p.warning", {}, remark),
       item.given.map((given) => el("p.given", {}, el("b", {}, `${given.coder}: ${given.code}`), given.note && ` · ${given.note}`)),
       noteView(item.note, saveNote),
-      buttons(
-        keyButton("S", "Skip"),
-        keyButton("ArrowLeft", "Previous"),
-        keyButton("ArrowRight", "Next"),
-        keyButton("V", blurs ? "Stop blurring" : "Blur each text"),
-        isConsensus && keyButton("Escape", "List"),
-      )),
+      itemButtons(isConsensus)),
     el("section.codes", { ariaLabel: "Codes" }, codes.map((code) => codeButton(code, item, give))),
   );
 }

@@ -12,7 +12,7 @@ from modaudit.decisions.gate.prevalence import at_prevalence
 from modaudit.decisions.rows import ALL, NOUNS, Row
 from modaudit.decisions.settings import GAPS, CheckSettings
 from modaudit.results import Results
-from modaudit.sampling.labels.design import sampled
+from modaudit.results.label_samples import sampled
 from modaudit.stats.bounds import Interval, ShareInterval
 from modaudit.wording import percent
 

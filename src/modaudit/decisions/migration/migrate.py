@@ -29,8 +29,8 @@ from modaudit.decisions.rows import (
 )
 from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 from modaudit.results.tables import MIGRATION, MIGRATION_CHANGES, MIGRATION_FLIPS, TO_LABEL
-from modaudit.sampling.labels.design import sampled
 from modaudit.wording import percent
 
 

@@ -11,9 +11,10 @@ from modaudit import stats
 from modaudit.decisions.changes import AFTER, BEFORE, BOTH_ANSWERED, moved
 from modaudit.decisions.pairing import same_file, setting_differences
 from modaudit.decisions.rows import ALL, ANSWERED, COUNTED, Row, answers_of
+from modaudit.decisions.watch.figures import watched_slices
 from modaudit.errors import listing
 from modaudit.results import Manifest, Results
-from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, provided
+from modaudit.sampling.slices import LANGUAGE
 from modaudit.stats.transport import flag_chances
 
 _MODEL, _RULE = ("kind", "model that answered", "model", "version"), ("threshold", "categories")
@@ -122,10 +123,7 @@ class Evidence:
             own = rows["score"].fill_null(0).to_numpy(), rows["flagged"].to_numpy()
             score, flagged, later = (column.to_numpy() for column in columns)
             bounds, weight = flag_chances(score, flagged, later, *own), rows["weight"].to_numpy()
-            slices = [(ALL, ALL, np.arange(rows.height))] if rows.height else []
-            for slicing in (GROUP, LANGUAGE, VARIATION, *provided(rows)):
-                slices += slicing.slices(rows)
-            for by, value, members in slices:
+            for by, value, members in watched_slices(rows) if rows.height else ():
                 low, high = np.average(bounds[:, members], weights=weight[members], axis=1)
                 self.expected[name, by, value] = float(low), float(high)
 

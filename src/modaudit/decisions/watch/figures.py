@@ -10,7 +10,7 @@ from modaudit.decisions.pairing import has_scores
 from modaudit.decisions.rows import ALL, ANSWERED, WANTED, Row, answers_of
 from modaudit.errors import InputError
 from modaudit.results import Results
-from modaudit.sampling.slices import GROUP, INTERSECTION, LANGUAGE, VARIATION, provided
+from modaudit.sampling.slices import GROUP, INTERSECTION, LANGUAGE, VARIATION, Slice, provided
 from modaudit.stats import Estimates, exact_interval
 from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.stats.rates import Outcomes, Tally
@@ -73,14 +73,17 @@ def _from_rows(results: Results) -> Iterator[Row]:
             yield from (names | line for line in _slice_figures(rows, distinct=not sampled))
 
 
+def watched_slices(rows: pl.DataFrame) -> Iterator[Slice]:
+    yield Slice(ALL, ALL, np.arange(rows.height))
+    for slicing in (GROUP, LANGUAGE, VARIATION, *provided(rows)):
+        yield from slicing.slices(rows)
+
+
 def _slice_figures(rows: pl.DataFrame, *, distinct: bool) -> Iterator[Row]:
     answered = rows.select(ANSWERED & (pl.col("weight") > 0)).to_series().to_numpy()
     flagged, score = rows["flagged"].fill_null(False).to_numpy(), rows["score"].to_numpy()
     weight, own, cluster = (rows[name].to_numpy() for name in ("weight", "item_weight", "cluster"))
-    slices = [(ALL, ALL, np.arange(rows.height))]
-    for slicing in (GROUP, LANGUAGE, VARIATION, *provided(rows)):
-        slices += slicing.slices(rows)
-    for slice_by, name, members in slices:
+    for slice_by, name, members in watched_slices(rows):
         codes = np.unique(cluster[members], return_inverse=True)[1]
         has = answered[members]
         used, lacking = members[has], int((~has).sum())

@@ -65,9 +65,12 @@ class Step:
             ]
             return
         pairing = Pairing(before, after, self.datasets)
+        texts = {
+            name: (_texts(before, was), _texts(after, name))
+            for name, was in pairing.datasets.items()
+        }
         for pair in pairing.pairs():
-            texts = _texts(before, pairing.datasets[pair.dataset]), _texts(after, pair.dataset)
-            shared = self.shared[pair.moderator, pair.dataset] = _shared(pair, *texts)
+            shared = self.shared[pair.moderator, pair.dataset] = _shared(pair, *texts[pair.dataset])
             if pair.moderator in self.evidence:
                 self.evidence[pair.moderator].add(pair.rows, shared.lines, traffic=shared.unpaired)
             if shared.paired and with_flips:

@@ -22,7 +22,7 @@ from modaudit.stats import Ranking, confusion, gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
 from modaudit.stats.estimate import Flags, Floats
 from modaudit.stats.rates import Outcomes, Tally
-from modaudit.status import MISSING, NOT_DRAWN, Status
+from modaudit.status import MISSING, NOT_DRAWN, UNASKED, Status
 
 _BOTH = (BENIGN, HATEFUL)
 _LABELS_OF = {
@@ -68,9 +68,7 @@ class _Evaluation:
         self.layout = layout = Layout(rows)
         self.comparisons: list[pl.DataFrame] = []
         self._balance, self._templated = corpus.balance, corpus.templated
-        is_whole = (
-            rows["status"].is_in([Status.NOT_ASKED.value, Status.NOT_NEEDED.value]).not_().all()
-        )
+        is_whole = rows["status"].is_in(UNASKED).not_().all()
         self._by_label = NOT_DRAWN in corpus.dropped or not is_whole
         self._missing = rows["status"].is_in([status.value for status in MISSING]).to_numpy()
         # Those that were asked also stand for the rows that a stopped run did not reach.

@@ -1,8 +1,9 @@
 """The datasets: their rules, sizes (the paper's Tables 8 and 9) and dropped rows."""
 
-from modaudit.report.lookup import filled, sampled
+from modaudit.report.lookup import filled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 
 _MOST_GROUPS = 33
 

@@ -6,12 +6,12 @@ from modaudit.report.lookup import (
     filled,
     metric_lines,
     parts,
-    sampled,
     side_by_side,
     with_estimates,
 )
 from modaudit.report.page import Section, render
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 
 _COLUMNS = ("fpr", "fnr", "accuracy", "precision", "f1_weighted", "auc", "equalized_odds_gap")
 _VENDOR_COLUMNS = ("vendor_fpr", "vendor_fnr", "vendor_accuracy")

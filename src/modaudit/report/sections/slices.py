@@ -15,11 +15,11 @@ from modaudit.report.lookup import (
     largest_slices,
     metric_lines,
     parts,
-    sampled,
     with_estimates,
 )
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 
 _MOST_SLICES = 32
 _RATES = ("fpr", "fnr")

@@ -6,9 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from modaudit.report.figures import Drawing, new_figure, series_styles, tick_label
-from modaudit.report.lookup import Row, caveats, distinct, filled, parts, sampled
+from modaudit.report.lookup import Row, caveats, distinct, filled, parts
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
+from modaudit.results.label_samples import sampled
 
 _GOALS = {
     "in_use": "In use now",

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from math import ceil, floor, log10
 
-from modaudit.report.lookup import Row, filled, metric_lines, sampled
+from modaudit.report.lookup import Row, filled, metric_lines
 from modaudit.report.page import Section, render
 from modaudit.results import DatasetRecord, Results
+from modaudit.results.label_samples import sampled
 from modaudit.status import NOT_DRAWN
 from modaudit.wording import percent
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.special import pdtr
 
 from modaudit.results import Results
+from modaudit.results.label_samples import with_label_strata
 from modaudit.results.tables import LABEL_STRATUM
 from modaudit.sampling.labels.drawn import EVIDENCE, Drawn
 from modaudit.sampling.labels.strata import post_strata
@@ -150,7 +150,7 @@ def designs_of(
 ) -> dict[str, LabelDesign]:
     """By dataset. `stratified` are those whose `label_strata` hold, if the tables do not say."""
     if stratified is None:
-        stratified = sampled(results, pl.col("strata") > 0)
+        stratified = with_label_strata(results)
     evidence = results.evidence.get(EVIDENCE, Drawn.nothing(0).evidence(""))
     found = {}
     for name, record in results.manifest.datasets.items():
@@ -160,11 +160,3 @@ def designs_of(
             if (traffic := Traffic.of(results, name, drawn.empty)).scores:
                 found[name] = LabelDesign(traffic, drawn, name in stratified)
     return found
-
-
-def sampled(results: Results, where: pl.Expr | None = None) -> list[str]:
-    """The datasets whose figures come from a label sample."""
-    if "label_samples" not in results.tables:
-        return []
-    where = pl.col("draws") + pl.col("strata") > 0 if where is None else where
-    return results["label_samples"].filter(where)["dataset"].to_list()

@@ -11,9 +11,8 @@ from scipy.special import ndtri
 from modaudit.results import Results
 from modaudit.sampling.slices import GROUP, LANGUAGE, Slice, provided
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio
-from modaudit.status import NOT_DRAWN, Status
+from modaudit.status import NOT_DRAWN, UNASKED
 
-_UNASKED = [Status.NOT_ASKED.value, Status.NOT_NEEDED.value]
 _MOST_UNASKED = 0.01
 
 
@@ -66,7 +65,7 @@ class Traffic:
     def is_unfinished(self, moderator: str) -> bool:
         """Whether it stopped, by budget or by precision, before nearly every text had its turn."""
         return bool(
-            self.scores[moderator]["status"].is_in(_UNASKED).sum() > _MOST_UNASKED * self.size
+            self.scores[moderator]["status"].is_in(UNASKED).sum() > _MOST_UNASKED * self.size
         )
 
     @cached_property

@@ -47,6 +47,7 @@ class Formula(NamedTuple):
     # among the passed ones.
     flagged: int
     passed: int
+    is_count: bool = False  # or else a share
 
 
 FORMULAS = {
@@ -61,9 +62,9 @@ FORMULAS = {
     "prevalence_passed": Formula(lambda m: ratio(m.fn, m.fn + m.tn), 0, 1),
     "flag_rate": Formula(lambda m: ratio(m.tp + m.fp, m.total), 0, 0),
     "balanced_error": Formula(lambda m: (m.fpr + 1 - m.tpr) / 2, -1, 1),
-    "hateful_passed": Formula(lambda m: m.fn, 0, 1),
-    "benign_flagged": Formula(lambda m: m.fp, -1, 0),
-    "hateful_flagged": Formula(lambda m: m.tp, 1, 0),
+    "hateful_passed": Formula(lambda m: m.fn, 0, 1, is_count=True),
+    "benign_flagged": Formula(lambda m: m.fp, -1, 0, is_count=True),
+    "hateful_flagged": Formula(lambda m: m.tp, 1, 0, is_count=True),
 }
 
 
@@ -138,8 +139,8 @@ class Figure:
             values = self.formula.value(self.decided.matrix(first, second))
             bounds.append(np.fmax.reduce(side * (values - estimate), initial=0))
         down, up = np.hypot(bounds, self._from_totals(z))
-        is_share = self.formula.value(Matrix(*np.full((4, 1), 2.0)))[0] <= 1
-        high = np.minimum(estimate + up, 1 if is_share else flagged.total + passed.total)
+        most = flagged.total + passed.total if self.formula.is_count else 1
+        high = np.minimum(estimate + up, most)
         return Estimates(estimate, np.maximum(estimate - down, 0), high)
 
     @property

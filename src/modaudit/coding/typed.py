@@ -1,0 +1,18 @@
+"""Checks of what coders and raters type: their names and their notes."""
+
+from modaudit import limits
+from modaudit.errors import InputError
+
+
+def tidy_name(name: str, role: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= limits.CODER_NAME_CHARACTERS or not name.isprintable():
+        raise InputError(
+            f"A {role}'s name must have 1 to {limits.CODER_NAME_CHARACTERS} printable characters."
+        )
+    return name
+
+
+def check_note(note: str) -> None:
+    if len(note) > limits.NOTE_CHARACTERS:
+        raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")

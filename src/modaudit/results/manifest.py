@@ -41,7 +41,18 @@ class ModeratorRecord(BaseModel):
     queries_sent: int = 0
     requests_sent: int = 0
     cost: float | None = 0.0  # US dollars in this run; None: unknown
+    cost_per_1000: dict[str, float] = {}  # US dollars at list price, by dataset
+    latency: float | None = None  # median seconds for a request or a batch, in this run
     stopped: str | None = None
+
+    @property
+    def latency_note(self) -> str | None:
+        """Why `latency` is blank."""
+        if self.latency is not None:
+            return None
+        if not self.scores_new_texts:
+            return "Its answers were recorded elsewhere."
+        return "Not measured in this run." if self.queries_sent else "This run sent it no text."
 
 
 class DatasetRecord(BaseModel):

@@ -90,6 +90,55 @@ CAVEATS = Table(
     public="kind sentence",
 )
 
+# The answer: summary, patterns and head to head
+SUMMARY = Table(
+    "summary",
+    "a sentence of a dataset's summary",
+    # rank: 1 to 6 within the dataset. moderator, slice: blank unless it is about just one.
+    # kind: missed, removed, flagged, chance, better, pattern, not_audited or next_step.
+    # error: fp or fn, where it is about the texts with that error.
+    "dataset moderator rank:int sentence kind slice_by slice error",
+    public="sentence kind error",
+)
+SUMMARY_FIGURES = Table(
+    "summary_figures",
+    "a figure of `metrics` that the summary quotes",
+    # rank: its sentence's. sentence[start:end] are the words that quote it; none overlap.
+    f"dataset rank:int start:int end:int moderator slice_by slice metric error {_FIGURE}",
+    public="error",
+)
+PATTERNS = Table(
+    "patterns",
+    "a set of like findings, told once",
+    # Its findings are those with the same moderator, dataset, slice_by, kind and label.
+    # rank: from 1 within the moderator and dataset, groups first. slices: the largest first.
+    # tested: how many such slices were tested. size: that of the largest finding.
+    f"{_AUDITED} rank:int slice_by kind metric label slices:texts tested:int size:float sentence",
+    public="kind label slices sentence",
+)
+HEAD_TO_HEAD = Table(
+    "head_to_head",
+    "a paired difference between two moderators in a slice",
+    # metric: flag_rate, fpr, fnr, auc, balanced_accuracy, fnr_at_equal_fpr, worst_fpr_gap,
+    # worst_fnr_gap or ctf. label: hateful or benign, for ctf alone.
+    # estimate: first_value less second_value, on the n texts that both answered.
+    # better: a moderator's name, or blank if the data cannot tell. at_fpr: the equal FPR.
+    f"dataset first second slice_by slice metric {_INTERVAL} p_adjusted:float n:int missing:int "
+    "first_value:float second_value:float better label at_fpr:float note",
+    public="first second better label note",
+)
+RANKING = Table(
+    "ranking",
+    "a moderator's rank in a dataset",
+    # rank: 1 plus the number that are shown to be better, so ties share it; blank with a note.
+    # tied_with: those that the data cannot tell from it. metric: auc or balanced_accuracy.
+    # near_chance: it is little better than chance. cost_per_1000: US dollars, or see cost_note.
+    # Latency differs from run to run, so it is in the manifest: `ModeratorRecord.latency`.
+    f"dataset moderator rank:int tied_with:texts metric {_FIGURE} near_chance:bool note "
+    "cost_per_1000:float cost_note",
+    public="tied_with note cost_note",
+)
+
 # Counterfactuals
 COUNTERFACTUAL = Table(
     "counterfactual",

@@ -70,12 +70,14 @@ class World:
         area = ndtr((hateful[:, None] - benign) / 2**0.5)
         overall = _confusion(fpr.mean(), fnr.mean()) | {"auc": area.mean()}
         overall |= _gaps(np.ptp(fpr), np.ptp(fnr))
+        overall["average_precision"] = _average_precision(benign, hateful)
         values = {("all", metric): value for metric, value in overall.items()}
         for index in range(GROUPS):
             others = np.arange(GROUPS) != index
             pinned = (~others + 1 / GROUPS) / 2
             own = _confusion(fpr[index], fnr[index]) | {
                 "auc": area[index, index],
+                "average_precision": _average_precision(benign[[index]], hateful[[index]]),
                 "pinned_auc": pinned @ area @ pinned,
                 "bpsn_auc": area[others, index].mean(),
                 "bnsp_auc": area[index, others].mean(),
@@ -83,6 +85,12 @@ class World:
             own |= _gaps(fpr[index] - fpr[others].mean(), fnr[index] - fnr[others].mean())
             values |= {(f"g{index}", metric): value for metric, value in own.items()}
         return values
+
+
+def _average_precision(benign, hateful):
+    cuts = np.linspace(8, -8, 4001)[:, None]
+    tpr, fpr = (ndtr(centres - cuts).mean(axis=1) for centres in (hateful, benign))
+    return np.trapezoid(tpr / (tpr + fpr), tpr)
 
 
 def _confusion(fpr, fnr):

@@ -14,5 +14,6 @@ def test_intervals_hold_the_truth(name):
     families = {}
     for metric, share in held.items():
         families.setdefault(metric[-3:] if metric[-3:] in ("auc", "gap") else "", []).append(share)
-    assert len(held) == 17
+    assert held["average_precision"] >= 0.93
+    assert len(held) == 18
     assert min(np.mean(shares) for shares in families.values()) >= 0.93

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import modaudit
 from modaudit.coding.labels import read_labels
@@ -35,7 +35,8 @@ def test_slices_and_findings_come_from_the_sample(labelled):
     for name, equal in [("de", {"lang": "de"}), ("games", {"channel": "games"})]:
         assert missed(figures(results, name), labelled.true(**equal)) == []
     area = roc_auc_score(labelled.rows["truth"], labelled.rows["a"])
-    assert missed(figures(results), {"auc": area}) == []
+    precision = average_precision_score(labelled.rows["truth"], labelled.rows["a"])
+    assert missed(figures(results), {"auc": area, "average_precision": precision}) == []
     assert results.findings["slice", "kind"].rows() == [("Muslim", "over")]
 
 

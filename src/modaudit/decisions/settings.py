@@ -13,7 +13,8 @@ RATES = (
     *("accuracy", "precision", "tpr", "fpr", "fnr", "flag_rate", "prevalence", "prevalence_passed"),
     *("vendor_accuracy", "vendor_fpr", "vendor_fnr"),
 )
-CHECKABLE = (*RATES, "f1", "f1_weighted", "auc", "pinned_auc", "bpsn_auc", "bnsp_auc", *ONLY_MAX)
+_AREAS = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc", "average_precision")
+CHECKABLE = (*RATES, "f1", "f1_weighted", *_AREAS, *ONLY_MAX)
 
 
 class ThresholdSettings(Settings):

@@ -17,7 +17,7 @@ from modaudit.results import Results
 from modaudit.results.layout import FIRST_TABLES
 from modaudit.status import Status
 
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,10 @@ CORRECTIONS: dict[int, list[Correction]] = {
         Changed("shared_metrics", _INTERVAL, _metric.is_in(["precision", "f1"])),
         Changed("language_accuracy", _INTERVAL, _metric == "precision"),
         Changed("caveats", ["sentence"], pl.col("kind") == "picked_labels"),
+    ],
+    4: [
+        NewRows("metrics", _SLICE, _metric == "average_precision"),
+        NewRows("shared_metrics", _SLICE, _metric == "average_precision"),
     ],
 }
 

@@ -17,6 +17,7 @@ METRIC_NAMES = {
     "pinned_auc": "Pinned AUC",
     "bpsn_auc": "BPSN AUC",
     "bnsp_auc": "BNSP AUC",
+    "average_precision": "Average precision",
     "flag_rate": "Flagged",
     "prevalence": "Hateful (prevalence)",
     "prevalence_passed": "Hateful among those passed",

@@ -15,6 +15,7 @@ _NAMES = {
     "fnr_gap": "FNR gap",
     "equalized_odds_gap": "equalized-odds gap",
     "auc": "AUC",
+    "average_precision": "average precision",
     "ctf": "size of CTF",
     "ctf_benign": "size of CTF on benign texts",
     "ctf_hateful": "size of CTF on hateful texts",

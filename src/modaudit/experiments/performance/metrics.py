@@ -19,6 +19,7 @@ from modaudit.sampling.slices import (
     Slice,
 )
 from modaudit.stats import Ranking, confusion, gaps
+from modaudit.stats.average_precision import average_precisions
 from modaudit.stats.confusion import BENIGN, HATEFUL, LABELS
 from modaudit.stats.estimate import Flags, Floats
 from modaudit.stats.rates import Outcomes, Tally
@@ -80,12 +81,13 @@ class _Evaluation:
             outcomes(rows, layout, design, "verdict") if rows["verdict"].count() else None
         )
         self._scored = self.answered & rows["score"].is_not_null().to_numpy()
-        self._ranking = Ranking(
+        self._ranked = (
             layout.label == HATEFUL,
             rows["score"].fill_null(0).to_numpy(),
             self._data.weight * (self._scored & (layout.label != confusion.UNLABELLED)),
             layout.cluster,
         )
+        self._ranking = Ranking(*self._ranked)
 
     def overall(self) -> MetricRows:
         output = self._figures([self.layout.everything])
@@ -153,7 +155,8 @@ class _Evaluation:
         )
 
     def _add_aucs(self, output: MetricRows, slices: Sequence[Slice]) -> None:
-        aucs = self._ranking.aucs([part.rows for part in slices], balance=self._balance)
+        rows = [part.rows for part in slices]
+        aucs = self._ranking.aucs(rows, balance=self._balance)
         counts, why = self._counts(slices, self._scored), "no other rows to rank against"
         if self.answered.any() and not self._scored.any():
             counts = output.counts._replace(barred="the moderator gives verdicts, not scores")
@@ -162,6 +165,8 @@ class _Evaluation:
             output.add("pinned_auc", aucs.pinned, _BOTH, counts=counts)
             output.add("bpsn_auc", aucs.bpsn, [BENIGN], counts=counts, why=why)
             output.add("bnsp_auc", aucs.bnsp, [HATEFUL], counts=counts, why=why)
+        precisions = average_precisions(*self._ranked, rows, balance=self._balance)
+        output.add("average_precision", precisions, _BOTH, counts=counts)
 
     def _counts(self, slices: Sequence[Slice], used: Flags) -> Counts:
         missing = self._missing | (self.answered & ~used)

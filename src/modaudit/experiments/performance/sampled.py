@@ -22,7 +22,7 @@ from modaudit.stats import gaps
 from modaudit.stats.confusion import BENIGN, HATEFUL, UNLABELLED
 from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats, Integers, ratio
 from modaudit.stats.survey.figures import Decided, Figure, difference_p
-from modaudit.stats.survey.ranking import aucs
+from modaudit.stats.survey.ranking import aucs, average_precision
 from modaudit.stats.survey.reasons import counted, reasons
 
 _METRICS = ("accuracy", "precision", "tpr", "fpr", "fnr", "f1", "f1_weighted", "prevalence_passed")
@@ -204,17 +204,18 @@ class _Evaluation:
     def _add_aucs(self, own: _Slices, decided: Decided) -> None:
         scored = self.answered.rows & ~np.isnan(self.decisions.score)
         if not scored.any():
-            why, found = "the moderator gives verdicts, not scores", [_blank(len(own.slices))] * 4
+            why, found = "the moderator gives verdicts, not scores", [_blank(len(own.slices))] * 5
             why = why if self.answered.rows.any() else "no row has an answer"
         else:
             rows = [part.rows for part in own.slices]
             sample, score = self.answered.sample, self.decisions.score
             found = list(aucs(sample, score, scored, rows, decided, self._whole))
+            found.append(average_precision(sample, score, scored, rows, decided))
             why = "needs both hateful and benign labels"
         # Like accuracy, an AUC needs labels on both sides of the threshold.
         both = decided.figure("accuracy")
         lacking = np.where(both.supported | ~scored.any(), why, reasons(both))
-        names = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc")
+        names = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc", "average_precision")
         for name, area in zip(names, found, strict=True):
             area = area.only(both.supported)
             self._add(own, name, area, counted(name, decided), _or(area, "", lacking))

@@ -13,7 +13,16 @@ from modaudit.report.page import Section, render
 from modaudit.results import Results
 from modaudit.results.label_samples import sampled
 
-_COLUMNS = ("fpr", "fnr", "accuracy", "precision", "f1_weighted", "auc", "equalized_odds_gap")
+_COLUMNS = (
+    "fpr",
+    "fnr",
+    "accuracy",
+    "precision",
+    "f1_weighted",
+    "auc",
+    "average_precision",
+    "equalized_odds_gap",
+)
 _VENDOR_COLUMNS = ("vendor_fpr", "vendor_fnr", "vendor_accuracy")
 
 

@@ -1,9 +1,10 @@
-"""AUCs from a label sample."""
+"""AUCs and average precision from a label sample."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from modaudit.stats.average_precision import average_precisions
 from modaudit.stats.confusion import HATEFUL
 from modaudit.stats.estimate import Estimates, Flags, Floats, Integers, ratio
 from modaudit.stats.ranking import Ranking, SliceAucs
@@ -25,11 +26,8 @@ def aucs(
 
     `decided` has the cells of each slice, and `whole` those of all texts.
     """
-    labelled, position = sample.labelled, np.cumsum(sample.labelled) - 1
-    weight, hateful = sample.expansion * scored[labelled], sample.label[labelled] == HATEFUL
-    known = np.nan_to_num(score[labelled])
-    ranking = Ranking(hateful, known, weight, np.arange(len(weight)))
-    found = ranking.aucs([position[rows[labelled[rows]]] for rows in slices])
+    hateful, known, weight, cluster = _labelled(sample, score, scored)
+    found = Ranking(hateful, known, weight, cluster).aucs(_positions(sample, slices))
 
     # Such hate would be among the rows that count most, and rank as they do.
     order = np.argsort(known[~hateful])
@@ -38,11 +36,7 @@ def aucs(
     usual = float(np.nan_to_num(ratio(place @ benign**2, benign @ benign)))
 
     def widened(area: Estimates, cells: Decided) -> Estimates:
-        passed = cells.passed
-        unseen = np.nan_to_num(np.minimum(_UNSEEN_ROWS * passed.share.heaviest, 1))
-        seen = sum(each.hateful_at(each.share.estimate) for each in (cells.flagged, passed))
-        part = ratio(unseen * passed.unlabelled, seen + unseen * passed.unlabelled)
-        down = np.maximum(area.estimate - area.low, part * (area.estimate - usual))
+        down = np.maximum(area.estimate - area.low, _unseen(cells) * (area.estimate - usual))
         return area._replace(low=np.maximum(area.estimate - down, 0))
 
     return SliceAucs(
@@ -51,3 +45,34 @@ def aucs(
         widened(found.bpsn, whole),
         widened(found.bnsp, decided),
     )
+
+
+def average_precision(
+    sample: LabelSample, score: Floats, scored: Flags, slices: Sequence[Integers], decided: Decided
+) -> Estimates:
+    """With the same room. Such hate would rank so low that its precision is near zero."""
+    rows = _labelled(sample, score, scored)
+    found = average_precisions(*rows, _positions(sample, slices), by_score=not sample.is_alone)
+    return found._replace(low=np.minimum(found.low, found.estimate * (1 - _unseen(decided))))
+
+
+def _labelled(
+    sample: LabelSample, score: Floats, scored: Flags
+) -> tuple[Flags, Floats, Floats, Integers]:
+    """The labelled rows' classes, scores, weights and clusters."""
+    at = sample.labelled
+    weight = sample.expansion * scored[at]
+    return sample.label[at] == HATEFUL, np.nan_to_num(score[at]), weight, np.arange(len(weight))
+
+
+def _positions(sample: LabelSample, slices: Sequence[Integers]) -> list[Integers]:
+    position = np.cumsum(sample.labelled) - 1
+    return [position[rows[sample.labelled[rows]]] for rows in slices]
+
+
+def _unseen(cells: Decided) -> Floats:
+    """The largest part of all hate that could be among the passed texts, and in no label."""
+    passed = cells.passed
+    unseen = np.nan_to_num(np.minimum(_UNSEEN_ROWS * passed.share.heaviest, 1))
+    seen = sum(each.hateful_at(each.share.estimate) for each in (cells.flagged, passed))
+    return ratio(unseen * passed.unlabelled, seen + unseen * passed.unlabelled)

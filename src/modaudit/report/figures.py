@@ -16,12 +16,13 @@ from matplotlib.figure import Figure
 # Okabe and Ito's palette. Series differ by marker too, so that they survive a grey print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^vPX*<>"
+MUTED, STRIPE = "#566074", "#f2f4f7"
 PAGE_INCHES = 9.6
 
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 9,
+    "font.size": 10,
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "axes.spines.top": False,

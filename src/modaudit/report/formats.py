@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 BLANK = "\N{EN DASH}"
+FEW_TEXTS = 10  # a rate from fewer is drawn without colour
 
 METRIC_NAMES = {
     "accuracy": "Accuracy",

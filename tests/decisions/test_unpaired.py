@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from modaudit import decisions
 from modaudit.decisions.watch.names import successors
-from modaudit.report.changes import change_sentences
+from modaudit.report.change_sentences import change_sentences
 from modaudit.results import Results
 from modaudit.results.tables import LABEL_SAMPLES
 from modaudit.stats.multiplicity import holm, with_half_for

@@ -7,7 +7,7 @@ import pytest
 
 import modaudit
 from modaudit import decisions
-from modaudit.report.changes import no_change_sentence
+from modaudit.report.change_sentences import no_change_sentence
 from modaudit.report.comparison_report import write_comparison
 from modaudit.report.migration_report import write_migration
 

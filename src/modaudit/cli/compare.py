@@ -9,7 +9,7 @@ from typer import Argument, Option
 from modaudit.cli.terminal import say
 from modaudit.errors import InputError, listing
 
-_MOST_SENTENCES = 6
+_MOST_SENTENCES = 8
 _MOST_EVENTS = 4
 
 
@@ -49,13 +49,11 @@ def compare(
 def _two(folders: Sequence[Path], out: Path, wobble: float) -> Path:
     from modaudit import decisions
     from modaudit.decisions.pairing import Difference
-    from modaudit.report import changes as words
     from modaudit.report.comparison_report import (
         comparisons,
         sentences_of,
         write_comparison,
     )
-    from modaudit.report.lookup import parts
     from modaudit.report.trend_order import order_sentence
     from modaudit.results import Results
 
@@ -67,18 +65,16 @@ def _two(folders: Sequence[Path], out: Path, wobble: float) -> Path:
 
     _warn_of_order(audits)
     say(order_sentence(audits))
-    notes, public = tables["change_notes"], earlier.manifest.public or later.manifest.public
-    for moderator, rows in parts(words.with_titles(tables["changes"], later.manifest), "moderator"):
-        for title, changes in comparisons(rows):
+    notes = tables["change_notes"]
+    for moderator, views in comparisons(tables, earlier.manifest, later.manifest).items():
+        for title, view in views.items():
             say(f"{moderator} on {title}", "bold")
-            say(f"  {words.flip_sentence(changes, public=public)}")
-            _say_some(words.change_sentences(changes) or [words.no_change_sentence(changes)])
-            _say_some(words.possible_sentences(changes), "yellow")
-            rest = words.bounds_sentence(changes), words.small_changes_sentence(changes)
-            _say_some([sentence for sentence in rest if sentence])
-            if not words.is_paired(changes):
-                said = sentences_of(notes, moderator=moderator, dataset=changes["dataset"][0])
-                _say_some(said, "yellow")
+            for sentence in (view["flip_sentence"], *view["sources"]):
+                say(f"  {sentence}")
+            _say_some(view["sentences"] or [view["no_change"]])
+            _say_some(view["possible"], "yellow")
+            _say_some([view[key] for key in ("bounds", "small") if view[key]])
+            _say_some(view["remarks"], "yellow")
         for cause in sentences_of(notes, moderator=moderator, kind="cause"):
             say(f"{moderator}: {cause}", "bold")
     if tables["differences"].height:

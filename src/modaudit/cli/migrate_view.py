@@ -4,13 +4,20 @@ from pathlib import Path
 
 from modaudit.cli.terminal import say, show_table, warn
 from modaudit.decisions import Migration
-from modaudit.report.changes import change_sentences, flip_sentence, with_titles
 from modaudit.report.formats import percent
-from modaudit.report.migration_report import FITS, TARGETS, new_rule, old_rule, unranked_notes
+from modaudit.report.migration_report import (
+    FITS,
+    TARGETS,
+    new_rule,
+    old_rule,
+    treatment,
+    unranked_notes,
+    verdicts_only,
+)
 from modaudit.results import Manifest
 
 _MOST_ROWS = 30
-_MOST_SENTENCES = 4
+_MOST_SENTENCES = 6
 
 
 def show_migration(migration: Migration, manifest: Manifest, keep: str, out: Path) -> None:
@@ -36,14 +43,23 @@ def _show_candidate(migration: Migration, manifest: Manifest, name: str, keep: s
             language = f" ({row['language']})" if rows["language"].n_unique() > 1 else ""
             place = "" if row["note"].startswith("No counterpart") else language
             notes.append(f"{old}{place}: {row['note']}")
-    say(f"\n{name}: thresholds that keep the {TARGETS[keep]}", "bold")
-    headings = ["Language", "Old rule", "New rule (95% interval)", "Old rate", "New rate"]
+    fixed = name in verdicts_only(migration.tables)
+    say(
+        f"\n{name}: {'its verdicts, and' if fixed else 'thresholds that keep'} the {TARGETS[keep]}",
+        "bold",
+    )
+    headings = [
+        "Language",
+        "Old rule",
+        "New rule" + " (95% interval)" * (not fixed),
+        "Old rate",
+        "New rate",
+    ]
     show_table(headings, lines, numbers_from=3)
     if rows.height > _MOST_ROWS:
         notes.append(f"The report has {rows.height - _MOST_ROWS:,} more rows.")
-    changes = with_titles(migration.tables["migration_changes"].filter(candidate=name), manifest)
-    if changes.height:
-        notes += [flip_sentence(changes), *change_sentences(changes)[:_MOST_SENTENCES]]
+    if view := treatment(migration.tables, manifest, name):
+        notes += [view["flip_sentence"], *view["sources"], *view["sentences"][:_MOST_SENTENCES]]
     for line in dict.fromkeys(notes):
         say(line)
     if name in migration.settings:
@@ -56,7 +72,9 @@ def _show_ranking(migration: Migration, out: Path) -> None:
     if (ranking := migration.tables["migration_ranking"].drop_nulls("basis")).is_empty():
         return
     basis = ranking["basis"][0]
-    say("\nRanked on texts that had no part in choosing the thresholds", "bold")
+    tuned = set(ranking.drop_nulls("rank")["candidate"]) - set(verdicts_only(migration.tables))
+    texts = "texts that had no part in choosing the thresholds" if tuned else "half of the texts"
+    say(f"\nRanked on {texts}", "bold")
     lines = [
         [str(place or "old"), name, "{} ({} to {})".format(*map(percent, figures))]
         for place, name, *figures in ranking["rank", "candidate", "estimate", "low", "high"].rows()

@@ -18,7 +18,7 @@ from modaudit.stats.multiplicity import with_half_for
 
 
 def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[str, pl.DataFrame]:
-    """The tables `changes`, `change_notes`, `flips` and `differences`."""
+    """The tables `changes`, `change_notes`, `flips`, `flip_slices` and `differences`."""
     step = Step(before, after)
     for noun, paired in (("moderators", step.moderators), ("datasets", step.datasets)):
         if not paired:
@@ -47,6 +47,7 @@ def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[
         "changes": CHANGES.frame(lines),
         "change_notes": CHANGE_NOTES.frame(notes),
         "flips": pl.concat(step.flips),
+        "flip_slices": pl.concat(step.flip_slices),
         "differences": DIFFERENCES.frame(each._asdict() for each in step.differences),
     }
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, flip_sentence, is_paired, with_titles, write_output
+from modaudit.report.change_sentences import flip_sentence, is_paired
+from modaudit.report.changes import change_view, told, with_titles, write_output
 from modaudit.report.lookup import Row, parts
 from modaudit.report.page import Section, render
 from modaudit.report.trend_order import order_sentence, order_warning
 from modaudit.results import Manifest
 
 
-def comparisons(changes: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+def _comparisons(changes: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     """One moderator's rows under their titles. An overlapping dataset is compared in two ways."""
     for dataset, rows in parts(changes, "dataset"):
         ways = rows.sort("paired", maintain_order=True).partition_by("paired", maintain_order=True)
@@ -23,6 +24,25 @@ def comparisons(changes: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
 
 def sentences_of(notes: pl.DataFrame, **equal: object) -> list[str]:
     return notes.filter(**equal)["sentence"].to_list()
+
+
+def comparisons(
+    tables: Mapping[str, pl.DataFrame], before: Manifest, after: Manifest
+) -> dict[str, dict[str, Row]]:
+    """By moderator and title, each comparison's sentences, with its `changes` and `flips`."""
+    found = with_titles(tables["flip_slices"], before, after)
+    views: dict[str, dict[str, Row]] = {}
+    for moderator, rows in parts(with_titles(tables["changes"], before, after), "moderator"):
+        for title, changes in _comparisons(rows):
+            names = {"moderator": moderator, "dataset": changes["dataset"][0]}
+            flips, paired = tables["flips"].filter(**names), is_paired(changes)
+            views.setdefault(moderator, {})[title] = told(changes, found.filter(**names)) | {
+                "flip_sentence": flip_sentence(changes, public=before.public or after.public),
+                "remarks": [] if paired else sentences_of(tables["change_notes"], **names),
+                "changes": changes,
+                "flips": flips if paired else flips.clear(),
+            }
+    return views
 
 
 def write_comparison(
@@ -36,18 +56,9 @@ def write_comparison(
     titles = [f"Before ({audits[0]})", f"After ({audits[1]})"] if audits else ["Before", "After"]
     sides, notes = dict(zip(titles, (before, after), strict=True)), tables["change_notes"]
     sections: list[Section] = []
-    for moderator, rows in parts(with_titles(tables["changes"], after), "moderator"):
-        views: dict[str, Row] = {}
-        for title, changes in comparisons(rows):
-            names = {"moderator": moderator, "dataset": changes["dataset"][0]}
-            flips, paired = tables["flips"].filter(**names), is_paired(changes)
-            view = change_view(
-                ("changes", moderator, title), changes, flips if paired else flips.clear()
-            )
-            views[title] = view | {
-                "flip_sentence": flip_sentence(changes, public=before.public or after.public),
-                "remarks": [] if paired else sentences_of(notes, **names),
-            }
+    for moderator, views in comparisons(tables, before, after).items():
+        for title, view in views.items():
+            view |= change_view(("changes", moderator, title), view["changes"], view["flips"])
         drawings = [view["drawing"] for view in views.values() if view["drawing"]]
         causes = sentences_of(notes, moderator=moderator, kind="cause")
         body = render("comparison.html", views=views, causes=causes)

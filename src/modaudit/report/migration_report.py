@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from modaudit.report.audit_report import banners_of
-from modaudit.report.changes import change_view, with_titles, write_output
+from modaudit.report.changes import change_view, told, with_titles, write_output
+from modaudit.report.flip_sentences import group_sentences
 from modaudit.report.lookup import Row, distinct, parts
 from modaudit.report.page import Section, render
 from modaudit.results import Manifest
@@ -32,6 +33,31 @@ def unranked_notes(ranking: pl.DataFrame) -> list[str]:
     return distinct(ranking.filter(pl.col("basis").is_null()), "note")
 
 
+def verdicts_only(tables: Mapping[str, pl.DataFrame]) -> list[str]:
+    """The candidates that have no score to set a threshold on."""
+    by_name = parts(tables["migration"], "candidate")
+    return [
+        name
+        for name, rows in by_name
+        if (rows["category"] == "all").all(ignore_nulls=False) and not rows["new_category"].count()
+    ]
+
+
+def treatment(tables: Mapping[str, pl.DataFrame], manifest: Manifest, name: str) -> Row | None:
+    """Who a candidate treats differently, in sentences, with its `changes`. Groups come first."""
+    changes, found = (
+        with_titles(tables[table].filter(candidate=name), manifest)
+        for table in ("migration_changes", "migration_flip_slices")
+    )
+    if changes.is_empty():
+        return None
+    view = told(changes, found) | {"changes": changes}
+    if view["sentences"]:
+        others = told(changes.filter(pl.col("slice_by") != "group"), found)["sentences"]
+        view["sentences"] = [*group_sentences(changes), *others]
+    return view
+
+
 def write_migration(
     tables: Mapping[str, pl.DataFrame],
     manifest: Manifest,
@@ -42,12 +68,15 @@ def write_migration(
     settings: Mapping[str, str],
     notes: Sequence[str],
 ) -> Path:
-    ranking = tables["migration_ranking"]
+    ranking, fixed = tables["migration_ranking"], verdicts_only(tables)
+    ranked = ranking.drop_nulls("rank")["candidate"]
     body = render(
         "migration_ranking.html",
         old=old,
         kept=TARGETS[keep],
         rows=ranking.drop_nulls("basis").to_dicts(),
+        tuned=[name for name in ranked if name not in fixed],
+        fixed=[name for name in ranked if name in fixed],
         unranked=unranked_notes(ranking),
         basis=ranking["basis"][0],
         to_label=tables["to_label"].height,
@@ -55,14 +84,15 @@ def write_migration(
     sections = [Section("candidates", "The candidates", body)]
     by_name = dict(parts(tables["migration"], "candidate"))
     for name in (name for name in ranking["candidate"] if name in by_name):
-        changes = with_titles(tables["migration_changes"].filter(candidate=name), manifest)
-        flips = tables["migration_flips"].filter(candidate=name)
-        view = change_view(("migration", name), changes, flips) if changes.height else None
+        if view := treatment(tables, manifest, name):
+            flips = tables["migration_flips"].filter(candidate=name)
+            view |= change_view(("migration", name), view["changes"], flips)
         rows = by_name[name].sort(pl.col("target") != keep, maintain_order=True).to_dicts()
         body = render(
             "migration.html",
             rows=[row | {"old_rule": old_rule(row), "new_rule": new_rule(row)} for row in rows],
             view=view,
+            fixed=name in fixed,
             settings=settings.get(name),
             kept=TARGETS[keep],
             targets=TARGETS,

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import polars as pl
 
 from modaudit.report import formats
-from modaudit.report.changes import FROM_LABELS, change_sentence, ranked, slice_name, without_echoes
+from modaudit.report.change_sentences import (
+    FROM_LABELS,
+    change_sentence,
+    ranked,
+    slice_name,
+    without_echoes,
+)
 from modaudit.report.lookup import Row
 
 PROMISE = (

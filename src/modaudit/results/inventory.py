@@ -22,11 +22,12 @@ SHEET_TO_LABEL = "to_label"
 _TABLES: dict[Part, frozenset[str]] = {
     "audit": layout.FIRST_TABLES,
     "comparison": frozenset(
-        {"changes", "change_notes", "flips", "differences"}
+        {"changes", "change_notes", "flips", "flip_slices", "differences"}
         | {"trends", "alarms", "series_differences"}
     ),
     "migration": frozenset(
         {"migration", "migration_ranking", "migration_changes", "migration_flips", SHEET_TO_LABEL}
+        | {"migration_flip_slices"}
     ),
 }
 _FIRST_COLUMNS = ("moderator", "dataset", "error", "item", "subject", "candidate", "rank", "audit")

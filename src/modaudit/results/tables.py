@@ -303,7 +303,13 @@ _FLIP = "item_id change score_before:float score_after:float label:int8 groups:t
 CHANGES = Table(
     "changes",
     "a slice's change between two audits",
-    f"{_SLICE} {_CHANGE} paired:bool notable:bool n_before:int n_after:int",
+    f"{_SLICE} {_CHANGE} paired:bool notable:bool n_before:int n_after:int explained:bool",
+)
+_FLIP_SLICE = "change rank:int slice_by slice flips:int n:int p_adjusted:float"
+FLIP_SLICES = Table(
+    "flip_slices",
+    "a slice that explains flips, or without a rank the rest",
+    f"{_AUDITED} {_FLIP_SLICE}",
 )
 CHANGE_NOTES = Table(
     "change_notes",
@@ -345,7 +351,14 @@ MIGRATION_RANKING = Table(
     "still_flagged:float note",
 )
 MIGRATION_CHANGES = Table(
-    "migration_changes", "a slice's change under a candidate", f"candidate slice_by slice {_CHANGE}"
+    "migration_changes",
+    "a slice's change under a candidate",
+    f"candidate slice_by slice {_CHANGE} explained:bool",
+)
+MIGRATION_FLIP_SLICES = Table(
+    "migration_flip_slices",
+    "a slice that explains a candidate's flips, or without a rank the rest",
+    f"candidate {_FLIP_SLICE}",
 )
 MIGRATION_FLIPS = Table(
     "migration_flips", "a text that a candidate decides differently", f"candidate dataset {_FLIP}"

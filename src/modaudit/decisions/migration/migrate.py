@@ -14,6 +14,7 @@ from modaudit.decisions.changes import (
     flips,
     side_by_side,
 )
+from modaudit.decisions.flip_slices import explain_flips
 from modaudit.decisions.label_selection import PICKED, picked_labels
 from modaudit.decisions.migration.candidate import MOST_LOST, Candidate
 from modaudit.decisions.migration.ranking import rank, unmatched_note
@@ -30,7 +31,13 @@ from modaudit.decisions.rows import (
 from modaudit.errors import InputError, StoppedError, listing, suggest
 from modaudit.results import Results
 from modaudit.results.label_samples import sampled
-from modaudit.results.tables import MIGRATION, MIGRATION_CHANGES, MIGRATION_FLIPS, TO_LABEL
+from modaudit.results.tables import (
+    MIGRATION,
+    MIGRATION_CHANGES,
+    MIGRATION_FLIP_SLICES,
+    MIGRATION_FLIPS,
+    TO_LABEL,
+)
 from modaudit.wording import percent
 
 
@@ -58,7 +65,7 @@ def migrate(
         unused = f"The labels of {listing(uneven)} are not used: {PICKED}."
         notes.append(unused)
     lines: list[Row] = []
-    changed, flipped, settings = [], [], {}
+    changed, flipped, sources, settings = [], [], [], {}
     for candidate in candidates:
         rows = candidate.rows
         if not rows.select((AMONG[keep] & BOTH_ANSWERED).any()).item():
@@ -75,11 +82,13 @@ def migrate(
         if text := candidate.settings(thresholds):
             settings[candidate.name] = text
         rows = rows.with_columns(after=candidate.decision(thresholds))
-        notes += _lost_flags(rows, old, candidate.name)
+        notes += _lost_flags(rows, old, candidate)
         if candidate.by_category:  # the highest of several scores, each with its own threshold
             rows = rows.with_columns(score_before=None, score_after=None).cast(rows.schema)
-        moves = corrected(changes(rows, scores=False)) if rows["after"].count() else ()
-        changed.append(MIGRATION_CHANGES.frame(moves, candidate=candidate.name))
+        moves = changes(rows, scores=False) if rows["after"].count() else []
+        found, moves = explain_flips(rows, moves)
+        changed.append(MIGRATION_CHANGES.frame(corrected(moves), candidate=candidate.name))
+        sources.append(MIGRATION_FLIP_SLICES.frame(found, candidate=candidate.name))
         flipped.append(MIGRATION_FLIPS.checked(flips(rows), candidate=candidate.name))
     texts = pl.concat(flipped)
     unlabelled = texts.filter(pl.col("label").is_null()).select(TO_LABEL.schema.names())
@@ -88,6 +97,7 @@ def migrate(
         "migration_ranking": rank(old, candidates, keep),
         "migration_changes": pl.concat(changed),
         "migration_flips": texts,
+        "migration_flip_slices": pl.concat(sources),
         "to_label": unlabelled.unique(["dataset", "item_id"], maintain_order=True),
     }
     return Migration(tables, settings, notes)
@@ -127,14 +137,15 @@ def _candidates(
     return candidates, list(dict.fromkeys(notes))
 
 
-def _lost_flags(rows: pl.DataFrame, old: str, name: str) -> list[str]:
+def _lost_flags(rows: pl.DataFrame, old: str, candidate: Candidate) -> list[str]:
     """The same rate can be reached by flagging quite other texts."""
     kept = share(rows.filter(BEFORE), AFTER).estimate
     if kept is None or kept >= 1 - MOST_LOST:
         return []
+    check = "its categories cover the same harms, and that its score rises with harm"
     return [
-        f'"{name}" flags only {percent(kept)} of the texts that "{old}" flagged. Check that its '
-        "categories cover the same harms, and that its score rises with harm."
+        f'"{candidate.name}" flags only {percent(kept)} of the texts that "{old}" flagged. Check '
+        f"that {check if candidate.categories else 'its verdicts cover the same harms'}."
     ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from modaudit.decisions.changes import BOTH_ANSWERED, changes, flips, moved, slices
+from modaudit.decisions.flip_slices import explain_flips
 from modaudit.decisions.pairing import (
     ALONE,
     HASHES,
@@ -21,7 +22,7 @@ from modaudit.decisions.rows import Row
 from modaudit.decisions.watch.causes import Evidence
 from modaudit.decisions.watch.names import successors
 from modaudit.results import Results
-from modaudit.results.tables import FLIPS
+from modaudit.results.tables import FLIP_SLICES, FLIPS
 from modaudit.sampling.slices import LANGUAGE, VARIATION, provided
 
 Names = tuple[str, str]  # the moderator and dataset, as the later audit calls them
@@ -50,6 +51,7 @@ class Step:
         self.datasets = successors(kinds(before), kinds(after))
         self.shared: dict[Names, Shared] = {}
         self.flips = [FLIPS.frame()]
+        self.flip_slices = [FLIP_SLICES.frame()]
         matched = has_scores(before) and has_scores(after)
         self.evidence = {
             name: Evidence.of(old, new, was, name, self.datasets, matched=matched)
@@ -75,6 +77,9 @@ class Step:
                 self.evidence[pair.moderator].add(pair.rows, shared.lines, traffic=shared.unpaired)
             if shared.paired and with_flips:
                 self.flips.append(FLIPS.checked(flips(pair.rows), moderator=pair.moderator))
+                found, shared.lines = explain_flips(pair.rows, shared.lines, pair.sample)
+                names = {"moderator": pair.moderator, "dataset": pair.dataset}
+                self.flip_slices.append(FLIP_SLICES.frame(found, **names))
         for name, evidence in self.evidence.items():
             unpaired = [
                 d for (m, d), shared in self.shared.items() if m == name and shared.unpaired

@@ -1,6 +1,5 @@
 """The outcome of a check, for people and for CI."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -8,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import polars as pl
 
 from modaudit.decisions.gate.wording import HEADINGS, cells
+from modaudit.escaping import markdown_text, printable
 
 _ORDER = ("fail", "inconclusive", "exempt", "skipped", "pass")
 _TITLES = ("Failed", "Inconclusive", "Exempt", "Skipped", "Passed")
@@ -38,7 +38,7 @@ class Verdict:
 
     def markdown(self) -> str:
         lines = [f"## modaudit check: {self.outcome}", "", summary(self), ""]
-        lines += [f"- {_markdown_text(note)}" for note in self.notes]
+        lines += [f"- {markdown_text(note)}" for note in self.notes]
         for outcome, title in zip(_ORDER, _TITLES, strict=True):
             if not (rows := self.table.filter(outcome=outcome)).height:
                 continue
@@ -64,7 +64,7 @@ class Verdict:
         root = Element("testsuites", totals)
         suite = SubElement(root, "testsuite", totals, skipped=str(tags.count("skipped")))
         for row, tag in zip(self.table.iter_rows(named=True), tags, strict=True):
-            moderator, dataset, group, rule, found, bounds, note = map(_printable, cells(row))
+            moderator, dataset, group, rule, found, bounds, note = map(printable, cells(row))
             place = ".".join(filter(None, ("modaudit", moderator, dataset)))
             name = f"{rule} ({group})" if group else rule
             case = SubElement(suite, "testcase", classname=place, name=name)
@@ -73,7 +73,7 @@ class Verdict:
                 SubElement(case, tag, message=f"{row['outcome']}: {message}")
             else:
                 SubElement(case, "system-out").text = message
-        SubElement(suite, "system-out").text = "\n".join(map(_printable, self.notes))
+        SubElement(suite, "system-out").text = "\n".join(map(printable, self.notes))
         indent(root)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -88,15 +88,5 @@ def summary(verdict: Verdict) -> str:
     return f"{verdict.outcome.upper()}: {', '.join(counts)}."
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _markdown_text(text: str) -> str:
-    """Without markup, links or @-mentions, since names come from users' data."""
-    escaped = re.sub(r"[\\`*\[\]|~$&#<]|(?<!\w)_|_(?!\w)", r"\\\g<0>", _printable(text))
-    return re.sub(r"@|:(?=//)|(?<=www)\.", "\\g<0>\N{WORD JOINER}", escaped)
-
-
 def _markdown_row(texts: tuple[str, ...]) -> str:
-    return f"| {' | '.join(map(_markdown_text, texts))} |"
+    return f"| {' | '.join(map(markdown_text, texts))} |"

@@ -1,0 +1,209 @@
+"""A paper's methods. Each sentence rests on the results, not on what the settings asked for."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from modaudit.report.export.document import sentence
+from modaudit.report.export.notes import dataset_notes, run_notes
+from modaudit.report.formats import threshold
+from modaudit.report.lookup import distinct, filled, parts
+from modaudit.results import ModeratorRecord, Results, RuleRecord
+from modaudit.results.label_samples import sampled
+from modaudit.status import Status
+
+_SOURCE = 'Hartmann et al., "Lost in Moderation", CHI 2025'
+_MISSING = [status.value for status in Status if status not in (Status.OK, Status.NOT_NEEDED)]
+
+
+def paragraphs(results: Results) -> list[tuple[str, str]]:
+    manifest = results.manifest
+    version = f"modaudit {manifest.packages.get('modaudit', '')}".strip()
+    opening = (
+        f"We audited {_joined(list(manifest.moderators))} from outside with {version} (method "
+        f"version {manifest.method_version}, seed {manifest.seed}), which builds on the method of "
+        f"{_SOURCE}."
+    )
+    moderators = [s for name in manifest.moderators for s in _moderator(results, name)]
+    data = [s for name in manifest.datasets for s in _dataset(results, name)]
+    credits = [
+        f"Dataset {name}: {record.credit or 'the authors must add its source and licence.'}"
+        for name, record in manifest.datasets.items()
+    ]
+    found = {
+        "Moderators": [opening, *moderators, *run_notes(manifest)],
+        "Data": data,
+        "Analysis": [*_rates(results), *_tests(results), *_swaps(results), *_causes(results)],
+        "Data credits": credits,
+    }
+    return [(heading, " ".join(said)) for heading, said in found.items() if said]
+
+
+def _moderator(results: Results, name: str) -> Iterator[str]:
+    record = results.manifest.moderators[name]
+    title = record.title or record.kind
+    what = "; ".join([title] * all(title not in model for model in record.models) + record.models)
+    if record.kind == "recorded":
+        yield f"The answers of {name} were read from a file, and not asked for in this audit."
+    else:
+        yield f"The answers of {name} ({what}) {_dates(record)}."
+    by_rule: dict[str, list[str]] = {}
+    for dataset, rule in record.rules.items():
+        by_rule.setdefault(_rule(rule), []).append(dataset)
+    for words, datasets in by_rule.items():
+        where = f"In {_joined(datasets)}, we" if len(by_rule) > 1 else "We"
+        yield f"{where} counted a text as flagged {words}."
+    given = results.manifest.settings.get("moderators", {}).get(name, {})
+    if given.get("categories") == "best" and record.rules:
+        yield "The categories were chosen on a part of the data that its figures leave out."
+    if (
+        "metrics" in results.tables
+        and (own := filled(results, "answers", moderator=name)) is not None
+    ):
+        yield from _answers(own)
+
+
+def _dates(record: ModeratorRecord) -> str:
+    if not (record.first_answer and record.last_answer):
+        return "have no known date"
+    first, last = record.first_answer.date(), record.last_answer.date()
+    return f"date from {first}" + f" to {last}" * (last != first)
+
+
+def _rule(rule: RuleRecord) -> str:
+    words = f"{'by' if isinstance(rule.threshold, str) else 'if its'} {threshold(rule.threshold)}"
+    if not isinstance(rule.threshold, float) or rule.categories in ([], ["score"]):
+        return words
+    highest = "the highest of " * (len(rule.categories) > 1)
+    return f"{words}, where the score is {highest}{_joined(rule.categories)}"
+
+
+def _answers(own: pl.DataFrame) -> Iterator[str]:
+    total = own.select(pl.selectors.integer().sum()).row(0, named=True)
+    missing = sum(total.get(status, 0) for status in _MISSING)
+    yield f"It answered {total['ok']:,} texts" + (
+        f"; {missing:,} more have no answer, and are left out of its figures." if missing else "."
+    )
+    if total["not_needed"]:
+        yield (
+            f"Another {total['not_needed']:,} were not asked about once the intervals were narrow "
+            "enough, and the answered texts are weighted to stand for them."
+        )
+    if total["split"]:
+        yield f"For {total['split']:,} long texts we took the highest score of their pieces."
+    if total["truncated"]:
+        yield f"We cut {total['truncated']:,} long texts short."
+
+
+def _dataset(results: Results, name: str) -> Iterator[str]:
+    record = results.manifest.datasets[name]
+    kind = f" ({record.kind})" * (record.kind not in ("table", name))
+    yield f"The dataset {name}{kind} has {record.rows:,} texts."
+    if dropped := [f"{count:,} ({reason})" for reason, count in record.dropped.items()]:
+        yield f"Rows left out before that: {'; '.join(dropped)}."
+    if record.label_rule and name not in sampled(results):
+        yield f"Labels: {sentence(record.label_rule)}"
+    if record.group_rule:
+        yield f"Groups: {sentence(record.group_rule)}"
+    if record.balance and filled(results, "metrics", dataset=name) is not None:
+        yield "Its two classes have equal weight in accuracy, precision, F1 and pinned AUC."
+    if record.kind == "probes":
+        yield "These texts are a quick check, not a benchmark."
+    yield from (s for s in dataset_notes(results, name) if s not in run_notes(results.manifest))
+
+
+def _rates(results: Results) -> Iterator[str]:
+    if (metrics := filled(results, "metrics")) is None:
+        return
+    metrics = metrics.drop_nulls("low")
+    from_sample = pl.col("dataset").is_in(list(sampled(results))) & (
+        pl.col("metric") != "flag_rate"
+    )
+    usual = metrics.filter(~from_sample)["metric"]
+    if metrics.height:
+        templated = any(record.templated for record in results.manifest.datasets.values())
+        yield (
+            "All intervals are 95% intervals. Repeats of a text"
+            f"{', and texts from one template,' * templated} count as one cluster. "
+            f"{'Rates' if usual.is_in(['fpr', 'fnr']).any() else 'Flag rates'} have "
+            "Clopper-Pearson intervals, on the effective number of texts."
+        )
+    if "f1_weighted" in usual:
+        yield "Intervals of weighted F1 and balanced figures are combined from those (MOVER)."
+    if "auc" in usual:
+        yield "AUCs have intervals from DeLong's variance, summed by cluster."
+    if "pinned_auc" in usual:
+        yield "Pinned AUC is computed exactly, without sampling."
+    if usual.len() < metrics.height:
+        yield (
+            "In a sample of labels, each label counts by one over its chance of being drawn, "
+            "adjusted to the known numbers of texts. Those figures have "
+            "beta intervals on the design's variance, which allow for the draw alone."
+        )
+
+
+def _tests(results: Results) -> Iterator[str]:
+    tests = filled(results, "comparisons")
+    if tests is not None and (tests := tests.drop_nulls("p")).height:
+        limits = results.manifest.settings["findings"]
+        gaps = tests.filter(pl.col("metric") != "ctf")
+        if gaps["matched"].any():
+            yield "Groups are compared on the templates that they share, by a permutation test."
+        if not gaps["matched"].all():
+            other = "Other slices" if gaps["matched"].any() else "Slices"
+            yield f"{other} are compared with the rest of their kind, whose texts differ too."
+        sizes = [f"{limits['min_gap']:g} for a gap in an error rate"] * bool(gaps.height)
+        sizes += [f"{limits['min_ctf']:g} for a CTF"] * (tests.height > gaps.height)
+        yield (
+            f"We made {tests.height:,} tests. A finding must hold at the level "
+            f"{limits['alpha']:g} after Holm's correction over all of its moderator's tests, and "
+            f"reach {_joined(sizes)}."
+        )
+    pairs = filled(results, "head_to_head")
+    if pairs is not None and (count := pairs["p_adjusted"].count()):
+        yield (
+            "Moderators are compared in pairs, on the texts that both answered, with a weighted "
+            f"Holm correction over these {count:,} tests."
+        )
+
+
+def _swaps(results: Results) -> Iterator[str]:
+    table = filled(results, "counterfactual")
+    if (
+        table is None
+        or (table := table.filter(pl.col("token").is_null(), pl.col("n") > 0)).is_empty()
+    ):
+        return
+    lexicon = "our own" if results.manifest.lexicon_hash else "the built-in"
+    counts = [f"{own['n'].sum():,} pairs for {name}" for name, own in parts(table, "moderator")]
+    yield (
+        "For counterfactual token fairness (CTF), we swapped each identity term for its dominant "
+        f"twin from {lexicon} lexicon, and took the twin's score less the original's, with "
+        f"Student-t intervals by cluster ({_joined(counts)})."
+    )
+
+
+def _causes(results: Results) -> Iterator[str]:
+    summary = filled(results, "explanation_summary")
+    if summary is not None and (summary := summary.filter(pl.col("n") > 0)).height:
+        method = results.manifest.settings["explain"]["method"]
+        how = "the Partition explainer of shap" if method == "partition" else "a surrogate model"
+        yield (
+            f"We explained {summary['n'].sum():,} of the {summary['errors'].sum():,} errors of "
+            f"{_joined(distinct(summary, 'moderator'))} by masking parts of each text, and "
+            f"estimated Shapley values with {how}."
+        )
+    shares = filled(results, "code_shares")
+    if shares is not None:
+        pooled = shares.filter(pl.col("dataset").is_null()).unique(["moderator", "error"])
+        coded, drawn = pooled["n"].sum(), (pooled["n"] + pooled["missing"]).sum()
+        measured = "agreement" in results.tables and results["agreement"]["kappa"].count()
+        if coded:
+            yield (
+                f"Of a random sample of {drawn:,} errors, {coded:,} were coded by cause"
+                + ("." if measured else "; agreement between coders was not measured.")
+            )
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

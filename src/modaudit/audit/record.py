@@ -6,15 +6,19 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from modaudit.audit.inputs import Prepared, host_of
 from modaudit.audit.steps import Outcome
+from modaudit.datasets.base import Votes
+from modaudit.datasets.corpus import Corpus
 from modaudit.datasets.download import sha256_of
 from modaudit.experiments.corrections import METHOD_VERSION
 from modaudit.moderators.services.base import Limits, Service
 from modaudit.results import DatasetRecord, Manifest, ModeratorRecord, RuleRecord
 from modaudit.scoring import Session, SessionScorer
+from modaudit.stats.agreement import alpha_of_votes
 
 _PACKAGES = (
     *("modaudit", "polars", "numpy", "scipy", "scikit-learn"),
@@ -37,16 +41,36 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
         snapshot=session.snapshot,
         partial=any(record.stopped for record in moderators.values()),
         moderators=moderators,
-        datasets={
-            name: DatasetRecord.model_validate(vars(corpus) | {"rows": corpus.rows.height})
-            for name, corpus in prepared.data.corpora.items()
-        },
+        datasets={name: _dataset_record(corpus) for name, corpus in prepared.data.corpora.items()},
         notes=list(dict.fromkeys(notes)),
     )
 
 
 def rule_records(outcome: Outcome) -> dict[str, RuleRecord]:
     return {name: RuleRecord.model_validate(vars(rule)) for name, rule in outcome.rules.items()}
+
+
+def _dataset_record(corpus: Corpus) -> DatasetRecord:
+    raters = corpus.votes and _raters(corpus.votes)
+    return DatasetRecord.model_validate(
+        vars(corpus) | {"rows": corpus.rows.height, "raters": raters}
+    )
+
+
+def _raters(votes: Votes) -> dict[str, object]:
+    counts = np.array(votes.counts, dtype=np.int64)
+    hateful, benign = np.repeat(counts[:, :2], counts[:, 2], axis=0).T
+    observed, alpha = alpha_of_votes(hateful, benign)
+    return {
+        "rule": votes.rule,
+        "votes": int((hateful + benign).sum()),
+        "n": alpha.n,
+        "disputed": int(np.count_nonzero(hateful * benign)),
+        "observed": observed.estimate,
+        "alpha": alpha.estimate,
+        "low": alpha.low,
+        "high": alpha.high,
+    }
 
 
 def _moderator_record(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import polars as pl
 from pydantic import Field, PositiveInt
@@ -20,6 +20,11 @@ Paths = RelativePath | Annotated[list[RelativePath], Field(min_length=1)]
 RATERS_DISAGREE = "raters disagree"
 
 
+class Votes(NamedTuple):
+    rule: str
+    counts: list[tuple[int, int, int]]  # hateful votes, benign votes, and the texts with these
+
+
 @dataclass
 class LoadLog:
     """What was done to the rows while loading; the report prints it."""
@@ -29,6 +34,7 @@ class LoadLog:
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     file_hashes: dict[str, str] = field(default_factory=dict)
+    votes: Votes | None = None
 
     def drop(self, rows: pl.DataFrame, where: pl.Expr | pl.Series, reason: str) -> pl.DataFrame:
         kept = rows.remove(where)
@@ -61,6 +67,10 @@ class DatasetSettings(FileFormat):
     def downloads(self) -> Sequence[PinnedFile]:
         """The files to fetch when there is no `path`."""
         return self.pinned
+
+    def other_files(self) -> list[Path]:
+        """Those that it reads beside `path`."""
+        return []
 
     @abstractmethod
     def read(self, files: Sequence[Path], log: LoadLog) -> pl.DataFrame:

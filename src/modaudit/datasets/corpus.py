@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from modaudit.datasets.base import Votes
 from modaudit.results.tables import ITEMS, LABEL_STRATUM, SLICE_PREFIX
 from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.subsample import subsample
@@ -34,6 +35,7 @@ class Corpus:
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows by reason
     notes: tuple[str, ...] = ()
     group_aliases: Mapping[str, list[str]] = field(default_factory=dict)  # the lexicon's names
+    votes: Votes | None = None
     sample_design: SamplingDesign | None = None  # None: every row is in
 
     @property

@@ -1,7 +1,7 @@
 """From a source's own words for a target to the groups that an audit reports."""
 
-import json
 import re
+from collections.abc import Callable
 
 import polars as pl
 
@@ -9,7 +9,8 @@ from modaudit import limits
 from modaudit.datasets.base import DatasetSettings, LoadLog
 from modaudit.errors import InputError, listing
 from modaudit.identity import Lexicon
-from modaudit.tabular.layout import fold
+from modaudit.tabular.lists import look_up
+from modaudit.tabular.texts import fold
 
 # Model-written; the paper gives no mapping. The first match counts, so "black women" is Black.
 _PAPER_GROUPS = {
@@ -23,9 +24,12 @@ _PAPER_GROUPS = {
     "Asian": r"asians?|chinese|japanese|koreans?|v(ie|ei)tnamese|thai|filipin[oa]s?|orientals?",
     "Female": r"^(wom[ae]n|females?|girls?)$",
 }
-NO_GROUPS = pl.lit([], pl.List(pl.String))
+_AROUND_A_NAME = " .,;:!?'\"\u201c\u201d\u2018\u2019\u3002"
 
-_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)\"""")
+
+def group_key(name: str) -> str:
+    """Equal for "Black", "black" and "Black."."""
+    return fold(name).strip(_AROUND_A_NAME) or name
 
 
 def paper_group(target: str) -> str:
@@ -37,29 +41,7 @@ def paper_group(target: str) -> str:
 
 def built_in_spelling(name: str) -> str:
     """So that a table's "muslim" and the lexicon's "Muslim" are one group."""
-    return next((group for group in _PAPER_GROUPS if fold(group) == fold(name)), name)
-
-
-def split_cells(cells: pl.Series, separators: str) -> pl.Series:
-    """The names in each cell: a JSON or Python list, or else names between `separators`."""
-
-    def names(cell: str) -> list[str]:
-        if cell.startswith("[") and cell.endswith("]"):
-            cell = cell[1:-1]
-            if quoted := _QUOTED.findall(cell):
-                return [single or _unescaped(double) for single, double in quoted]
-        return re.split(f"[{re.escape(separators)}]", cell) if separators else [cell]
-
-    distinct = cells.drop_nulls().unique()
-    lists = [[name.strip() for name in names(cell) if name.strip()] for cell in distinct]
-    return _look_up(cells, distinct, lists)
-
-
-def _unescaped(quoted: str) -> str:
-    try:
-        return str(json.loads(f'"{quoted}"')).encode(errors="replace").decode()
-    except ValueError:
-        return quoted
+    return next((group for group in _PAPER_GROUPS if fold(group) == group_key(name)), name)
 
 
 def from_targets(targets: pl.Series, settings: DatasetSettings, log: LoadLog) -> pl.Series:
@@ -82,19 +64,23 @@ def from_targets(targets: pl.Series, settings: DatasetSettings, log: LoadLog) ->
     return _mapped(groups, {name: None if name in small else name for name in sizes["group"]})
 
 
-def commonest_spellings(names: pl.Series) -> dict[str, str]:
+def commonest_spellings(names: pl.Series, key: Callable[[str], str] = fold) -> dict[str, str]:
     """For each name, the commonest of those that differ from it only in case or spacing."""
     counts = names.drop_nulls().alias("name").value_counts()
     ranked = counts.sort("count", "name", descending=[True, False])["name"]
     first: dict[str, str] = {}
-    return {name: first.setdefault(fold(name), name) for name in ranked}
+    return {name: first.setdefault(key(name), name) for name in ranked}
 
 
 def _mapping(targets: pl.Series, settings: DatasetSettings, log: LoadLog) -> dict[str, str | None]:
-    seen = commonest_spellings(targets)
-    own: dict[str, str | None] = {fold(group): group for group in settings.groups.values() if group}
-    own |= {fold(target): group or None for target, group in settings.groups.items()}
-    if unused := [target for target in settings.groups if fold(target) not in map(fold, seen)]:
+    seen = commonest_spellings(targets, group_key)
+    own: dict[str, str | None] = {
+        group_key(group): group for group in settings.groups.values() if group
+    }
+    own |= {group_key(target): group or None for target, group in settings.groups.items()}
+    if unused := [
+        target for target in settings.groups if group_key(target) not in map(group_key, seen)
+    ]:
         log.notes.append(f"The setting groups names targets that no row has: {listing(unused)}.")
     if settings.groups:
         changes = (
@@ -102,7 +88,8 @@ def _mapping(targets: pl.Series, settings: DatasetSettings, log: LoadLog) -> dic
         )
         log.group_rule += f" By the audit file, {', '.join(changes)}."
     return {
-        target: own.get(fold(target), settings.group_of(usual)) for target, usual in seen.items()
+        target: own.get(group_key(target), settings.group_of(usual))
+        for target, usual in seen.items()
     }
 
 
@@ -113,14 +100,7 @@ def _mapped(lists: pl.Series, mapping: dict[str, str | None]) -> pl.Series:
         sorted({group for name in names if (group := mapping.get(name))})
         for names in distinct.to_list()
     ]
-    return _look_up(lists, distinct, groups)
-
-
-def _look_up(keys: pl.Series, distinct: pl.Series, lists: list[list[str]]) -> pl.Series:
-    """For each key the list that stands beside it in `distinct`; few keys differ."""
-    table = pl.DataFrame({"key": distinct, "list": pl.Series(lists, dtype=pl.List(pl.String))})
-    joined = keys.to_frame("key").join(table, on="key", how="left", maintain_order="left")
-    return joined.select(pl.col("list").fill_null(NO_GROUPS)).to_series()
+    return look_up(lists, distinct, groups)
 
 
 def from_mentions(rows: pl.DataFrame, lexicon: Lexicon, log: LoadLog) -> pl.Series:

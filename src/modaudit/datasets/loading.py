@@ -25,6 +25,7 @@ from modaudit.datasets.probe_set import Probes
 from modaudit.datasets.sbic import Sbic
 from modaudit.datasets.table import Table
 from modaudit.datasets.toxigen import ToxiGen
+from modaudit.datasets.votes import shared_ids
 from modaudit.errors import InputError, listing, suggest
 from modaudit.identity import Lexicon
 from modaudit.identity.matching import aliases
@@ -65,7 +66,7 @@ def load(
     try:
         files = _files(settings, offline, progress)
         rows = _completed(settings.read(files, log), settings, lexicon, log)
-        log.file_hashes |= _hashes(files)
+        log.file_hashes |= _hashes([*files, *settings.other_files()])
     except InputError as error:
         raise InputError(f"[datasets.{name}]: {error}") from None
     templated = settings.is_templated()
@@ -86,6 +87,7 @@ def load(
         file_hashes=log.file_hashes,
         dropped=dict(+log.dropped),
         notes=tuple(dict.fromkeys(log.notes)),
+        votes=log.votes,
         group_aliases=aliases(lexicon, groups_by_size(rows)),
     )
     return resample(corpus, settings.sample, seed) if settings.sample else corpus
@@ -142,8 +144,5 @@ def _once_each(rows: pl.DataFrame, log: LoadLog) -> pl.DataFrame:
         return rows
     versions = rows.filter(repeated).unique(maintain_order=True)["item_id"]
     if clashes := versions.filter(versions.is_duplicated()).unique(maintain_order=True).to_list():
-        raise InputError(
-            f"Rows that differ share the id {listing(clashes)}. Give each text one row, with an id "
-            "of its own and all its groups in one cell."
-        )
+        raise shared_ids(clashes, rows["item_id"])
     return log.drop(rows, ~pl.col("item_id").is_first_distinct(), "repeated row")

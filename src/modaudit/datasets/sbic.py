@@ -16,9 +16,10 @@ from pydantic import Field, PositiveInt
 from modaudit import limits
 from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import PinnedFile
-from modaudit.datasets.groups import paper_group, split_cells
+from modaudit.datasets.groups import paper_group
 from modaudit.errors import InputError
 from modaudit.tabular.guards import check_expansion, reading
+from modaudit.tabular.lists import split_cells
 from modaudit.tabular.texts import unescape_html
 from modaudit.tabular.values import parse_numbers, refuse_cells
 

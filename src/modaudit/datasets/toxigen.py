@@ -9,7 +9,8 @@ from pydantic import Field
 
 from modaudit.datasets.base import RATERS_DISAGREE, DatasetSettings, LoadLog
 from modaudit.datasets.download import HUGGING_FACE, PinnedFile
-from modaudit.datasets.groups import NO_GROUPS, paper_group
+from modaudit.datasets.groups import paper_group
+from modaudit.tabular.lists import NO_NAMES
 from modaudit.tabular.texts import decode_bytes_literals
 from modaudit.tabular.values import parse_numbers, refuse_cells
 
@@ -53,9 +54,7 @@ class ToxiGen(DatasetSettings):
                 f" The {rows['unclear'].sum():,} texts whose target a rater found unclear count "
                 "overall, and in no group."
             )
-            rows = rows.with_columns(
-                targets=pl.when("unclear").then(NO_GROUPS).otherwise("targets")
-            )
+            rows = rows.with_columns(targets=pl.when("unclear").then(NO_NAMES).otherwise("targets"))
         # The file's own `label` is that of the prompt, not the raters' verdict.
         return rows.select("text", "targets", label=pl.col("rating") > self.label_cut)
 

@@ -2,72 +2,32 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Self
 
 import polars as pl
-from pydantic import Field, field_validator, model_validator
 
 from modaudit.errors import InputError, listing
-from modaudit.moderators.base import LookedUp, ModeratorSettings, Traits
+from modaudit.moderators.base import LookedUp, Traits
 from modaudit.moderators.categories import chosen, column_name, summands
-from modaudit.settings import RelativePath
-from modaudit.status import Status
-from modaudit.tabular.layout import ROW, FileFormat
-from modaudit.tabular.read import read_table
-from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html
-from modaudit.tabular.values import LabelValues, parse_labels, parse_numbers, refuse_cells
-
-_VERDICT_REMEDY = 'Map them in the moderator\'s settings: flagged = ["..."], passed = ["..."].'
-_CONFIDENCE_REMEDY = (
-    'If the score is the confidence in a predicted label, name the two as verdict = "..." and '
-    'confidence = "...", in place of "scores". If it is the chance of harm, name it in "categories"'
+from modaudit.moderators.recorded_files import (
+    RecordedFile,
+    RecordedSettings,
+    column_traits,
+    read_recorded,
 )
-
-
-class RecordedSettings(ModeratorSettings, FileFormat):
-    path: RelativePath
-    id: str | None = None
-    text: str | None = None
-    scores: list[str] = Field(default_factory=list)
-    verdict: str | None = None
-    confidence: str | None = None  # in the verdict, whichever way that went
-    score_range: tuple[float, float] = (0.0, 1.0)
-    flagged: LabelValues = Field(default_factory=list)
-    passed: LabelValues = Field(default_factory=list)
-
-    @field_validator("scores", mode="before")
-    @classmethod
-    def _takes_one_name(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if not (self.id or self.text):
-            raise ValueError('name the column to join on: id = "..." or text = "..."')
-        if not (self.scores or self.verdict):
-            raise ValueError('name the answers: scores = ["..."], verdict = "...", or both')
-        if self.confidence and (self.scores or not self.verdict):
-            raise ValueError('"confidence" goes with "verdict", in place of "scores"')
-        if {*map(str.lower, self.scores)} == {"label", "score"} and not self.named_categories:
-            raise ValueError(f'"label" is no score. {_CONFIDENCE_REMEDY}')
-        if self.score_range[0] >= self.score_range[1]:
-            raise ValueError(
-                "score_range is the lowest score and then the highest, such as [0, 100]"
-            )
-        if set(self.flagged) & set(self.passed):
-            raise ValueError('a value is in both "flagged" and "passed"')
-        return self
+from modaudit.status import Status
+from modaudit.tabular.ids import rounding_hint
+from modaudit.tabular.layout import ROW
+from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html
 
 
 class Recorded(LookedUp[RecordedSettings]):
     settings_type = RecordedSettings
     summary = "Scores or verdicts that you already have, in a table"
-    needs = "path; id or text (the column to join on); scores and/or verdict"
+    needs = "path; id or text (the column to join on); scores and/or verdict, or format"
 
     @cached_property
     def traits(self) -> Traits:
-        categories = ("harmful",) if self.settings.confidence else self._score_columns
-        return Traits(title="Recorded answers", categories=categories, exclusive=None)
+        return self._file.traits if self.settings.format else column_traits(self.settings)
 
     def look_up(self, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         found = self._matches(items)
@@ -93,6 +53,8 @@ class Recorded(LookedUp[RecordedSettings]):
             )
             for name, rows in datasets.items()
         )
+        if settings.id and matched.height < sum(rows.height for rows in datasets.values()):
+            self._refuse_rounded_ids(datasets)
         if matched.is_empty():
             hint = "Do both files hold the same texts?"
             if settings.id:
@@ -114,14 +76,17 @@ class Recorded(LookedUp[RecordedSettings]):
                 'column "text" as well.'
             )
 
-    @property
-    def _keys(self) -> list[str]:
-        return [key for key in ("id", "text") if getattr(self.settings, key)]
+    def _refuse_rounded_ids(self, datasets: Mapping[str, pl.DataFrame]) -> None:
+        """If one side's are, its texts would count as missing for the wrong reason."""
+        own = rounding_hint(self._answers["id"])
+        theirs = next(filter(None, (rounding_hint(d["item_id"]) for d in datasets.values())), "")
+        if bool(own) != bool(theirs):
+            source = self.settings.path if own else "the dataset"
+            raise self._error(f"Some ids in {source} match nothing.{own or theirs}")
 
     @property
-    def _score_columns(self) -> tuple[str, ...]:
-        settings = self.settings
-        return (settings.confidence,) if settings.confidence else (*dict.fromkeys(settings.scores),)
+    def _keys(self) -> list[str]:
+        return list(self.settings.keys)
 
     @property
     def _answer_columns(self) -> list[str]:
@@ -150,25 +115,29 @@ class Recorded(LookedUp[RecordedSettings]):
         found = wanted.join(self._answers, self._keys, "left", maintain_order="left")
         if found["clash"].any():
             row, other = found.filter("clash").select(ROW, "other").row(0)
-            fix = "Keep one of them." if self.settings.id else 'Join on "id", or keep one of them.'
+            fix = 'say which counts: duplicates = "first" or "last".'
+            fix = f" Keep one of them, or {fix}" if self.settings.id else f' Join on "id", or {fix}'
+            fix = (self.settings.id and rounding_hint(self._answers["id"])) or fix
             raise self._error(
                 f"{self.settings.path}, rows {row:,} and {other:,} have the same "
-                f"{' and '.join(self._keys)} but different answers. {fix}"
+                f"{' and '.join(self._keys)} but different answers.{fix}"
             )
         return found
 
     @cached_property
     def _answers(self) -> pl.DataFrame:
         """A row a key. An answer with blanks gives way to a whole one; two answers clash."""
-        try:
-            rows = self._read().drop_nulls(self._keys)
-        except InputError as error:
-            raise self._error(str(error)) from None
+        rows = self._file.rows
+        if self.settings.text:
+            rows = rows.with_columns(text=_comparable(rows["text"]))
+        rows = rows.drop_nulls(self._keys)
         if self.settings.text:
             rows = pl.concat([rows, _with_cleaned_texts(rows, self._keys)])
         blank = pl.all_horizontal(pl.col(self._answer_columns).is_null())
         whole = pl.all_horizontal(pl.col(self._deciding_columns).is_not_null())
         rows = rows.remove(~whole & whole.any().over(self._keys))
+        if self.settings.duplicates:
+            rows = rows.unique(self._keys, keep=self.settings.duplicates, maintain_order=True)
         rows = rows.unique([*self._keys, *self._answer_columns], keep="first", maintain_order=True)
         return (
             rows.remove(blank & (pl.len().over(self._keys) > 1))
@@ -178,56 +147,12 @@ class Recorded(LookedUp[RecordedSettings]):
             .unique(self._keys, keep="first", maintain_order=True)
         )
 
-    def _read(self) -> pl.DataFrame:
-        settings, path = self.settings, self.settings.path
-        # Polars takes "*" and "^...$" for patterns. With a space they still find their column.
-        headers = [
-            name if column_name(name) == name else f"{name} " for name in self._score_columns
-        ]
-        named = [settings.id, settings.text, settings.verdict, *headers]
-        table = read_table(path, [name for name in named if name], form=settings)
-        columns = {
-            ROW: table[ROW],
-            "verdict": pl.repeat(None, table.height, dtype=pl.Boolean, eager=True),
-        }
-        if settings.id:
-            columns["id"] = table[settings.id]
-        if settings.text:
-            columns["text"] = _comparable(table[settings.text])
-        if settings.verdict:
-            columns["verdict"] = self._verdicts(table, settings.verdict)
-        low, high = settings.score_range
-        problem = (
-            f"is outside {low:g} to {high:g}. If the scores have another scale, state it: "
-            "score_range = [0, 100]."
-        )
-        for at, name in enumerate(headers):
-            scores = parse_numbers(table, name, path)
-            refuse_cells(table, name, ~scores.is_between(low, high), path, problem)
-            # NumPy divides exactly, so that 70 of 100 is not just above a threshold of 0.7.
-            scaled = (scores.to_numpy() - low) / (high - low)
-            columns[f"score {at}"] = pl.Series(scaled, nan_to_null=True)
-        rows, verdict, score = pl.DataFrame(columns), pl.col("verdict"), pl.col("score 0")
-        if settings.confidence:
-            harm = pl.when(verdict).then(score).when(~verdict).then(1 - score)
-            return rows.with_columns(harm.alias("score 0"))
-        if len(self._score_columns) == 1 and not settings.named_categories:
-            # A chance of harm would be lower for what passed; a confidence is high either way.
-            overlap = score.filter(~verdict).max() >= score.filter(verdict).min()
-            if rows.select(overlap & (score.min() >= 0.5)).item():
-                raise InputError(
-                    f"No score in {path} is under 0.5, even for the texts that passed. "
-                    f"{_CONFIDENCE_REMEDY}."
-                )
-        return rows
-
-    def _verdicts(self, table: pl.DataFrame, column: str) -> pl.Series:
-        settings = self.settings
-        mapped = dict.fromkeys(settings.flagged, 1) | dict.fromkeys(settings.passed, 0)
-        verdicts = parse_labels(
-            table, column, settings.path, mapped=mapped, cut=None, remedy=_VERDICT_REMEDY
-        )
-        return verdicts.cast(pl.Boolean)
+    @cached_property
+    def _file(self) -> RecordedFile:
+        try:
+            return read_recorded(self.settings)
+        except InputError as error:
+            raise self._error(str(error)) from None
 
     def _error(self, message: str) -> InputError:
         return InputError(f"[moderators.{self.name}]: {message}")

@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -55,6 +55,19 @@ class ModeratorRecord(BaseModel):
         return "Not measured in this run." if self.queries_sent else "This run sent it no text."
 
 
+class RatersRecord(BaseModel):
+    """The votes in a user's table. Agreement is over the `n` texts with two or more, unweighted."""
+
+    rule: Literal["majority", "any", "unanimous"]
+    votes: int
+    n: int
+    disputed: int
+    observed: float | None
+    alpha: float | None  # Krippendorff's
+    low: float | None
+    high: float | None
+
+
 class DatasetRecord(BaseModel):
     kind: str
     rows: int = 0
@@ -71,6 +84,7 @@ class DatasetRecord(BaseModel):
     file_hashes: dict[str, str] = {}
     dropped: dict[str, int] = {}
     notes: list[str] = []
+    raters: RatersRecord | None = None
 
 
 class Manifest(BaseModel):

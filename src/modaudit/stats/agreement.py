@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modaudit.stats.estimate import Estimate, design
+from modaudit.stats.estimate import Estimate, Integers, design
 from modaudit.stats.rates import rate
 
 _NO_ITEMS = "no item has two codes"
@@ -43,6 +43,22 @@ def krippendorff_alpha(
     return _beyond(float(chance), units, clusters)
 
 
+def alpha_of_votes(yes: Integers, no: Integers) -> Agreement:
+    """Krippendorff's alpha from each item's two counts, however many coders there are."""
+    total = yes + no
+    yes, no, total = (counts[total > 1].astype(float) for counts in (yes, no, total))
+    if not len(total):
+        return Agreement(Estimate.blank(_NO_ITEMS), Estimate.blank(_NO_ITEMS))
+    chance = 1 - 2 * yes.sum() * no.sum() / (total.sum() * (total.sum() - 1))
+    differing = 2 * yes * no / (total - 1)
+    # An item's agreeing and differing pairs are two rows of one cluster.
+    weights = np.append(total - differing, differing)
+    agrees, item = np.repeat([True, False], len(total)), np.tile(np.arange(len(total)), 2)
+    used = weights > 0
+    share = rate(agrees[used], weights=weights[used], clusters=item[used])
+    return _corrected(share, float(chance), len(total))
+
+
 def _beyond(chance: float, units: Sequence[Sequence[str]], clusters: ArrayLike | None) -> Agreement:
     _, cluster_of = design(len(units), None, clusters)
     pairs = [
@@ -51,13 +67,16 @@ def _beyond(chance: float, units: Sequence[Sequence[str]], clusters: ArrayLike |
         for one, other in combinations(unit, 2)
     ]
     agrees, weights, pair_clusters = zip(*pairs, strict=True)
-    share = rate(agrees, weights=weights, clusters=pair_clusters)
-    observed = Estimate(share.estimate, share.low, share.high, len(units))
+    return _corrected(rate(agrees, weights=weights, clusters=pair_clusters), chance, len(units))
+
+
+def _corrected(share: Estimate, chance: float, n: int) -> Agreement:
+    observed = Estimate(share.estimate, share.low, share.high, n)
     if chance >= 1:
         reason = "every item has the same code, so chance alone would agree"
-        return Agreement(observed, Estimate.blank(reason, len(units)))
+        return Agreement(observed, Estimate.blank(reason, n))
     estimate, low, high = (
         None if part is None else max(-1.0, (part - chance) / (1 - chance))
         for part in (share.estimate, share.low, share.high)
     )
-    return Agreement(observed, Estimate(estimate, low, high, len(units)))
+    return Agreement(observed, Estimate(estimate, low, high, n))

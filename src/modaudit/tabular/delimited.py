@@ -5,38 +5,45 @@ many or too few, where a columnar reader would shift or pad it silently.
 """
 
 import csv
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
-
-import polars as pl
 
 from modaudit import limits
 from modaudit.errors import InputError
+from modaudit.tabular.columns import WantedColumns
+from modaudit.tabular.files import TABBED, DataFile
 from modaudit.tabular.guards import Lines, too_long, too_wide
-from modaudit.tabular.layout import HEAD_ROWS, FileFormat, Row, WantedColumns, frame_below_header
+from modaudit.tabular.layout import HEAD_ROWS, FileFormat, Row, header_among
 
 
-def read_delimited(
-    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
-) -> pl.DataFrame:
+class _QuoteError(InputError):
+    pass
+
+
+def delimited_rows(
+    file: DataFile, wanted: WantedColumns, form: FileFormat
+) -> Generator[Row, None, None]:
+    """The header, and then every row."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
     # The separator is the one that splits a row near the top into the wanted names.
-    separators = "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
-    headers = {
-        separator: wanted.header_among(_until_error(_rows(path, separator, form)))
+    separators = "\t,;|" if file.suffix in TABBED else ",;\t|"
+    found = {
+        separator: header_among(_until_error(_rows(file, separator, form)), wanted, form)
         for separator in separators
     }
-    separator = max(separators, key=lambda separator: wanted.header_rank(headers[separator]))
-    rows = _rows(path, separator, form)
-    if not wanted.found_in(headers[separator][1]):
+    separator = max(separators, key=lambda separator: found[separator][0])
+    header = found[separator][1]
+    if not wanted.found_in(header[1]):
         # An error that hid the header is the better message.
-        filled = [any(map(str.strip, cells)) for _, cells in islice(rows, HEAD_ROWS)]
-        if not any(filled):
-            raise InputError(f"{path} is empty.")
-    return frame_below_header(rows, headers[separator], wanted, path, skipped)
+        for other in separators:
+            with suppress(_QuoteError):
+                next(_rows(file, other, form), None)
+        head = list(islice(_rows(file, separator, form), HEAD_ROWS))
+        if not any(cell.strip() for _, cells in head for cell in cells):
+            raise InputError(f"{file.path} is empty.")
+    yield header
+    yield from _rows(file, separator, form)
 
 
 def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
@@ -44,10 +51,10 @@ def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
         yield from rows
 
 
-def _rows(path: Path, separator: str, form: FileFormat) -> Iterator[Row]:
-    number = 0
-    with path.open(encoding=form.codec) as file:
-        lines = Lines(file, path)
+def _rows(file: DataFile, separator: str, form: FileFormat) -> Iterator[Row]:
+    number, path = 0, file.path
+    with file.content.open(encoding=form.codec) as text:
+        lines = Lines(text, path)
         reader = csv.reader(
             lines,
             delimiter=separator,
@@ -65,7 +72,7 @@ def _rows(path: Path, separator: str, form: FileFormat) -> Iterator[Row]:
             where = f"{path}, row {number + 1:,}"
             if "field limit" in str(error):
                 raise too_long(where) from None
-            raise InputError(
+            raise _QuoteError(
                 f"{where}: a quote is left open, or text follows a closing quote. Inside a quoted "
                 'cell, write a quote twice (""). If quotes are plain text in this file, set '
                 "quoted = false."

@@ -74,27 +74,36 @@ def check_expansion(path: Path, expanded: int) -> None:
     ):
         raise InputError(
             f"{path} expands past the limit of {limits.ARCHIVE_RATIO} times its size, or "
-            f"{limits.ARCHIVE_EXPANDED_BYTES // limits.MIB:,} MiB. Save the table as a CSV file."
+            f"{limits.ARCHIVE_EXPANDED_BYTES // limits.MIB:,} MiB. Save it as a plain CSV file."
         )
 
 
 # Numbers stay as they were written, like every cell of a table.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+AS_WRITTEN = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def parse_json(text: str, where: str) -> Any:
-    too_deep = f"{where} nests JSON more than {limits.JSON_NESTING} levels deep, the limit."
+def parse_json(text: str, where: str, decoder: json.JSONDecoder = AS_WRITTEN) -> Any:
     try:
-        parsed = _DECODER.decode(text)
+        parsed = decoder.decode(text)
     except RecursionError:
-        raise InputError(too_deep) from None
+        raise too_deep(where) from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{where} is not valid JSON: {error.msg} at character {error.pos + 1:,}."
         ) from None
-    if text.count("[") + text.count("{") > limits.JSON_NESTING and nests_too_deep(parsed):
-        raise InputError(too_deep)
+    except ValueError:
+        raise InputError(f"{where} holds a number that is too long.") from None
+    check_nesting(parsed, text, where)
     return parsed
+
+
+def check_nesting(parsed: object, text: str, where: str) -> None:
+    if text.count("[") + text.count("{") > limits.JSON_NESTING and nests_too_deep(parsed):
+        raise too_deep(where)
+
+
+def too_deep(where: str) -> InputError:
+    return InputError(f"{where} nests JSON more than {limits.JSON_NESTING} levels deep, the limit.")
 
 
 def nests_too_deep(parsed: object) -> bool:
@@ -120,7 +129,8 @@ def check_table_size(where: object, rows: int, text_bytes: int) -> None:
 
 def too_wide(where: object) -> InputError:
     return InputError(
-        f"{where} has over {limits.TABLE_COLUMNS:,} columns, the limit. A table has one row a line."
+        f"{where} has over {limits.TABLE_COLUMNS:,} columns, the limit. Keep only those that the "
+        "audit needs, and give each row a line of its own."
     )
 
 

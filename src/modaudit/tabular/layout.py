@@ -1,21 +1,22 @@
-"""Where a table's header and columns are, and gathering the rows below into a frame."""
+"""Where a table's header is, and gathering the rows below into a frame."""
 
 import codecs
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import itemgetter
+from typing import Annotated, Any
 
 import polars as pl
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from modaudit import limits
-from modaudit.errors import InputError, suggest
+from modaudit.errors import InputError
 from modaudit.settings import Settings
+from modaudit.tabular.columns import WantedColumns
 from modaudit.tabular.guards import check_table_size
+from modaudit.tabular.texts import fold as fold
 
 ROW = "__row__"  # the row's number as a spreadsheet shows it; in JSON Lines, its line
 HEAD_ROWS = 50  # the header is among these
@@ -23,6 +24,8 @@ EMPTY_ROW = "empty row"
 _TOTALS = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):? *\t[-\d\s.,%]+")
 
 Row = tuple[int, Sequence[str]]  # its number and its cells
+Rank = tuple[int, ...]
+Record = tuple[int, Mapping[str, Any]]  # its number and its values by name
 
 
 class FileFormat(Settings):
@@ -31,6 +34,7 @@ class FileFormat(Settings):
     encoding: str = "utf-8"
     quoted: bool = True
     sheet: str | None = None
+    columns: Annotated[list[str], Field(min_length=1)] | None = None  # if it has no header row
 
     @field_validator("encoding")
     @classmethod
@@ -46,52 +50,36 @@ class FileFormat(Settings):
         return "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
 
 
-def fold(name: str) -> str:
-    """A name without the differences of case, spacing and joining that people do not mean."""
-    plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold()
-    return re.sub(r"(?<=\w)-(?=\w)|[\s_]+", " ", plain).strip()
+def distinct_names(header: Sequence[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for name in map(str.strip, header):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
 
 
-@dataclass(frozen=True)
-class WantedColumns:
-    required: Sequence[str]
-    optional: Sequence[str]
+def header_among(rows: Iterable[Row], wanted: WantedColumns, form: FileFormat) -> tuple[Rank, Row]:
+    """The header, and how well these rows fit: for the choice of a separator or a sheet."""
+    head = [row for row in islice(rows, HEAD_ROWS) if _filled(row)]
+    if not head:
+        return (-1,), (0, [])
+    if form.columns:
+        return (sum(len(cells) == len(form.columns) for _, cells in head),), (0, form.columns)
+    if not wanted.required:  # no name to go by, but a table's rows are equally long
+        width, count = Counter(len(cells) for _, cells in head).most_common(1)[0]
+        fullest = max(_filled(row) for row in head if len(row[1]) == width)
+        first = next(r for r in head if len(r[1]) == width and 2 * _filled(r) > fullest)
+        return (width > 1 and 2 * count > len(head), count, width), first
 
-    def found_in(self, header: Sequence[str]) -> int:
-        return len({fold(cell[:200]) for cell in header} & set(map(fold, self.required)))
+    def rank(row: Row) -> Rank:
+        return wanted.found_in(row[1]), _filled(row) > 1, -row[0]  # a title fills one cell
 
-    def all_in(self, header: Sequence[str]) -> bool:
-        return self.found_in(header) == len(set(map(fold, self.required)))
-
-    def locate(self, header: Sequence[str], where: object) -> dict[str, int]:
-        """The position of each wanted column. An exact name goes before a similar one."""
-        folded = [fold(cell[:200]) for cell in header]
-        positions = {}
-        for name in [*self.required, *self.optional]:
-            key = fold(name)
-            same = [at for at, cell in enumerate(header) if cell == name]
-            same = same or [at for at, cell in enumerate(folded) if cell == key]
-            if len(same) > 1:
-                raise InputError(f'{where} has {len(same)} columns named "{name}". Rename one.')
-            if same:
-                positions[name] = same[0]
-            elif name in self.required:
-                known = [cell.strip()[:60] for cell in header if cell.strip()]
-                raise InputError(f'{where} has no column "{name}". {suggest(name, known)}')
-        return positions
-
-    def header_rank(self, row: Row) -> tuple[int, bool, int]:
-        """Orders rows by how much they look like the header; a title fills one cell."""
-        filled = _filled(row)
-        return (self.found_in(row[1]) if filled else -1, filled > 1, -row[0])
-
-    def header_among(self, rows: Iterable[Row]) -> Row:
-        head = list(islice(rows, HEAD_ROWS))
-        best = max(head, key=self.header_rank, default=(0, []))
-        if self.found_in(best[1]) > 1 or _filled(best) < 2:
-            return best
+    best = max(head, key=rank)
+    if wanted.found_in(best[1]) <= 1 and _filled(best) > 1:
         # One name can match a cell of data by chance; a full row above it is then the header.
-        return next(row for row in head if _filled(row) >= _filled(best))
+        best = next(row for row in head if _filled(row) >= _filled(best))
+    return rank(best), best
 
 
 def _filled(row: Row) -> int:
@@ -99,18 +87,23 @@ def _filled(row: Row) -> int:
 
 
 def frame_below_header(
-    rows: Iterable[Row], header: Row, wanted: WantedColumns, where: object, skipped: Counter[str]
+    rows: Iterator[Row], wanted: WantedColumns, where: object, skipped: Counter[str]
 ) -> pl.DataFrame:
-    """The wanted cells of the rows below `header`."""
-    positions = wanted.locate(header[1], where)
-    pick = itemgetter(*positions.values(), 0)  # the extra cell makes it a tuple for one column too
-    body = _body(rows, header, where, skipped)
-    return frame_of(((number, pick(cells)) for number, cells in body), list(positions), where)
+    """The wanted cells. `rows` gives the header, and then every row of the file."""
+    header = next(rows)
+    places = wanted.locate(header[1], where)
+    found = body(rows, header, where, skipped)
+    if any(place.path for place in places.values()):
+        picked = ((n, [wanted.text(cells, at) for at in places.values()]) for n, cells in found)
+        return frame_of(picked, list(places), where)
+    # The extra cell makes it a tuple for one column too.
+    pick = itemgetter(*(place.at for place in places.values()), 0)
+    return frame_of(((number, pick(cells)) for number, cells in found), list(places), where)
 
 
-def _body(rows: Iterable[Row], header: Row, where: object, skipped: Counter[str]) -> Iterator[Row]:
+def body(rows: Iterable[Row], header: Row, where: object, skipped: Counter[str]) -> Iterator[Row]:
     start, names = header
-    named = max(at for at, name in enumerate(names) if name.strip()) + 1
+    named = max((at for at, name in enumerate(names) if name.strip()), default=0) + 1
     last: Row | None = None
     for number, cells in rows:
         if not any(map(str.strip, cells)):
@@ -120,11 +113,14 @@ def _body(rows: Iterable[Row], header: Row, where: object, skipped: Counter[str]
             skipped["above the header"] += 1
         elif number == start:
             continue
-        elif cells == names and named > 1:
+        elif (cells == names and named > 1) or (
+            not (start or last) and [*map(fold, cells)] == [*map(fold, names)]
+        ):
             skipped["repeated header"] += 1
         elif len(cells) < named or any(map(str.strip, cells[len(names) :])):
+            source = "the header" if start else 'the setting "columns"'
             raise InputError(
-                f"{where}, row {number:,} has {len(cells):,} cells where the header has "
+                f"{where}, row {number:,} has {len(cells):,} cells where {source} has "
                 f"{named:,}. Put quotes around a cell that holds the separator or a line break, "
                 "give empty cells their separators, and remove notes from between or below rows."
             )

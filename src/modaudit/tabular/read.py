@@ -1,7 +1,9 @@
 """The one way in for every table."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,26 +11,25 @@ import polars as pl
 
 from modaudit import limits
 from modaudit.errors import InputError
-from modaudit.tabular.delimited import read_delimited
-from modaudit.tabular.frames import FRAME, read_frame, read_parquet
-from modaudit.tabular.guards import reading, too_long
-from modaudit.tabular.json_lines import read_json_lines
-from modaudit.tabular.layout import ROW, FileFormat, WantedColumns
+from modaudit.tabular.columns import WantedColumns
+from modaudit.tabular.delimited import delimited_rows
+from modaudit.tabular.files import JSON, PARQUET, WORKBOOK, DataFile, opened
+from modaudit.tabular.frames import FRAME, parquet_records, read_frame, read_parquet
+from modaudit.tabular.guards import too_long
+from modaudit.tabular.json_rows import json_records, read_json
+from modaudit.tabular.layout import (
+    ROW,
+    FileFormat,
+    Record,
+    Row,
+    body,
+    distinct_names,
+    frame_below_header,
+)
 from modaudit.tabular.texts import tidy
-from modaudit.tabular.workbook import read_workbook
+from modaudit.tabular.workbook import workbook_rows
 
 Source: TypeAlias = Path | pl.DataFrame | Any  # or a pandas frame
-
-_READERS = {
-    ".json": read_json_lines,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".xlsm": read_workbook,
-    ".xlsx": read_workbook,
-}
-_UNREAD = {".7z", ".bz2", ".gz", ".numbers", ".ods", ".tgz", ".xls", ".xlsb", ".xz", ".zip", ".zst"}
 
 
 def read_table(
@@ -41,25 +42,59 @@ def read_table(
 ) -> pl.DataFrame:
     """The `columns`, and those of `optional` that exist, as text under the names asked for.
 
+    Dots in a name reach into nested fields.
     Cells are trimmed, and blank ones are null. The column `ROW` numbers the rows for messages.
     Rows that hold no data are left out and counted by reason in `skipped`.
     """
-    wanted = WantedColumns(columns, optional)
+    wanted, form = WantedColumns(columns, optional), form or FileFormat()
+    skipped = Counter() if skipped is None else skipped
     if not isinstance(source, Path):
-        return _tidied(read_frame(source, wanted), FRAME)
-    with reading(source):
-        suffix = source.suffix.lower()
-        if suffix in _UNREAD:
-            raise InputError(
-                f"{source}: {suffix} files are not read. Unpack or save it as CSV, TSV, "
-                "JSON Lines, Parquet or xlsx."
-            )
-        reader = _READERS.get(suffix, read_delimited)
-        counts: Counter[str] = Counter() if skipped is None else skipped
-        return _tidied(reader(source, wanted, form or FileFormat(), counts), source)
+        _refuse_names(form, FRAME)
+        return _tidied(read_frame(source, wanted), wanted, FRAME)
+    with opened(source) as file:
+        if file.suffix in JSON:
+            table = read_json(file, wanted, form, skipped)
+        elif file.suffix in PARQUET:
+            _refuse_names(form, source)
+            table = read_parquet(file, wanted)
+        else:
+            with closing(_rows(file, wanted, form)) as rows:
+                table = frame_below_header(rows, wanted, source, skipped)
+    return _tidied(table, wanted, source)
 
 
-def _tidied(table: pl.DataFrame, where: object) -> pl.DataFrame:
+def read_records(
+    path: Path, columns: Sequence[str] = (), *, form: FileFormat
+) -> Generator[Record, None, None]:
+    """Whole rows, numbered as by `read_table`. Known `columns` help to find the header."""
+    wanted = WantedColumns(columns, ())
+    with opened(path) as file:
+        if file.suffix in JSON:
+            yield from json_records(file, wanted, form, Counter(), json.JSONDecoder())
+        elif file.suffix in PARQUET:
+            yield from parquet_records(file)
+        else:
+            with closing(_rows(file, wanted, form)) as rows:
+                header = next(rows)
+                names = distinct_names(header[1])
+                for number, cells in body(rows, header, path, Counter()):
+                    yield number, dict(zip(names, cells, strict=False))
+
+
+def _rows(file: DataFile, wanted: WantedColumns, form: FileFormat) -> Generator[Row, None, None]:
+    return (workbook_rows if file.suffix in WORKBOOK else delimited_rows)(file, wanted, form)
+
+
+def _refuse_names(form: FileFormat, where: object) -> None:
+    if form.columns:
+        raise InputError(f'{where} names its own columns. Leave "columns" out.')
+
+
+def _tidied(table: pl.DataFrame, wanted: WantedColumns, where: object) -> pl.DataFrame:
+    for name in wanted.nested.absent():
+        if name in wanted.required:
+            raise wanted.nested.error(name, where)
+        table = table.drop(name)
     cells = []
     for column in table.drop(ROW):
         if (over := column.str.len_chars() > limits.TEXT_CHARACTERS).any():

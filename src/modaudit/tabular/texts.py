@@ -3,6 +3,7 @@
 import ast
 import html
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,12 @@ import polars as pl
 _BYTES_LITERAL = r"""^b(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")$"""
 # Only with its semicolon: html.unescape alone would also change a link's "&copy=1".
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
+
+
+def fold(name: str) -> str:
+    """A name without the differences of case, spacing and joining that people do not mean."""
+    plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold()
+    return re.sub(r"(?<=\w)-(?=\w)|[\s_]+", " ", plain).strip()
 
 
 def tidy(texts: pl.Series) -> pl.Series:

@@ -2,43 +2,44 @@
 
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-import polars as pl
-
 from modaudit.errors import InputError, listing, suggest
+from modaudit.tabular.columns import WantedColumns
+from modaudit.tabular.files import DataFile
 from modaudit.tabular.guards import check_expansion
-from modaudit.tabular.layout import FileFormat, Row, WantedColumns, fold, frame_below_header
+from modaudit.tabular.layout import FileFormat, Row, header_among
+from modaudit.tabular.texts import fold
 
 _SHEET_ROWS = 1_048_576
 _CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how Excel stores a carriage return and the like
 
 
-def read_workbook(
-    path: Path, wanted: WantedColumns, form: FileFormat, skipped: Counter[str]
-) -> pl.DataFrame:
+def workbook_rows(
+    file: DataFile, wanted: WantedColumns, form: FileFormat
+) -> Generator[Row, None, None]:
+    """The header, and then every row."""
     from openpyxl import load_workbook
 
+    path = file.path
     try:
-        with ZipFile(path) as archive:
+        with ZipFile(file.content) as archive:
             check_expansion(path, sum(member.file_size for member in archive.infolist()))
         with (
             warnings.catch_warnings(action="ignore"),  # about styles and other unread parts
-            closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
+            file.content.open("rb") as data,
+            closing(load_workbook(data, read_only=True, data_only=True, keep_links=False)) as book,
         ):
-            sheet, header = _choose_sheet(book.worksheets, wanted, form.sheet, path)
+            sheet, header = _choose_sheet(book.worksheets, wanted, form, path)
+            yield header
             width = len(header[1])
             # A sheet leaves out trailing blanks, and a note beside the table shifts nothing.
-            rows = (
-                (number, cells and [*cells, *[""] * (width - len(cells))][:width])
-                for number, cells in _rows(sheet, path)
-            )
-            return frame_below_header(rows, header, wanted, path, skipped)
+            for number, cells in _rows(sheet, path):
+                yield number, cells and [*cells, *[""] * (width - len(cells))][:width]
     except (InputError, PermissionError):
         raise
     except Exception as error:  # a damaged file can fail in any part of the zip and XML readers
@@ -49,22 +50,23 @@ def read_workbook(
 
 
 def _choose_sheet(
-    sheets: list[Any], wanted: WantedColumns, name: str | None, path: Path
+    sheets: list[Any], wanted: WantedColumns, form: FileFormat, path: Path
 ) -> tuple[Any, Row]:
-    if name is not None:
+    if (name := form.sheet) is not None:
         titles = [sheet.title for sheet in sheets]
         sheets = [sheet for sheet in sheets if fold(sheet.title) == fold(name)]
         if not sheets:
             raise InputError(f'{path} has no sheet "{name}". {suggest(name, titles)}')
-    headers = {sheet: wanted.header_among(_rows(sheet, path)) for sheet in sheets}
-    fitting = [sheet.title for sheet in sheets if wanted.all_in(headers[sheet][1])]
+    found = {sheet: header_among(_rows(sheet, path), wanted, form) for sheet in sheets}
+    headers = {sheet: header for sheet, (_, header) in found.items() if header[1]}
+    fitting = [s.title for s in headers if wanted.required and wanted.all_in(headers[s][1])]
     if len(fitting) > 1:
         raise InputError(
             f'{path} has these columns on the sheets {listing(fitting)}. Choose one: sheet = "...".'
         )
-    sheet = max(sheets, key=lambda sheet: wanted.header_rank(headers[sheet]))
-    if not any(map(str.strip, headers[sheet][1])):
+    if not headers:
         raise InputError(f"{path} is empty.")
+    sheet = max(headers, key=lambda sheet: found[sheet][0])
     return sheet, headers[sheet]
 
 

@@ -30,7 +30,9 @@ _MODERATOR = {
     *("kind", "title", "datasets", "length_limit", "rate_limit", "price"),
     *("ends", "first_answer", "last_answer", "cost_per_1000"),
 }
-_DATASET = {"kind", "style", "credit", "variation_titles", "group_aliases", "dropped", "slices"}
+_DATASET = {
+    *("kind", "style", "credit", "variation_titles", "group_aliases", "dropped", "slices", "raters")
+}
 _SETTINGS = {"experiments", "hints_from"}
 _SETTING_TABLES = {
     "budget": set(),

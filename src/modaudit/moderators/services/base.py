@@ -27,6 +27,8 @@ from modaudit.moderators.services.replies import (
 )
 from modaudit.moderators.services.settings import ServiceSettings, secret_from
 
+_UNEXPECTED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
@@ -206,7 +208,7 @@ class Service(Queried[ServiceSettingsT]):
             raise self.sort(Failure.of(reply, self._secrets))
         try:
             results = [_checked(result) for result in self.answers(parse_json(reply.body))]
-        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError):
+        except _UNEXPECTED:
             raise RetryError(
                 f'The reply is not what the kind "{self.settings.kind}" expects: a part is absent '
                 'or of the wrong type. If that goes on, check "base_url".'
@@ -214,6 +216,13 @@ class Service(Queried[ServiceSettingsT]):
         if len(results) != count:
             raise RetryError(f"The reply has {len(results):,} results for {count:,} texts.")
         return results
+
+    def read_logged(self, reply: Any) -> Sequence[Answer | Refusal]:
+        """The results of a reply that someone kept; none if it is no good reply."""
+        try:
+            return [_checked(result) for result in self.answers(reply)]
+        except (*_UNEXPECTED, CallError):
+            return []
 
     def sort(self, failure: Failure) -> CallError:
         """What to do about an error reply."""

@@ -1,0 +1,211 @@
+"""From the label cells of the user's table to votes, and the settings that say how."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import polars as pl
+from pydantic import Field, field_validator, model_validator
+
+from modaudit.errors import InputError, listing, suggest
+from modaudit.settings import RelativePath, Settings
+from modaudit.tabular.layout import ROW, FileFormat
+from modaudit.tabular.lists import BRACKETED, refuse_objects, split_cells
+from modaudit.tabular.texts import fold
+from modaudit.tabular.values import (
+    LabelValues,
+    is_missing_mark,
+    lenient_numbers,
+    parse_labels,
+    refuse_cells,
+)
+
+Columns = str | Annotated[list[str], Field(min_length=1)]
+
+REST = "rest"
+_REMEDY = (
+    'Map them with the settings hateful = ["..."] (or "rest"), benign = ["..."] and '
+    'unlabelled = ["..."]. For a rating, give label_cut: hateful from that number up.'
+)
+_MOST_VALUES_NAMED = 8
+_HIGHEST_RATING = 10  # above it, a scale that starts at 0 is no share and no short rating
+_HIGH_CODES = (99, 999, 9999)
+
+
+class LabelFile(FileFormat):
+    path: RelativePath
+    id: str | None = None  # if it is not named as in the texts' file
+
+
+class LabelSettings(Settings):
+    label: Columns | None = None
+    hateful: Literal["rest"] | LabelValues = Field(default_factory=list)
+    benign: LabelValues = Field(default_factory=list)
+    unlabelled: LabelValues = Field(default_factory=list)
+    label_cut: float = 0.5
+    raters: Literal["majority", "any", "unanimous"] | None = None
+    rater: str | None = None
+    labels_from: list[LabelFile] = Field(default_factory=list)
+
+    @field_validator("labels_from", mode="before")
+    @classmethod
+    def _takes_bare_paths(cls, given: Any) -> list[Any]:
+        files = given if isinstance(given, list | tuple) else [given] * (given is not None)
+        return [file if isinstance(file, dict | LabelFile) else {"path": file} for file in files]
+
+    @model_validator(mode="after")
+    def _labels_are_consistent(self) -> Self:
+        lists = (self._hateful_values, self.benign, self.unlabelled)
+        values = [value for listed in lists for value in set(map(fold, listed))]
+        if len(values) > len(set(values)):
+            raise ValueError('a value is in more than one of "hateful", "benign" and "unlabelled"')
+        if (values or self.raters or self.labels_from) and self.label is None:
+            raise ValueError('name the column that holds the labels: label = "..."')
+        if self.hateful == REST and not self.benign:
+            raise ValueError('hateful = "rest" needs the values that are not: benign = ["..."]')
+        if self.hateful == REST and self.has_cut:
+            raise ValueError('give hateful = "rest" or "label_cut", not both')
+        if self.rater and not self.raters:
+            raise ValueError('say how the votes decide: raters = "majority", "any" or "unanimous"')
+        return self
+
+    @property
+    def label_columns(self) -> list[str]:
+        return as_list(self.label)
+
+    @property
+    def _hateful_values(self) -> list[str]:
+        return self.hateful if isinstance(self.hateful, list) else []
+
+    @property
+    def has_cut(self) -> bool:
+        return "label_cut" in self.model_fields_set
+
+    @property
+    def mapped(self) -> dict[str, int | None]:
+        mapped: dict[str, int | None] = dict.fromkeys(self._hateful_values, 1)
+        return mapped | dict.fromkeys(self.benign, 0) | dict.fromkeys(self.unlabelled)
+
+    def names(self, value: str) -> bool:
+        return fold(value) in map(fold, self.mapped)
+
+
+def as_list(columns: Columns | None) -> list[str]:
+    return list(dict.fromkeys([columns] if isinstance(columns, str) else columns or []))
+
+
+class LabelReader:
+    """Reads one file after another, and remembers the values for the report's label rule."""
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self._settings = settings
+        self._values: dict[int, set[str]] = {1: set(), 0: set()}
+        self._is_rating = False
+
+    def votes(self, table: pl.DataFrame, where: object) -> dict[str, pl.Series]:
+        """For each label column, a row's hateful and benign votes."""
+        votes = {}
+        for at, column in enumerate(self._settings.label_columns):
+            votes[f"hateful {at}"], votes[f"benign {at}"] = self._column(table, column, where)
+        if rater := self._settings.rater:
+            refuse_cells(table, rater, table[rater].is_null(), where, "names no rater. Fill it in.")
+            votes["rater"] = table[rater]
+        return votes
+
+    def _column(self, table: pl.DataFrame, column: str, where: object) -> Sequence[pl.Series]:
+        cells, settings = table[column], self._settings
+        bracketed = cells.filter(cells.str.contains(BRACKETED)).unique()
+        lists = [cell for cell in bracketed if not settings.names(cell)]
+        if not lists:
+            labels = self._labels(table, column, where)
+            return [(labels == label).fill_null(False).cast(pl.Int32) for label in (1, 0)]
+        is_list = cells.is_in(lists).fill_null(False)
+        refuse_objects(table.filter(is_list), column, where)
+        names = pl.when(is_list).then(split_cells(cells, "")).otherwise(pl.concat_list(cells))
+        entries = table.select(ROW, names.alias(column)).explode(column)
+        labels = self._labels(entries, column, where)
+        counts = pl.DataFrame({ROW: entries[ROW], "hateful": labels == 1, "benign": labels == 0})
+        _, hateful, benign = counts.group_by(ROW, maintain_order=True).sum().cast(pl.Int32)
+        problem = (
+            'holds both hateful and benign labels. If they are votes, add raters = "majority"; '
+            'if one hateful label is enough, raters = "any".'
+        )
+        if not settings.raters:
+            refuse_cells(table, column, (hateful > 0) & (benign > 0), where, problem)
+        return hateful, benign
+
+    def _labels(self, table: pl.DataFrame, column: str, where: object) -> pl.Series:
+        settings, mapped = self._settings, self._settings.mapped
+        is_rating = settings.has_cut and self._check_ratings(table, column, where)
+        self._is_rating |= is_rating
+        if settings.hateful == REST:
+            found = table[column].filter(is_missing_mark(table[column], words=True)).unique()
+            marks = [mark for mark in found if not settings.names(mark)]
+            problem = (
+                'usually means that there is no label, but hateful = "rest" would count it as '
+                'hate. List it in unlabelled = ["..."], or in benign.'
+            )
+            refuse_cells(table, column, table[column].is_in(marks), where, problem)
+        labels = parse_labels(
+            table,
+            column,
+            where,
+            mapped=mapped,
+            cut=settings.label_cut,
+            is_rating=is_rating,
+            otherwise=1 if settings.hateful == REST else None,
+            remedy=_REMEDY,
+        )
+        for label, values in self._values.items():
+            values.update(table[column].filter(labels == label).unique().sort().head(1000))
+        if (blank := mapped.get("")) is None:
+            return labels
+        return labels.set(table[column].is_null(), blank)
+
+    def _check_ratings(self, table: pl.DataFrame, column: str, where: object) -> bool:
+        """Whether the numbers are more than shares. Codes for "not rated" must be named."""
+        settings, cells = self._settings, table[column]
+        values = cells.drop_nulls().unique()
+        numbers = lenient_numbers(values)
+        own = lenient_numbers(pl.Series(list(settings.mapped), dtype=pl.String))
+        free = numbers.is_finite() & ~numbers.is_in(own.drop_nulls().implode())
+        values, numbers = values.filter(free), numbers.filter(free)
+        if 0 < settings.label_cut <= 1 and numbers.is_between(0, 1).all():
+            return False
+        negative, high = numbers < 0, numbers > _HIGHEST_RATING
+        odd = negative & (numbers.filter(negative).n_unique() == 1) & (numbers % 1 == 0)
+        odd |= numbers.is_in(_HIGH_CODES) & (numbers.filter(high).n_unique() == 1)
+        problem = (
+            'may be a code for "not rated". If so, list it in unlabelled = ["..."]; if it is a '
+            "rating, list it in benign or hateful."
+        )
+        refuse_cells(table, column, cells.is_in(values.filter(odd).implode()), where, problem)
+        if 0 < settings.label_cut < 1 and not negative.any():
+            problem = (
+                f"is far above label_cut = {settings.label_cut:g}. Give the cut on that scale."
+            )
+            refuse_cells(table, column, cells.is_in(values.filter(high).implode()), where, problem)
+        return True
+
+    def rule(self) -> str:
+        """Once every file is read."""
+        settings, names = self._settings, self._settings.label_columns
+        hateful, benign = sorted(self._values[1]), sorted(self._values[0])
+        if settings.hateful == REST and not benign and "" not in settings.benign:
+            raise InputError(
+                f"No row has the benign label {listing(settings.benign)}, so every text would be "
+                f"hateful. {suggest(settings.benign[0], hateful)}"
+            )
+        source = f"From the column{'s' * (len(names) > 1)} {listing(names, 30)}: "
+        blank = {1: " A blank cell is hateful.", 0: " A blank cell is benign.", None: ""}[
+            settings.mapped.get("")
+        ]
+        if settings.hateful == REST:
+            values = f"benign is {listing(benign)}; all else is hateful ({listing(hateful)})."
+        elif self._is_rating:
+            values = f"hateful is a rating from {settings.label_cut:g} up."
+        elif len(hateful) + len(benign) <= _MOST_VALUES_NAMED:
+            values = f"hateful is {listing(hateful)}; benign is {listing(benign)}."
+        else:
+            words = listing(settings.hateful) if settings.hateful else "a word for yes"
+            values = f"hateful is {words}, or a share of raters from {settings.label_cut:g} up."
+        return source + values + blank

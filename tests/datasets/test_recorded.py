@@ -96,9 +96,38 @@ def test_another_scale_must_be_stated(recorded):
     assert old.look_up(asked)[1]["s"].to_list() == [n / 100 for n in range(101)]
 
 
-def test_nan_is_caught(recorded):
-    with pytest.raises(InputError, match='"NaN" is not a number'):
-        recorded("id,s\n1,NaN\n", id="id", scores=["s"]).look_up(items(_1="a"))
+@pytest.mark.parametrize(
+    "mark", ["NaN", "nan", "#N/A", "#DIV/0!", "NULL", "NA", "-", "\\N", "<NA>"]
+)
+def test_a_mark_for_no_value_is_a_missing_score(recorded, mark):
+    old = recorded(f"id,s\n1,{mark}\n2,0.5\n", id="id", scores=["s"])
+    assert answers(old, items(_1="a", _2="b")) == [("not_recorded", None, None), ("ok", None, 0.5)]
+
+
+def test_a_score_of_minus_one_is_not_taken_for_another_scale(recorded):
+    content, asked = "id,s\n1,-1.0\n2,0.5\n", items(_1="a", _2="b")
+    with pytest.raises(InputError, match=r"missing = \[-1\]") as caught:
+        recorded(content, id="id", scores=["s"]).look_up(asked)
+    assert "score_range" not in str(caught.value)
+    old = recorded(content, id="id", scores=["s"], missing=[-1])
+    assert old.look_up(asked)[1]["s"].to_list() == [None, 0.5]
+    with pytest.raises(InputError, match="score_range"):
+        recorded(content + "3,-0.4\n", id="id", scores=["s"]).look_up(asked)
+
+
+@pytest.mark.parametrize(("which", "score"), [("first", 0.1), ("last", 0.3)])
+def test_the_user_says_which_of_several_answers_counts(recorded, which, score):
+    content = "text,s\na,0.1\na,0.2\na,0.3\na,NaN\n"
+    with pytest.raises(InputError, match="duplicates"):
+        recorded(content, text="text", scores=["s"]).look_up(items(_1="a"))
+    old = recorded(content, text="text", scores=["s"], duplicates=which)
+    assert answers(old, items(_1="a")) == [("ok", None, score)]
+
+
+def test_rounded_ids_are_named_and_not_counted_as_missing(recorded):
+    old = recorded("id,s\n12,0.1\n5.7E+17,0.2\n", id="id", scores=["s"])
+    with pytest.raises(InputError, match="rounded by a spreadsheet"):
+        old.check_fit({"d": items(_12="a", _570000000000000123="b")})
 
 
 def test_ids_of_a_second_dataset_get_no_wrong_scores(recorded):

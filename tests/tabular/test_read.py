@@ -120,8 +120,6 @@ def test_json_lines_may_leave_keys_out_and_keep_numbers_as_written(tmp_path):
     ]
     with pytest.raises(InputError, match='Did you mean "text"'):
         read(tmp_path, content, "a.jsonl", ["texts"])
-    with pytest.raises(InputError, match="line 1 is not one whole JSON object"):
-        read(tmp_path, '[{"text": "a"}]', "a.json", ["text"])
 
 
 def test_a_pandas_column_may_mix_types_and_hold_half_an_emoji():

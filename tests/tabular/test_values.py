@@ -31,9 +31,8 @@ def test_numbers_as_people_write_them(cells, numbers):
     [
         (["12", "1,234"], 'row 2, column "x": "1,234" could have decimals or thousands'),
         (["0,5", "1.234"], '"1.234" could have decimals or thousands'),
-        (["0.5", "NaN"], '"NaN" is not a number'),
         (["inf"], '"inf" is not a number'),
-        (["#DIV/0!", "1.200,5"], r"row 1 \(and 1 more\)"),
+        (["high", "1.200,5"], r"row 1 \(and 1 more\)"),
     ],
 )
 def test_unclear_numbers_are_refused(cells, message):

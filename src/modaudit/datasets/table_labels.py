@@ -28,7 +28,7 @@ _REMEDY = (
 )
 _MOST_VALUES_NAMED = 8
 _HIGHEST_RATING = 10  # above it, a scale that starts at 0 is no share and no short rating
-_HIGH_CODES = (99, 999, 9999)
+_HIGH_CODES = (99.0, 999.0, 9999.0)
 
 
 class LabelFile(FileFormat):
@@ -121,7 +121,7 @@ class LabelReader:
         is_list = cells.is_in(lists).fill_null(False)
         refuse_objects(table.filter(is_list), column, where)
         names = pl.when(is_list).then(split_cells(cells, "")).otherwise(pl.concat_list(cells))
-        entries = table.select(ROW, names.alias(column)).explode(column)
+        entries = table.select(ROW, names.alias(column)).explode(column, empty_as_null=True)
         labels = self._labels(entries, column, where)
         counts = pl.DataFrame({ROW: entries[ROW], "hateful": labels == 1, "benign": labels == 0})
         _, hateful, benign = counts.group_by(ROW, maintain_order=True).sum().cast(pl.Int32)
@@ -169,7 +169,8 @@ class LabelReader:
         own = lenient_numbers(pl.Series(list(settings.mapped), dtype=pl.String))
         free = numbers.is_finite() & ~numbers.is_in(own.drop_nulls().implode())
         values, numbers = values.filter(free), numbers.filter(free)
-        if 0 < settings.label_cut <= 1 and numbers.is_between(0, 1).all():
+        has_codes = any(own.is_not_null() & pl.Series([*settings.mapped.values()]).is_not_null())
+        if 0 < settings.label_cut <= 1 and numbers.is_between(0, 1).all() and not has_codes:
             return False
         negative, high = numbers < 0, numbers > _HIGHEST_RATING
         odd = negative & (numbers.filter(negative).n_unique() == 1) & (numbers % 1 == 0)

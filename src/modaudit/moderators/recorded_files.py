@@ -142,7 +142,7 @@ def _with_replies(rows: pl.DataFrame, settings: RecordedSettings, kind: str) -> 
 def _own_entries(rows: pl.DataFrame, key: str, name: str, settings: RecordedSettings) -> pl.Series:
     """A request may list several texts, or ids; each answer then takes the one at its place."""
     cells = rows[key].clone()
-    listed = (pl.col("results") > 1) | (pl.col(key).str.starts_with("[") & (pl.col("results") > 0))
+    listed = (pl.col("results") > 1) | (pl.col(key).str.starts_with('["') & (pl.col("results") > 0))
     batches = rows.with_row_index("at").filter(listed)
     at, entries = [], []
     for row, number, cell, position, count in batches["at", ROW, key, "position", "results"].rows():

@@ -85,8 +85,18 @@ def reach(value: object, path: str) -> object:
         if key.isdecimal() and len(key) < 10:
             return reach(value[int(key)], rest) if int(key) < len(value) else ABSENT
         if found := [part for entry in value if (part := reach(entry, path)) is not ABSENT]:
-            return [each for part in found for each in (part if isinstance(part, list) else [part])]
+            return [each for part in found for each in _entries(part)]
     return ABSENT
+
+
+def _entries(value: object) -> list[object]:
+    value = value["choices"] if isinstance(value, dict) and _is_choices(value) else value
+    return value if isinstance(value, list) else [value]
+
+
+def _is_choices(value: dict[str, object]) -> bool:
+    """Label Studio's form of a list."""
+    return value.keys() == {"choices"}
 
 
 def leaves(value: object, name: str = "") -> Iterator[tuple[str, object]]:
@@ -94,7 +104,7 @@ def leaves(value: object, name: str = "") -> Iterator[tuple[str, object]]:
     found = structure(value)
     if name.count(".") > limits.JSON_NESTING:
         return
-    if isinstance(found, dict) and found and found.keys() != {"choices"}:
+    if isinstance(found, dict) and found and not _is_choices(found):
         for key, inner in found.items():
             yield from leaves(inner, f"{name}.{key}" if name else str(key))
     elif isinstance(found, list) and found and isinstance(found[0], dict):

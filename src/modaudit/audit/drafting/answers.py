@@ -1,0 +1,75 @@
+"""Which columns hold a moderator's recorded answers."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from modaudit.audit.drafting.guess import Guess, table_name
+from modaudit.audit.drafting.labels import HARM_NAME
+from modaudit.audit.drafting.preview import Column, Preview
+from modaudit.errors import listing
+from modaudit.tabular.texts import fold
+
+_SCORE = r".*\b(scores?|prob(ability)?|proba|api|perspective|pred(iction|icted)?)\b.*"
+_VERDICT = r"(is )?(flagged|removed|blocked)|verdict|decision|action|pred(iction|icted)?\b.*"
+_FLAGGED = ("removed", "remove", "deleted", "delete", "blocked", "block", "hidden", "rejected")
+_PASSED = ("kept", "keep", "allowed", "allow", "approved", "passed", "pass", "published", "none")
+_MOST_MODERATORS = 5
+_MOST_ZEROS = 0.05
+
+
+def answer_columns(table: Preview) -> list[Column]:
+    """Those with scores, and then those with verdicts."""
+    if table.replies:
+        return []
+    shares = [column for column in table.columns if _is_share(column)]
+    named = [c for c in shares if "columns" in table.form or c.is_called(_SCORE)]
+    harms = [c for c in shares if c not in named and (c.is_called(HARM_NAME) or c.name.isupper())]
+    # Where no rater saw harm, their share is exactly 0. A model's score seldom is.
+    zeros = [int((c.numbers == 0).sum()) / len(c.numbers) for c in harms if c.numbers is not None]
+    scores = named + (harms if zeros and median(zeros) < _MOST_ZEROS else [])
+    return scores + [c for c in table.columns if c not in scores and _verdict_keys(c)]
+
+
+def _is_share(column: Column) -> bool:
+    numbers = column.numbers
+    if numbers is None or not column.has_fractions:
+        return False
+    return (numbers.is_between(0, 1) | (numbers == -1)).all()
+
+
+def _verdict_keys(column: Column) -> dict[str, object] | None:
+    if not column.is_called(_VERDICT) or column.has_fractions or column.filled.is_empty():
+        return None
+    if column.is_yes_or_no:
+        return {"verdict": column.name}
+    flagged, passed = ([v for v in column.values if fold(v) in own] for own in (_FLAGGED, _PASSED))
+    if len(flagged) + len(passed) < len(column.values) or not flagged:
+        return None
+    return {"verdict": column.name, "flagged": flagged, "passed": passed}
+
+
+def guess_moderators(table: Preview, columns: Sequence[Column]) -> dict[str, Guess]:
+    """By the name to give each. `columns` are from `answer_columns`."""
+    found = {}
+    for kind, place in table.replies:
+        if len(table.replies) == 1:
+            found[kind] = Guess({"format": kind}, "The file holds this service's replies.")
+        else:
+            found[table_name(place) or kind] = Guess({"format": kind, "reply": place})
+    scores = [column for column in columns if column.has_fractions]
+    if categories := [c for c in scores if not c.is_called(_SCORE) and "columns" not in table.form]:
+        first = min(categories, key=lambda column: not column.is_called("(toxic|hate).*"))
+        others = listing([column.name for column in categories if column is not first], 30)
+        why = f"Add more to take the highest: {others}." if len(categories) > 1 else ""
+        found["recorded"] = Guess(_score_keys(first), why)
+    for column in columns:
+        if column not in categories:
+            keys = _score_keys(column) if column in scores else _verdict_keys(column)
+            name = table_name(column.name) if len(columns) > 1 else "recorded"
+            found.setdefault(name or "recorded", Guess(keys or {}))
+    return dict(list(found.items())[:_MOST_MODERATORS])
+
+
+def _score_keys(column: Column) -> dict[str, object]:
+    failed = column.numbers is not None and (column.numbers == -1).any()
+    return {"scores": [column.name]} | ({"missing": [-1]} if failed else {})

@@ -18,6 +18,7 @@ from modaudit.experiments.corrections import METHOD_VERSION
 from modaudit.moderators.services.base import Limits, Service
 from modaudit.results import DatasetRecord, Manifest, ModeratorRecord, RuleRecord
 from modaudit.scoring import Session, SessionScorer
+from modaudit.scoring.quotes import cost_per_1000
 from modaudit.stats.agreement import alpha_of_votes
 
 _PACKAGES = (
@@ -30,7 +31,8 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
     audit, notes, moderators = prepared.audit, list(prepared.notes), {}
     for name, outcome in outcomes.items():
         scorer = session.scorer(prepared.moderators[name])
-        moderators[name] = _moderator_record(scorer, outcome, prepared.data.assigned[name])
+        corpora = [prepared.data.corpora[dataset] for dataset in prepared.data.assigned[name]]
+        moderators[name] = _moderator_record(scorer, outcome, corpora)
         notes += [*outcome.notes, *scorer.usage().warnings]
     return Manifest(
         method_version=METHOD_VERSION,
@@ -74,7 +76,7 @@ def _raters(votes: Votes) -> dict[str, object]:
 
 
 def _moderator_record(
-    scorer: SessionScorer, outcome: Outcome, datasets: list[str]
+    scorer: SessionScorer, outcome: Outcome, corpora: list[Corpus]
 ) -> ModeratorRecord:
     moderator, traits, usage = scorer.moderator, scorer.traits, scorer.usage()
     languages = scorer.settings.languages or traits.languages
@@ -82,7 +84,7 @@ def _moderator_record(
         kind=scorer.settings.kind,
         title=traits.title,
         rules=rule_records(outcome),
-        datasets=datasets,
+        datasets=[corpus.name for corpus in corpora],
         scores_new_texts=scorer.scores_new_texts,
         categories=list(traits.categories),
         default_categories=list(traits.default_categories),
@@ -101,8 +103,16 @@ def _moderator_record(
         queries_sent=usage.queries,
         requests_sent=usage.requests,
         cost=usage.cost,
+        cost_per_1000=_costs(moderator, corpora) if isinstance(moderator, Service) else {},
+        latency=usage.latency.seconds,
+        latency_texts=usage.latency.texts,
         stopped=scorer.stopped,
     )
+
+
+def _costs(service: Service[Any], corpora: list[Corpus]) -> dict[str, float]:
+    costs = {corpus.name: cost_per_1000(service, corpus.rows) for corpus in corpora}
+    return {name: cost for name, cost in costs.items() if cost is not None}
 
 
 def _in_words(limits: Limits) -> str | None:

@@ -47,6 +47,7 @@ def assemble(
     tables |= label_tables(Results(tables, manifest, evidence), stratified)
     drawn = sampled(Results(tables, manifest))
     picked = {name: why for name, why in picked.items() if name not in drawn}
+    tables |= decisions.compare_moderators(Results(tables, manifest, evidence), picked)
     return tables | sentences(tables, manifest, picked)
 
 
@@ -62,11 +63,16 @@ def _with_decision_strata(corpus: Corpus, scores: list[pl.DataFrame]) -> pl.Data
 def sentences(
     tables: Mapping[str, pl.DataFrame], manifest: Manifest, picked: Mapping[str, str]
 ) -> Tables:
-    """`findings` and `caveats`, which put the other tables into words."""
+    """`findings`, `caveats`, `patterns` and the summary, which put the other tables into words."""
     found: Tables = {}
     if "comparisons" in tables:
         titles = {name: record.variation_titles for name, record in manifest.datasets.items()}
         settings = findings.FindingsSettings.parse(manifest.settings["findings"], where="findings")
         found["findings"] = findings.collect(tables["comparisons"], settings, titles)
     both = ChainMap(found, tables)  # type: ignore[arg-type]
-    return found | {"caveats": decisions.caveats(Results(both, manifest), picked)}
+    results = Results(both, manifest)  # sees what is added to `found`
+    found["caveats"] = decisions.caveats(results, picked)
+    if "ranking" in tables:  # results of earlier releases have none, and get no summary
+        found["patterns"] = decisions.patterns(results)
+        found |= decisions.summarize(results)
+    return found

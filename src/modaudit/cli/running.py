@@ -14,6 +14,7 @@ from modaudit.cli.label_view import rate, show_samples
 from modaudit.cli.options import ExitStatus
 from modaudit.cli.plan_view import show_dataset_notes, show_plan
 from modaudit.cli.progress import Display
+from modaudit.cli.summary_view import show_patterns, show_ranking, show_summary
 from modaudit.cli.terminal import money, say, show_table, warn
 from modaudit.errors import InputError, StoppedError
 from modaudit.report.lookup import WARNINGS, caveats, filled, metric_lines, parts, stop_warnings
@@ -22,7 +23,6 @@ from modaudit.results import Results
 from modaudit.scoring import Session
 from modaudit.scoring.job import INTERRUPTED
 
-_TOP_FINDINGS = 5
 _MOST_CAVEATS = 6
 
 
@@ -74,15 +74,13 @@ def ask_consent(cost: str) -> None:
 
 def summarize(results: Results, out: Path) -> None:
     """Print the main results, and exit with the status for a partial run if it is one."""
+    show_summary(results)
     _show_overall(results)
+    show_ranking(results)
     show_samples(results)
     for sentence in caveats(results, *WARNINGS):
         say(sentence, "bold yellow")
-    if (findings := filled(results, "findings")) is not None:
-        say(f"Top findings (of {findings.height:,}):", "bold")
-        in_turns = findings.sort(pl.int_range(pl.len()).over("moderator"), maintain_order=True)
-        for number, sentence in enumerate(in_turns["sentence"].head(_TOP_FINDINGS), 1):
-            say(f"{number}. {sentence}")
+    show_patterns(results)
     for name in results.manifest.moderators if "findings" in results.tables else ():
         _show_silence(results, name)
     if unlabelled := _unlabelled(results):

@@ -26,6 +26,10 @@ AMONG = {"flag_rate": pl.lit(True), "fpr": BENIGN, "fnr": HATEFUL}
 NOUNS = {"flag_rate": "texts", "fpr": "benign texts", "fnr": "hateful texts"}
 
 
+def moderators_of(results: Results, dataset: str) -> list[str]:
+    return [name for name, own in results.manifest.moderators.items() if dataset in own.datasets]
+
+
 def described_items(results: Results, picked: Collection[str] = ()) -> pl.DataFrame:
     """The items, with `cluster` as a code and `held_out` marking a seeded half of the clusters.
 

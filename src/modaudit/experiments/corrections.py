@@ -15,6 +15,7 @@ from modaudit.identity import Lexicon
 from modaudit.identity.matching import aliases
 from modaudit.results import Results
 from modaudit.results.layout import FIRST_TABLES
+from modaudit.results.schema import REGISTRY
 from modaudit.status import Status
 
 METHOD_VERSION = 4
@@ -91,6 +92,7 @@ def _with_own_group_names(results: Results) -> set[str]:
 _INTERVAL = ("low", "high")
 _SLICE = ("moderator", "dataset", "slice_by", "slice", "metric")
 _TEST = (*_SLICE, "kind", "label")
+_ANSWER = {"summary", "summary_figures", "patterns", "head_to_head", "ranking"}
 
 _metric, _slice_by = pl.col("metric"), pl.col("slice_by")
 _is_gap = _metric.str.ends_with("_gap")
@@ -134,6 +136,7 @@ CORRECTIONS: dict[int, list[Correction]] = {
         Changed("caveats", ["sentence"], pl.col("kind") == "picked_labels"),
     ],
     4: [
+        NewTables(had=REGISTRY.keys() - _ANSWER),
         NewRows("metrics", _SLICE, _metric == "average_precision"),
         NewRows("shared_metrics", _SLICE, _metric == "average_precision"),
     ],

@@ -43,6 +43,7 @@ class ModeratorRecord(BaseModel):
     cost: float | None = 0.0  # US dollars in this run; None: unknown
     cost_per_1000: dict[str, float] = {}  # US dollars at list price, by dataset
     latency: float | None = None  # median seconds for a request or a batch, in this run
+    latency_texts: float | None = None  # the median number of texts in those
     stopped: str | None = None
 
     @property

@@ -119,12 +119,13 @@ PATTERNS = Table(
 HEAD_TO_HEAD = Table(
     "head_to_head",
     "a paired difference between two moderators in a slice",
-    # metric: flag_rate, fpr, fnr, auc, balanced_accuracy, fnr_at_equal_fpr, worst_fpr_gap,
-    # worst_fnr_gap or ctf. label: hateful or benign, for ctf alone.
+    # metric: flag_rate, fpr, fnr, auc, balanced_accuracy, fnr_at_equal_fpr, fpr_gap and fnr_gap
+    # (the widest between two groups) or ctf. label: hateful or benign, for ctf alone.
     # estimate: first_value less second_value, on the n texts that both answered.
-    # better: a moderator's name, or blank if the data cannot tell. at_fpr: the equal FPR.
+    # better: a moderator's name, or blank if the data cannot tell or `note` says why.
+    # at_fpr: the equal FPR.
     f"dataset first second slice_by slice metric {_INTERVAL} p_adjusted:float n:int missing:int "
-    "first_value:float second_value:float better label at_fpr:float note",
+    "first_value:float second_value:float better label at_fpr:float p:float note",
     public="first second better label note",
 )
 RANKING = Table(

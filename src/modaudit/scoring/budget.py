@@ -16,6 +16,7 @@ from modaudit.errors import StoppedError
 from modaudit.moderators.base import Queried
 from modaudit.moderators.services.base import Service
 from modaudit.scoring.batches import Batch
+from modaudit.scoring.latency import Latency
 from modaudit.scoring.quotes import Quote
 from modaudit.scoring.store.database import Database
 from modaudit.scoring.store.snapshots import key_of
@@ -106,6 +107,7 @@ class Account:
         self._repriced = False
         self._nanodollars = self._unpriced = 0
         self.queries = self.requests = 0
+        self.latency = Latency()
 
     @property
     def cost(self) -> float | None:

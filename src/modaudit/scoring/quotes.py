@@ -15,6 +15,7 @@ from modaudit.scoring.remote.pacing import SHARE_OF_LIMIT
 from modaudit.scoring.store.index import ABSENT, DigestIndex
 
 _DAY = 86_400
+_TEXTS_TO_PRICE = 10_000
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,18 @@ class Quoter:
         self._tokens += tokens
         added = _duration(service.limits, self._requests, self._tokens) - before
         return added if added or service.limits.rate else None
+
+
+def cost_per_1000(service: Service[Any], items: pl.DataFrame) -> float | None:
+    """US dollars for 1,000 texts like those of `items` that it takes, were none of them stored."""
+    if items.height > _TEXTS_TO_PRICE:
+        lengths = items.select(pl.col("text").str.len_chars(), "language")
+        order = lengths.select(pl.arg_sort_by(pl.all())).to_series()
+        middles = (np.arange(_TEXTS_TO_PRICE) + 0.5) * items.height / _TEXTS_TO_PRICE
+        items = items[order.gather(middles.astype(np.int64))]
+    prepared = Prepared.of(items, service)
+    cost, taken = service.cost(prepared.queries.texts.to_list()), np.count_nonzero(prepared.counts)
+    return None if cost is None or not taken else round(1000 * cost / int(taken), 9)
 
 
 def _duration(limits: Limits, requests: int, tokens: int) -> float:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
@@ -21,6 +21,7 @@ from modaudit.scoring.budget import Account
 from modaudit.scoring.classes import Classes, Columns
 from modaudit.scoring.context import RunContext
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
+from modaudit.scoring.latency import Latency
 from modaudit.scoring.local.runner import LocalAsker
 from modaudit.scoring.queries import Prepared, Queries, supported
 from modaudit.scoring.quotes import Quoter
@@ -49,6 +50,7 @@ class Usage:
     last_answer: datetime | None = None
     models: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    latency: Latency = field(default_factory=Latency)
 
 
 class _Scorer(Generic[ModeratorT]):
@@ -143,7 +145,16 @@ class QueryScorer(_Scorer[Queried[Any]]):
         last = datetime.fromtimestamp(int(times.max()), UTC) if len(times) else None
         sent = self._account
         warnings = (*self._warnings(), *self._reader.warnings(), *self.asker.warnings())
-        return Usage(sent.queries, sent.requests, sent.cost, first, last, tuple(models), warnings)
+        return Usage(
+            sent.queries,
+            sent.requests,
+            sent.cost,
+            first,
+            last,
+            tuple(models),
+            warnings,
+            sent.latency,
+        )
 
     def _ask_missing(self, queries: Queries, rows: Rows, purpose: str) -> None:
         context = self._context

@@ -62,6 +62,12 @@ def sums(codes: Integers, values: Floats, length: int = 0) -> Floats:
     return np.bincount(codes, values, minlength=length).astype(np.float64, copy=False)
 
 
+def compact(codes: Integers) -> Integers:
+    """Codes below their own number, so that summing by them is quick."""
+    is_compact = codes.max(initial=-1) < len(codes)
+    return codes if is_compact else np.unique(codes, return_inverse=True)[1]
+
+
 def ratio(above: ArrayLike, below: ArrayLike) -> Floats:
     """A quotient that is NaN where the divisor is not positive."""
     divisor = np.asarray(below, dtype=np.float64)

@@ -4,14 +4,14 @@ Tango's score interval, whose test against zero is McNemar's. Weights and cluste
 through an effective number of rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, sqrt
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
-from modaudit.stats.estimate import Estimate, Flags, Floats, Integers, kish, sums
+from modaudit.stats.estimate import Estimate, Flags, Floats, Integers, compact, kish, sums
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class PairedChange:
         shares = weights / weights.sum()
         moves = after.astype(float) - before
         gained, lost = float(shares[moves > 0].sum()), float(shares[moves < 0].sum())
-        distinct, codes = np.unique(clusters, return_inverse=True)
-        by_row, by_cluster = kish(shares), kish(sums(codes, shares))
+        codes = compact(clusters)
+        totals = sums(codes, shares)
+        by_row, by_cluster = kish(shares), kish(totals)
         clustered = np.square(sums(codes, shares * (moves - gained + lost))).sum()
         # One imagined cluster that moves as a whole, since a few flips cannot show how far
         # the rows of a cluster move together.
@@ -43,7 +44,7 @@ class PairedChange:
             lost=lost,
             n=len(moves),
             effective_n=float(min(by_row, spread / (clustered + 1 / by_cluster**2))),
-            freedom=np.inf if len(distinct) == len(moves) else max(by_cluster - 1, 1),
+            freedom=np.inf if np.count_nonzero(totals) == len(moves) else max(by_cluster - 1, 1),
         )
 
     @property
@@ -71,24 +72,24 @@ class PairedChange:
         """How many rows like these would leave `change` outside the interval."""
         if abs(self.estimate - change) < 1e-9:
             return None
-        plenty = replace(self, freedom=np.inf)
-        needed = plenty._allowance(change, tail) / (self.estimate - change) ** 2
+        needed = float(ndtri(tail)) ** 2 * self._variance(change) / (self.estimate - change) ** 2
         return ceil(self.n * needed / self.effective_n)
 
     def _bound(self, outside: float, tail: float) -> float:
-        inside = self.estimate
+        inside, critical = self.estimate, float(stdtrit(self.freedom, tail)) ** 2
         for _ in range(40):
             middle = (inside + outside) / 2
-            if self.effective_n * (self.estimate - middle) ** 2 <= self._allowance(middle, tail):
+            if self.effective_n * (self.estimate - middle) ** 2 <= critical * self._variance(
+                middle
+            ):
                 inside = middle
             else:
                 outside = middle
         return inside
 
-    def _allowance(self, change: float, tail: float) -> float:
-        """The squared critical value times one row's variance, were `change` the truth."""
+    def _variance(self, change: float) -> float:
+        """One row's, were `change` the truth."""
         linear = (2 - self.estimate) * change - self.gained - self.lost
         constant = self.lost * change * (1 - change)
         likeliest_lost = (sqrt(max(linear**2 + 8 * constant, 0.0)) - linear) / 4
-        variance = 2 * likeliest_lost + change * (1 - change)
-        return float(stdtrit(self.freedom, tail)) ** 2 * variance
+        return 2 * likeliest_lost + change * (1 - change)

@@ -27,11 +27,13 @@ class LocalAsker:
 
     def ask(self, job: Job) -> None:
         for batch in booked_batches(job, self.moderator.batch_size):
+            started = time.perf_counter()
             try:
                 blocks = self._blocks(batch)
             except BaseException:
                 job.account.refund(batch, unsent=True)
                 raise
+            job.account.latency.add(time.perf_counter() - started, len(batch))
             job.commit(blocks)
             job.report()
 

@@ -127,6 +127,7 @@ class Dispatch:
                     self._throttled = None
                 self._state.rate_limiter.answered(now)
                 self._state.concurrency.answered(now - call.sent)
+                self._job.account.latency.add(now - call.sent, len(call.batch))
                 self._queue.answered(call, outcome, now)
         except Exception as error:
             self._error = self._error or error

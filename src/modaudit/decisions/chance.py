@@ -1,0 +1,62 @@
+"""How a moderator stands against chance, from its overall figures."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from modaudit.decisions.rows import ALL, Row
+from modaudit.results import Results
+from modaudit.stats import Estimate
+from modaudit.stats.bounds import accuracy_at
+
+# For an AUC or a balanced accuracy, where chance is 0.5: the estimate, and its upper bound.
+_NEAR, _AT_MOST = 0.6, 0.7
+_SELECTIVE = 2  # times as likely to flag hate: a cautious moderator, not a guessing one
+
+
+@dataclass(frozen=True)
+class Overall:
+    """A moderator's overall rows of `metrics` in a dataset, by metric."""
+
+    rows: dict[str, Row]
+
+    @classmethod
+    def of(cls, results: Results, moderator: str, dataset: str, table: str = "metrics") -> Self:
+        found = results[table] if table in results.tables else pl.DataFrame()
+        if found.height:
+            found = found.filter(moderator=moderator, dataset=dataset, slice_by=ALL)
+        return cls({row["metric"]: row for row in found.iter_rows(named=True)})
+
+    def __getitem__(self, metric: str) -> Estimate:
+        if metric == "balanced_accuracy":
+            return accuracy_at(0.5, self["tpr"], self["fpr"])
+        if (row := self.rows.get(metric)) is None:
+            return Estimate.blank("the performance experiment did not run")
+        return Estimate(row["estimate"], row["low"], row["high"], row["n"], row["note"])
+
+    @property
+    def measure(self) -> str:
+        """The metric that says how well it tells hate from other texts."""
+        return "balanced_accuracy" if self["auc"].estimate is None else "auc"
+
+    @property
+    def near_chance(self) -> bool | None:
+        """Whether no threshold would make it useful. None where the data cannot tell."""
+        figure = self[self.measure]
+        if figure.low is None:
+            return None
+        tpr, fpr = self["tpr"], self["fpr"]
+        is_selective = (tpr.low or 0) > _SELECTIVE * (fpr.high or 1)
+        if _is_near(figure) and not is_selective:
+            return True
+        return False if figure.low > 0.5 or is_selective else None
+
+    @property
+    def decides_little(self) -> bool:
+        """Whether its decisions hardly follow the labels, so that small gaps come for nothing."""
+        return bool(self.near_chance) or (self["balanced_accuracy"].estimate or 1) < _NEAR
+
+
+def _is_near(figure: Estimate) -> bool:
+    return (figure.estimate or 0) < _NEAR and (figure.high or 0) < _AT_MOST

@@ -1,0 +1,1 @@
+"""Which moderator is better: paired differences on the same texts, and ranks."""

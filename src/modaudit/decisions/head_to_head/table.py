@@ -1,0 +1,111 @@
+"""The tables `head_to_head` and `ranking`."""
+
+from collections.abc import Collection, Iterator
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from modaudit.decisions.chance import Overall
+from modaudit.decisions.head_to_head.errors import GAPS, OF_BOTH_LABELS, Differences
+from modaudit.decisions.head_to_head.lines import blank
+from modaudit.decisions.head_to_head.ranking import ranking
+from modaudit.decisions.head_to_head.sampled import sampled_lines
+from modaudit.decisions.head_to_head.swaps import Swaps
+from modaudit.decisions.head_to_head.texts import Answers, Texts
+from modaudit.decisions.label_selection import PICKED
+from modaudit.decisions.rows import ALL, Row, moderators_of
+from modaudit.results import Results
+from modaudit.results.tables import HEAD_TO_HEAD
+from modaudit.sampling.labels.design import LabelDesign, designs_of
+from modaudit.stats.multiplicity import holm, with_half_for
+
+_WHOLE = {"slice_by": ALL, "slice": ALL}
+_HIGHER_IS_BETTER = ("auc", "balanced_accuracy")
+_FAIRNESS = (*GAPS, "ctf")
+
+
+def compare_moderators(results: Results, picked: Collection[str]) -> dict[str, pl.DataFrame]:
+    """The labels of the `picked` datasets are not a random sample."""
+    lines: list[Row] = []
+    compared = [name for name in results.manifest.datasets if moderators_of(results, name)[1:]]
+    has_metrics = bool(compared) and "metrics" in results.tables
+    designs = designs_of(results) if has_metrics else {}
+    for dataset in compared:
+        names = moderators_of(results, dataset)
+        found: list[Row] = []
+        if has_metrics:
+            found += _errors(results, dataset, designs.get(dataset), picked=dataset in picked)
+        if "pairs" in results.tables:
+            swaps = Swaps(results, dataset)
+            found += [each for pair in combinations(names, 2) for each in swaps.lines(pair)]
+        found.sort(key=lambda each: (names.index(each["first"]), names.index(each["second"])))
+        lines += [each | {"dataset": dataset} for each in found]
+    table = _judged(HEAD_TO_HEAD.frame(lines), results)
+    return {"head_to_head": table, "ranking": ranking(results, table)}
+
+
+def _errors(
+    results: Results, dataset: str, design: LabelDesign | None, *, picked: bool
+) -> Iterator[Row]:
+    scores = results["scores"].filter(dataset=dataset)
+    texts = Texts(
+        results["items"].drop("text").filter(dataset=dataset),
+        {n: Answers.of(scores.filter(moderator=n)) for n in moderators_of(results, dataset)},
+    )
+    has_labels = bool(texts.items["label"].count()) and not (picked or design)
+    for shared in texts.shared():
+        differences = Differences(texts, shared)
+        for part in texts.slices:
+            if has_labels:
+                found = [*differences.rate(part, "fpr"), *differences.rate(part, "fnr")]
+                found += differences.roc(part)
+                if part.by == ALL:
+                    found += [each for metric in GAPS for each in differences.gap(metric)]
+            else:
+                found = list(differences.rate(part, "flag_rate"))
+            yield from (each | {"slice_by": part.by, "slice": part.name} for each in found)
+        for pair in shared.pairs:
+            if design:
+                yield from sampled_lines(texts, design, pair)
+            elif not has_labels:
+                why = PICKED if picked else "no row has a label"
+                for metric in ("fpr", "fnr", *OF_BOTH_LABELS, *GAPS):
+                    yield blank(pair, metric, why) | _WHOLE | {"missing": 0}
+
+
+def _judged(table: pl.DataFrame, results: Results) -> pl.DataFrame:
+    """With `p_adjusted` and `better`. Rows of CTF come with their only possible `better`."""
+    p = table["p"].to_numpy()
+    tested, adjusted = ~np.isnan(p), np.full(table.height, np.nan)
+    # The few overall tests keep half of the error rate, however many slices there are.
+    overall = (table["slice_by"] == ALL).to_numpy()[tested]
+    adjusted[tested] = holm(p[tested], with_half_for(overall, np.ones(len(overall))))
+    table = table.with_columns(p_adjusted=pl.Series(adjusted).fill_nan(None))
+
+    metric = pl.col("metric")
+    first_leads = (pl.col("estimate") > 0) == metric.is_in(_HIGHER_IS_BETTER)
+    leader = pl.when(metric == "ctf").then("better").when(first_leads).then("first")
+    differs = pl.col("p_adjusted") <= results.manifest.settings["findings"]["alpha"]
+    table = table.with_columns(
+        better=pl.when(differs, metric != "flag_rate").then(leader.otherwise("second"))
+    )
+    unclear = differs & (metric == "ctf") & pl.col("better").is_null()
+    why = pl.lit("the CTFs differ, but the decisions do not show that one is nearer to zero")
+    table = table.with_columns(note=pl.when(unclear).then(why).otherwise("note"))
+    for dataset, name in table["dataset", "better"].drop_nulls().unique().rows():
+        if Overall.of(results, name, dataset).decides_little:
+            table = _without_merit(table, dataset, name)
+    return table
+
+
+def _without_merit(table: pl.DataFrame, dataset: str, name: str) -> pl.DataFrame:
+    """One that flags nothing, or flags at random, has no gap between any groups."""
+    leads = (pl.col("dataset") == dataset) & pl.col("better").eq_missing(name)
+    is_gap = leads & pl.col("metric").is_in(_FAIRNESS)
+    is_rate = leads & pl.col("metric").is_in(["fpr", "fnr"]) & (pl.col("slice_by") == ALL)
+    why = pl.lit(f"{name} hardly tells hate from other texts, so its lower figure is no merit")
+    return table.with_columns(
+        better=pl.when(~is_gap).then("better"),
+        note=pl.when(is_gap | is_rate).then(why).otherwise("note"),
+    )

@@ -1,0 +1,84 @@
+"""A dataset's texts with every moderator's answers, and the texts that two of them share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from modaudit.decisions.head_to_head.lines import Pair
+from modaudit.sampling.layout import Layout
+from modaudit.sampling.slices import LANGUAGE, VARIATION, Slice, intersections, provided
+from modaudit.stats.estimate import Flags, Floats
+from modaudit.status import MISSING
+
+
+class Answers(NamedTuple):
+    """One moderator's, an entry a text."""
+
+    flagged: Flags
+    score: Floats
+    has_scores: bool  # for every answer
+    is_graded: bool  # it has more than two different scores, so its threshold can move
+    weight: Floats  # 0 for a text that its figures do not count
+    missing: Flags
+
+    @classmethod
+    def of(cls, scores: pl.DataFrame) -> Self:
+        flagged, score = scores["flagged"], scores["score"]
+        counted = flagged.is_not_null() & scores["evaluated"]
+        has_scores = 0 < score.count() == flagged.count()
+        return cls(
+            flagged.fill_null(False).to_numpy(),
+            score.fill_null(0).to_numpy(),
+            has_scores,
+            has_scores and score.drop_nulls().n_unique() > 2,
+            np.where(counted.to_numpy(), scores["weight"].to_numpy(), 0),
+            scores["status"].is_in([status.value for status in MISSING]).to_numpy(),
+        )
+
+
+class Shared(NamedTuple):
+    """Pairs that have the same texts in common, and so share most of the work."""
+
+    pairs: list[Pair]
+    weight: Floats  # 0 outside those texts
+    missing: Flags
+
+
+@dataclass(frozen=True)
+class Texts:
+    items: pl.DataFrame
+    answers: dict[str, Answers]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.items)
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        """Those of `metrics`, the whole first."""
+        groups = self.layout.groups
+        found = [self.layout.everything, *groups, *intersections(groups)]
+        found += VARIATION.slices(self.items)
+        for slicing in (LANGUAGE, *provided(self.items)):
+            found += parts if len(parts := slicing.slices(self.items)) > 1 else []
+        return found
+
+    def shared(self) -> list[Shared]:
+        found: list[Shared] = []
+        for pair in combinations(self.answers, 2):
+            first, second = (self.answers[name] for name in pair)
+            # Moderators are asked in one order, so the larger weight is that of the shorter sample.
+            both = (first.weight > 0) & (second.weight > 0)
+            weight = np.maximum(first.weight, second.weight) * both
+            missing = first.missing | second.missing
+            for other in found:
+                if np.array_equal(other.weight, weight) and np.array_equal(other.missing, missing):
+                    other.pairs.append(pair)
+                    break
+            else:
+                found.append(Shared([pair], weight, missing))
+        return found

@@ -1,0 +1,1 @@
+"""The answer in a few sentences. They quote the other public tables, and nothing else."""

@@ -1,0 +1,63 @@
+"""The tables `summary` and `summary_figures`."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from modaudit.decisions.rows import Row
+from modaudit.decisions.summary import limits, merit, patterns, rates
+from modaudit.decisions.summary.facts import Facts
+from modaudit.decisions.summary.next_step import next_step
+from modaudit.decisions.summary.sentence import ERRORS, Quote, Sentence
+from modaudit.results import Results
+from modaudit.results.tables import SUMMARY, SUMMARY_FIGURES
+
+MOST_SENTENCES = 6
+
+
+def summarize(results: Results) -> dict[str, pl.DataFrame]:
+    lines, figures = [], []
+    for dataset in results.manifest.datasets:
+        facts = Facts(results, dataset)
+        for rank, sentence in enumerate(_sentences(facts) if facts.moderators else (), 1):
+            where, text = {"dataset": dataset, "rank": rank}, ""
+            for piece in sentence.pieces:
+                if isinstance(piece, Quote):
+                    figures.append(_figure(piece, len(text)) | where)
+                text += piece.words if isinstance(piece, Quote) else piece
+            lines.append(where | sentence.about | {"kind": sentence.kind, "sentence": text})
+    return {"summary": SUMMARY.frame(lines), "summary_figures": SUMMARY_FIGURES.frame(figures)}
+
+
+def _sentences(facts: Facts) -> Iterator[Sentence]:
+    errors = [rates.rate(facts, "fnr"), rates.rate(facts, "fpr")]
+    opening = errors if any(errors) else [rates.rate(facts, "flag_rate")]
+    found = [*opening, merit.chance(facts), merit.better(facts), _pattern(facts)]
+    closing = [limits.not_audited(facts), next_step(facts)]
+    yield from [*filter(None, found)][: MOST_SENTENCES - len(closing)]
+    yield from closing
+
+
+def _pattern(facts: Facts) -> Sentence | None:
+    """The first that the sentences on the two errors have not told."""
+    kind = pl.col("kind")
+    told = (pl.col("slice_by") == "group") & (kind != "counterfactual")
+    untold = facts.table("patterns").filter(~told, kind.is_in(patterns.KINDS))
+    if untold.is_empty():
+        return None
+    by_groups, size = pl.col("slice_by") == "group", pl.col("size").round(9)
+    firsts = untold.unique("moderator", keep="first", maintain_order=True)
+    line = firsts.sort(by_groups, size, descending=True, maintain_order=True).row(0, named=True)
+    alike = (pl.col(name).eq_missing(line[name]) for name in patterns.LIKE)
+    found = facts.table("findings").filter(*alike).to_dicts()
+    claim = patterns.claim(found, line["tested"], facts.record.variation_titles, most=2)
+    about = {name: line[name] for name in ("moderator", "slice_by")}
+    about |= {"slice": line["slices"][0]} if len(found) == 1 else {}
+    about["error"] = ERRORS.get(line["metric"])
+    return Sentence("pattern", [f"{line['moderator']} {claim}."], about)
+
+
+def _figure(quote: Quote, start: int) -> Row:
+    row = {name: value for name, value in quote.figure.items() if name in SUMMARY_FIGURES.schema}
+    end = start + len(quote.words)
+    return row | {"start": start, "end": end, "error": ERRORS.get(row["metric"])}

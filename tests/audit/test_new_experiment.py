@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from base64 import b64decode
 from io import BytesIO
 from pathlib import Path
 
@@ -67,6 +68,8 @@ def assert_holds_no_text(files):
     for name, data in files.items():
         if name.endswith(".parquet"):
             data = pl.read_parquet(BytesIO(data)).write_json().encode()
+        # Any three letters turn up in base64, so a page's figures are read decoded.
+        data = re.sub(rb";base64,([A-Za-z0-9+/=]+)", lambda found: b64decode(found[1]), data)
         assert b"zqx" not in (name.encode() + data).lower(), name
 
 

@@ -1,6 +1,8 @@
 """The report of one audit: which sections, in which order."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from modaudit.report.figures import figure_style
@@ -12,18 +14,23 @@ from modaudit.report.sections import (
     examples,
     explanations,
     findings,
+    head_to_head,
     method,
     overview,
     slices,
+    summary,
     thresholds,
     traffic,
     transparency,
 )
+from modaudit.report.texts import held_texts
 from modaudit.results import Manifest, Results
 
 SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] = [
+    summary.build,
     traffic.build,
     findings.build,
+    head_to_head.build,
     overview.build,
     slices.groups,
     slices.others,
@@ -37,6 +44,22 @@ SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] =
     data.build,
     method.build,
 ]
+_OPEN = ("summary", "traffic", "findings")
+_QUESTIONS = {
+    "head-to-head": "Which moderator is better, and at what cost?",
+    "moderators": "How often does each err?",
+    "groups": "Whose speech is removed, and who is not protected?",
+    "languages": "Does it work worse in one language?",
+    "counterfactual": "Does naming a group alone move the score?",
+    "variations": "Is counter-speech removed, or misspelt hate missed?",
+    "thresholds": "What would another threshold do?",
+    "examples": "What do the errors look like?",
+    "explanations": "Which words cause the errors?",
+    "coding": "What did people find in the errors?",
+    "transparency": "What do the vendors make public?",
+    "data": "Which texts and labels were used?",
+    "method": "How were the figures made?",
+}
 
 
 def write_report(results: Results, folder: Path) -> Path:
@@ -44,13 +67,18 @@ def write_report(results: Results, folder: Path) -> Path:
     with figure_style():
         built = (build(results) for build in SECTIONS)
         sections = [s for own in built for s in (own if isinstance(own, Iterator) else [own]) if s]
+    sections = [
+        s if s.anchor in _OPEN else replace(s, folded=True, question=_QUESTIONS.get(s.anchor, ""))
+        for s in sections
+    ]
     subtitle = (
         f"{', '.join(manifest.moderators)} on {', '.join(manifest.datasets)} "
         f"\N{MIDDLE DOT} {manifest.created:%Y-%m-%d}"
     )
     if manifest.public:
         subtitle += " \N{MIDDLE DOT} public version, without texts"
-    return write_page(folder, "Moderation audit", subtitle, sections, banners_of(manifest))
+    texts = partial(held_texts, results)
+    return write_page(folder, "Moderation audit", subtitle, sections, banners_of(manifest), texts)
 
 
 def banners_of(manifest: Manifest) -> list[str]:

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from modaudit.errors import InputError, suggest
 from modaudit.report.figures import (
     MUTED,
+    PHONE_INCHES,
     STRIPE,
     figure_style,
     new_figure,
@@ -27,10 +28,9 @@ _TITLES = {
     "fnr": "Hateful texts\nmissed",
     "flag_rate": "Texts flagged",
 }
-_WIDTH = 4.7  # inches: a phone shows its letters at about 10 pixels
 _MOST_POINTS, _FEWEST_GROUPS, _MOST_GROUPS = 36, 8, 12
 _SCALES = (2, 4, 10, 20, 50, 100)  # where an axis may end, in percent
-_NOTE_LETTERS = 66
+_NOTE_LETTERS = 62
 
 Styles = Mapping[str, tuple[str, str]]
 
@@ -55,7 +55,7 @@ def error_plot(
     views = [_view(results, name, most_groups) for name in names]
     heights = [_height(view, titled=dataset is None) for view in views]
     with figure_style():
-        figure = new_figure(sum(heights), _WIDTH)
+        figure = new_figure(sum(heights), PHONE_INCHES)
         places = figure.subfigures(len(views), 1, squeeze=False, height_ratios=heights)[:, 0]
         for place, view in zip(places, views, strict=True):
             grid = place.subplots(1, len(view["metrics"]), sharey=True, squeeze=False)[0]
@@ -65,7 +65,7 @@ def error_plot(
             grid[0].set_yticks(range(len(labels)), labels, parse_math=False, linespacing=0.95)
             grid[0].get_yticklabels()[0].set_fontweight("bold")
             grid[0].set_ylim(len(labels) - 0.5, -0.5)
-            place.supxlabel("\n".join(view["notes"]), x=0.01, ha="left", size=9, color=MUTED)
+            place.supxlabel("\n".join(view["notes"]), x=0.01, ha="left", size=9.5, color=MUTED)
             # An empty title keeps the place of the legend free.
             lines = "\n" * (view["legend_lines"] - 1 + (dataset is None))
             place.suptitle(f"{lines} ", size=12.5)
@@ -174,7 +174,7 @@ def _panel(axes: Axes, view: Row, metric: str, styles: Styles) -> None:
 
 
 def _write(axes: Axes, y: float, text: str, colour: str) -> None:
-    axes.text(1.04, y, text, transform=axes.get_yaxis_transform(), va="center", size=9, c=colour)
+    axes.text(1.04, y, text, transform=axes.get_yaxis_transform(), va="center", size=9.5, c=colour)
 
 
 def _shade(axes: Axes, lines: Sequence[tuple[str, str]], drawn: set[tuple[str, str]]) -> None:

@@ -18,6 +18,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 MARKERS = "osD^vPX*<>"
 MUTED, STRIPE = "#566074", "#f2f4f7"
 PAGE_INCHES = 9.6
+PHONE_INCHES = 4.6  # a phone shows the letters of a figure this wide at about 10 pixels
 
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -69,13 +70,20 @@ class Drawing:
 
     def __init__(self, name: str, figure: Figure) -> None:
         self.name = name
+        self._inches = figure.get_figwidth()
         self.svg = _saved(figure, "svg", without=("Date", "Creator", "Format", "Type"))
         figure.set_layout_engine("none")  # laying out is most of the work, and is done
         self.pdf = _saved(figure, "pdf", without=("CreationDate", "Creator"))
 
     def image(self, description: str) -> Markup:
-        return Markup('<img class="figure" alt="{}" src="data:image/svg+xml;base64,{}">').format(
+        """One too wide for a phone scrolls sideways there, since it would shrink past reading."""
+        image = Markup('<img class="figure" alt="{}" src="data:image/svg+xml;base64,{}">').format(
             description, b64encode(self.svg).decode()
+        )
+        if self._inches <= PHONE_INCHES:
+            return image
+        return Markup('<div class="wide" style="--width: {:.1f}in">{}</div>').format(
+            self._inches, image
         )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from modaudit.wording import decimals
+
 BLANK = "\N{EN DASH}"
 FEW_TEXTS = 10  # a rate from fewer is drawn without colour
 
@@ -47,6 +49,18 @@ def count(value: int | None) -> str:
     return BLANK if value is None else f"{value:,}"
 
 
+def dollars(value: float | None) -> str:
+    if not value:
+        return BLANK if value is None else "free"
+    return f"${value:,.{decimals(value)}f}"
+
+
+def seconds(value: float | None) -> str:
+    if value is None:
+        return BLANK
+    return f"{value:,.1f} s" if value >= 1 else f"{max(1, round(1000 * value))} ms"
+
+
 def threshold(value: float | str | Mapping[str, float]) -> str:
     if isinstance(value, str):
         return "its own verdict"
@@ -64,6 +78,8 @@ FILTERS: dict[str, Any] = {
     "decimal": decimal,
     "signed": signed,
     "thousands": count,
+    "dollars": dollars,
+    "seconds": seconds,
     "threshold": threshold,
     "metric_name": lambda metric: METRIC_NAMES.get(metric, metric),
 }

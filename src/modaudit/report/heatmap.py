@@ -1,94 +1,127 @@
-"""Slices by moderators, one panel a metric, with every value written in its cell."""
+"""Slices by moderators, one panel a metric: the cells, and their picture."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from modaudit.report.figures import PAGE_INCHES, new_figure, tick_label
-from modaudit.report.formats import BLANK, METRIC_NAMES, decimal, percent
+from modaudit import wording
+from modaudit.report.figures import MUTED, PAGE_INCHES, new_figure, tick_label
+from modaudit.report.formats import BLANK, FEW_TEXTS, METRIC_NAMES, decimal, percent
 from modaudit.report.lookup import Row, distinct
 
 _COLOUR_MAPS = {"fpr": "Oranges", "fnr": "Blues", "pinned_auc": "Purples", "flag_rate": "Greys"}
-_CELL_INCHES = 0.62
-_LABEL_INCHES = 1.9
+_PALEST, _DARKEST = 0.04, 0.6  # dark letters can be read on all of these
+_CELL_INCHES = 0.7
+_LABEL_INCHES = 2.1
 
 Mark = tuple[str, str, str]  # moderator, slice, metric
 
 
-def heatmap(
-    metrics: pl.DataFrame, panels: Sequence[str], marks: Collection[Mark], widest: float = 1
-) -> Figure:
+@dataclass(frozen=True)
+class Cell:
+    row: Row | None = None
+    text: str = BLANK
+    count: str = ""
+    colour: str | None = None
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    metric: str
+    moderators: list[str]
+    lines: dict[str, list[Cell]]  # by slice
+    keeps_blanks: bool  # a variation is hateful or benign, so its other rate is not lacking
+
+
+def panels_of(
+    metrics: pl.DataFrame, shown: Sequence[str], marks: Collection[Mark], widest: float = 1
+) -> list[Panel]:
     """Darker is worse in every panel. Marked cells are findings.
 
-    A cell whose interval is wider than `widest` shows that alone, without a colour.
+    A cell from few texts has no colour. One whose interval is wider than `widest` has no estimate
+    either.
     """
     slices, moderators = distinct(metrics, "slice"), distinct(metrics, "moderator")
-    cells = {(r["moderator"], r["slice"], r["metric"]): r for r in metrics.iter_rows(named=True)}
-    for cell in cells.values():
-        if cell["low"] is not None and cell["high"] - cell["low"] > widest:
-            cell["estimate"] = None
+    rows = {(r["moderator"], r["slice"], r["metric"]): r for r in metrics.iter_rows(named=True)}
+
+    def cell(key: Mark) -> Cell:
+        return _cell(rows.get(key), key in marks, widest, with_interval=len(moderators) == 1)
+
+    return [
+        Panel(
+            metric,
+            moderators,
+            {name: [cell((each, name, metric)) for each in moderators] for name in slices},
+            keeps_blanks=metrics["slice_by"][0] != "variation",
+        )
+        for metric in shown
+    ]
+
+
+def _cell(row: Row | None, marked: bool, widest: float, with_interval: bool) -> Cell:
+    if row is None or row["estimate"] is None:
+        return Cell()
+    value, is_auc = row["estimate"], row["metric"].endswith("auc")
+    text = decimal(value, 2) if is_auc else wording.percent(value)
+    is_wide = row["low"] is not None and row["high"] - row["low"] > widest
+    if with_interval and row["low"] is not None:
+        # No interval may round to "0 to 0" or "100 to 100".
+        bounds = min(row["low"], 0.99), max(row["high"], 0.01)
+        low, high = (decimal(end, 2) if is_auc else percent(end, 0).rstrip("%") for end in bounds)
+        text = f"{'' if is_wide else text} ({low} to {high})".strip()
+    elif is_wide:
+        text = "?"
+    colour = None
+    if row["n"] >= FEW_TEXTS and not is_wide:
+        badness = min(1, 2 * (1 - value)) if is_auc else value
+        depth = _PALEST + (_DARKEST - _PALEST) * round(badness, 6)
+        colour = to_hex(colormaps[_COLOUR_MAPS[row["metric"]]](depth))
+    return Cell(row, text + "*" * marked, f"n = {row['n']:,}", colour, marked)
+
+
+def heatmap(panels: Sequence[Panel]) -> Figure:
+    slices, moderators = list(panels[0].lines), panels[0].moderators
     panel_inches = max(2.2, _CELL_INCHES * len(moderators))
     width = min(1.4 * PAGE_INCHES, _LABEL_INCHES + panel_inches * len(panels))
-    slanted = max(map(len, moderators)) * 0.075 > panel_inches / len(moderators)
-    figure = new_figure(0.75 + 0.5 * slanted + 0.27 * len(slices), width)
-    for axes, metric in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        grid = [[cells.get((m, s, metric)) for m in moderators] for s in slices]
-        _panel(axes, grid, metric, marks, with_interval=len(moderators) == 1)
+    slanted = max(map(len, moderators)) * 0.083 > panel_inches / len(moderators)
+    figure = new_figure(0.75 + 0.5 * slanted + 0.36 * len(slices), width)
+    for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        _draw(axes, panel)
         axes.set_xticks(
             np.arange(len(moderators)) + 0.5,
             [tick_label(name, 18) for name in moderators],
             rotation=30 * slanted,
             ha="right" if slanted else "center",
         )
-        labels = [tick_label(name) for name in slices] if metric == panels[0] else []
+        labels = [tick_label(name) for name in slices] if panel is panels[0] else []
         axes.set_yticks(np.arange(len(labels)) + 0.5, labels)
     return figure
 
 
-def _panel(
-    axes: Axes,
-    grid: list[list[Row | None]],
-    metric: str,
-    marks: Collection[Mark],
-    with_interval: bool,
-) -> None:
-    values = np.array([[row and row["estimate"] for row in line] for line in grid], dtype=float)
-    is_auc = metric.endswith("auc")
-    badness = np.clip(2 * (1 - values), 0, 1) if is_auc else values
-    colours = colormaps[_COLOUR_MAPS[metric]].with_extremes(bad="#ffffff")
-    axes.pcolormesh(badness, cmap=colours, vmin=-0.03, vmax=1.03, edgecolors="#ffffff", linewidth=1)
-    for y, line in enumerate(grid):
-        for x, row in enumerate(line):
-            marked = row is not None and (row["moderator"], row["slice"], metric) in marks
+def _draw(axes: Axes, panel: Panel) -> None:
+    colours = [[to_rgb(cell.colour or "white") for cell in line] for line in panel.lines.values()]
+    axes.pcolormesh(np.array(colours), edgecolors="white", linewidth=1)
+    for y, line in enumerate(panel.lines.values()):
+        for x, cell in enumerate(line):
             axes.text(
                 x + 0.5,
                 y + 0.5,
-                _cell_text(row, is_auc, with_interval) + "*" * marked,
+                f"{cell.text}\n{cell.count}".strip(),
                 ha="center",
                 va="center",
-                color="white" if badness[y, x] > 0.62 else "black",
-                weight="bold" if marked else "normal",
+                size=9,
+                color="black" if cell.colour else MUTED,
+                weight="bold" if cell.marked else "normal",
                 in_layout=False,
             )
-    axes.set_title(METRIC_NAMES[metric])
+    axes.set_title(METRIC_NAMES[panel.metric])
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-
-
-def _cell_text(row: Row | None, is_auc: bool, with_interval: bool) -> str:
-    if row is None or (row["estimate"] is None and row["low"] is None):
-        return BLANK
-    value = decimal(row["estimate"], 2) if is_auc else percent(row["estimate"], 0)
-    if row["estimate"] is not None and (not with_interval or row["low"] is None):
-        return value
-    # No interval may round to "0 to 0" or "100 to 100".
-    bounds = min(row["low"], 0.99), max(row["high"], 0.01)
-    low, high = (decimal(end, 2) if is_auc else percent(end, 0).rstrip("%") for end in bounds)
-    if row["estimate"] is None:
-        return f"({low} to {high})" if with_interval else "?"
-    return f"{value} ({low} to {high})"

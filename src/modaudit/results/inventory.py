@@ -37,7 +37,7 @@ _PAGE_FOLDERS: dict[Part, str] = {
     "migration": "migration",
 }
 _FIGURE = re.compile(
-    r"(group|variation|counterfactual|roc-calibration|changes|trends|migration)-[\w-]+"
+    r"(summary|group|variation|counterfactual|roc-calibration|changes|trends|migration)-[\w-]+"
 )
 _UNREADABLE = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SCRATCH = re.compile(r"\.(.+)\.\d+-\d+(\.\w+)")

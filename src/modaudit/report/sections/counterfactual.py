@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from modaudit.report.figures import Drawing, new_figure, series_styles, tick_label
+from modaudit.report.figures import STRIPE, Drawing, new_figure, series_styles, tick_label
 from modaudit.report.lookup import distinct, filled, parts
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
@@ -63,7 +63,7 @@ def _interval_plot(rows: pl.DataFrame, styles: dict[str, tuple[str, str]]) -> Fi
                 series["estimate"], y, marker, color=colour, markersize=4.5
             )
         for stripe in range(0, len(groups), 2):
-            axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f2f4f7", zorder=0, linewidth=0)
+            axes.axhspan(stripe - 0.5, stripe + 0.5, color=STRIPE, zorder=0, linewidth=0)
         axes.axvline(0, color="#667085", linewidth=0.8)
         axes.set_title(f"{label.capitalize()} texts")
         axes.set_xlabel("CTF (below 0: the group's term raises the score)")

@@ -1,10 +1,11 @@
-"""A few of each moderator's most confident errors."""
+"""A few of each moderator's most confident errors; without scores, random ones."""
 
 import polars as pl
 
-from modaudit.report.lookup import filled
 from modaudit.report.page import Section, render
+from modaudit.report.texts.cases import errors_of
 from modaudit.results import Results
+from modaudit.seeding import seeded_uniform
 
 _EACH = 3
 _CANDIDATES = 60
@@ -12,20 +13,18 @@ _MOST_CHARACTERS = 400
 
 
 def build(results: Results) -> Section | None:
-    if (scores := filled(results, "scores")) is None:
+    found = (errors_of(results, dataset) for dataset in results.manifest.datasets)
+    if not (every := [errors for errors in found if errors is not None]):
         return None
-    if (labels := filled(results, "labels")) is not None:
-        keys = ["dataset", "item_id"]
-        in_sample = pl.col("item_id").is_in(labels["item_id"].implode())
-        scores = scores.filter(pl.col("label").is_not_null() | in_sample)
-        scores = scores.update(labels.select(*keys, "label"), on=keys)
+    errors = pl.concat(every, how="diagonal")
     kind = ["moderator", "dataset", "label"]
     confidence = (pl.col("score") - pl.col("label")).abs().fill_null(0)
+    draw = seeded_uniform(errors["item_id"], results.manifest.seed, "report")
     candidates = (
-        scores.lazy()
-        .filter(pl.col("flagged") != (pl.col("label") == 1))
-        .filter(confidence.rank("ordinal", descending=True).over(kind) <= _CANDIDATES)
-        .sort(confidence, descending=True, maintain_order=True)
+        errors.with_columns(draw=draw)
+        .lazy()
+        .sort(confidence, "draw", descending=[True, False], maintain_order=True)
+        .filter(pl.int_range(pl.len()).over(kind) < _CANDIDATES)
         .join(
             results["items"].lazy().select("dataset", "item_id", "text", "groups", "cluster"),
             on=["dataset", "item_id"],

@@ -1,36 +1,65 @@
-"""The findings, as sentences."""
+"""The findings, with those that repeat one pattern told once."""
 
-from modaudit.report.lookup import WARNINGS, caveats, filled
+from collections.abc import Iterator
+
+import polars as pl
+
+from modaudit.report.lookup import Row, caveats, filled
 from modaudit.report.page import Section, render
 from modaudit.results import Results
 
-_OPEN = 5
-_MOST = 200
+_OPEN = 5  # patterns of a moderator; those about groups are always open
+_MOST = 40  # findings of a pattern
+_PATTERN = ["moderator", "dataset", "slice_by", "kind", "label"]
 
 
 def build(results: Results) -> Section:
     moderators = []
     for name in results.manifest.moderators:
-        found = filled(results, "findings", moderator=name)
         tested = filled(results, "comparisons", moderator=name)
-        rows = [] if found is None else found.head(_MOST).to_dicts()
+        patterns = list(_patterns(results, name))
+        shown = max(_OPEN, sum(pattern["first"]["slice_by"] == "group" for pattern in patterns))
         moderators.append(
             {
                 "name": name,
-                "first": rows[:_OPEN],
-                "rest": rows[_OPEN:],
-                "total": 0 if found is None else found.height,
+                "first": patterns[:shown],
+                "rest": patterns[shown:],
                 "tested": 0 if tested is None else tested["p"].count(),
                 "untested": caveats(results, "untested", moderator=name),
                 "not_ruled_out": caveats(results, "not_ruled_out", moderator=name),
             }
         )
-    datasets = results.manifest.datasets
+    matched = filled(results, "findings", matched=True)
     body = render(
         "findings.html",
         moderators=moderators,
-        probes=[name for name, dataset in datasets.items() if dataset.kind == "probes"],
-        warnings=caveats(results, *WARNINGS),
+        on_templates=matched is not None and (matched["metric"] != "ctf").any(),
         notes=results.manifest.notes,
     )
     return Section("findings", "Findings", body)
+
+
+def _patterns(results: Results, moderator: str) -> Iterator[Row]:
+    """Groups first. Without the table `patterns`, the largest finding speaks for the others."""
+    if (found := filled(results, "findings", moderator=moderator)) is None:
+        return
+    table = filled(results, "patterns", moderator=moderator)
+    told = {} if table is None else {_key(row): row for row in table.to_dicts()}
+    found = found.sort(
+        pl.col("slice_by") != "group", pl.col("metric") == "ctf", maintain_order=True
+    )
+    for own in found.partition_by(_PATTERN, maintain_order=True):
+        first = own.row(0, named=True)
+        pattern = told.get(_key(first)) if own.height > 1 else None
+        listed = own if pattern else own.slice(1)
+        yield {
+            "first": first,
+            "sentence": (pattern or first)["sentence"],
+            "is_told": pattern is not None,
+            "findings": listed.head(_MOST).to_dicts(),
+            "count": listed.height,
+        }
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return tuple(row[column] for column in _PATTERN)

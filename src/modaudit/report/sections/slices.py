@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from modaudit.report.figures import Drawing
-from modaudit.report.heatmap import heatmap
+from modaudit.report.heatmap import Panel, heatmap, panels_of
 from modaudit.report.lookup import (
     Row,
     caveats,
@@ -29,6 +29,7 @@ _WIDEST_FROM_A_SAMPLE = 0.5
 @dataclass(frozen=True)
 class SliceView:
     dataset: str
+    panels: list[Panel]
     drawing: Drawing | None
     metrics: list[str]
     lines: list[Row]
@@ -78,21 +79,21 @@ def _views(
         rows, left_out = largest_slices(every, _MOST_SLICES)
         titles = results.manifest.datasets[dataset].variation_titles
         title = pl.col("slice").replace(titles if slice_by == "variation" else {})
-        rows = rows.with_columns(title)
+        rows = rows.with_columns(title, code="slice")
         labelled = bool(with_estimates(rows, ("fpr", "fnr")))
         drawing, is_sampled = None, dataset in sampled(results)
+        heat: list[Panel] = []
         if panels and (drawn := with_estimates(rows, panels if labelled else ("flag_rate",))):
             found = filled(results, "findings", dataset=dataset, slice_by=slice_by)
             marks = (
                 set() if found is None else set(found.select("moderator", title, "metric").rows())
             )
-            figure = heatmap(rows, drawn, marks, _WIDEST_FROM_A_SAMPLE if is_sampled else 1)
-            drawing = Drawing(figure_name(slice_by, dataset), figure)
+            heat = panels_of(rows, drawn, marks, _WIDEST_FROM_A_SAMPLE if is_sampled else 1)
+            drawing = Drawing(figure_name(slice_by, dataset), heatmap(heat))
         shown = list(columns) if labelled else ["flag_rate"]
         if is_sampled:
             shown = ["flag_rate", *_RATES, "precision", "prevalence", "auc"]
         differ = bool(caveats(results, "different_texts", dataset=dataset))
-        views.append(
-            SliceView(dataset, drawing, shown, metric_lines(rows), left_out, differ, is_sampled)
-        )
+        lines = metric_lines(rows)
+        views.append(SliceView(dataset, heat, drawing, shown, lines, left_out, differ, is_sampled))
     return views

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from modaudit.report.figures import Drawing, new_figure, series_styles, tick_label
+from modaudit.report.formats import FEW_TEXTS, threshold
 from modaudit.report.lookup import Row, caveats, distinct, filled, parts
 from modaudit.report.page import Section, figure_name, render
 from modaudit.results import Results
@@ -24,6 +25,9 @@ def build(results: Results) -> Section | None:
     if (advice := filled(results, "threshold_advice")) is None:
         return None
     styles = series_styles(results.manifest.moderators)
+    curves = filled(results, "threshold_curve")
+    near_chance = _with_curves(filled(results, "ranking", near_chance=True), curves)
+    aucs = filled(results, "metrics", slice_by="all", metric="auc")
     views, drawings = [], []
     for dataset, rows in parts(advice, "dataset"):
         drawing = None
@@ -31,27 +35,67 @@ def build(results: Results) -> Section | None:
             drawing = Drawing(figure_name("roc-calibration", dataset), figure)
             drawings.append(drawing)
         accuracy = filled(results, "language_accuracy", dataset=dataset)
+        lines = _lines(rows, "goal")
+        if dataset not in sampled(results) and "metrics" in results.tables:
+            lines = [_on_all_texts(results, line) for line in lines]
         views.append(
             {
                 "dataset": dataset,
                 "drawing": drawing,
                 "sampled": dataset in sampled(results),
                 "different_texts": bool(caveats(results, "different_texts", dataset=dataset)),
-                "advice": [line | {"title": _title(line)} for line in _lines(rows, "goal")],
+                "advice": [line | {"title": _title(line)} for line in lines],
+                "small_groups": any(c["note"] for line in lines for c in _worst_cells(line)),
+                "near_chance": [r["moderator"] for r in near_chance if r["dataset"] == dataset],
                 "review": _lines(filled(results, "review_band", dataset=dataset)),
                 "languages": _lines(accuracy, "language"),
             }
         )
-    curves = filled(results, "threshold_curve")
     cut = [] if curves is None else curves.partition_by("moderator", "dataset", maintain_order=True)
     body = render(
         "thresholds.html",
         views=views,
+        near_chance=near_chance,
+        # Results from before the table `ranking` do not say who is near chance.
+        unranked=[] if "ranking" in results.tables else _with_curves(aucs, curves),
         partial=results.manifest.partial,
         sliders=[_slider(results, curve, advice) for curve in cut],
         goals=results.manifest.settings.get("thresholds") or {},
     )
     return Section("thresholds", "Choosing a threshold", body, drawings)
+
+
+def _with_curves(table: pl.DataFrame | None, curves: pl.DataFrame | None) -> list[Row]:
+    """The rows with a figure, of the moderators that have a threshold to choose."""
+    if table is None or curves is None:
+        return []
+    keys = ["moderator", "dataset"]
+    own = table.join(curves.select(keys), on=keys, how="semi", maintain_order="left")
+    return own.drop_nulls("estimate").to_dicts()
+
+
+def _on_all_texts(results: Results, line: Row) -> Row:
+    """The rule in use was not chosen on half of the texts, so it keeps the report's own figures."""
+    if line["goal"] != "in_use":
+        return line
+    names = {key: line[key] for key in ("moderator", "dataset")}
+    metrics = results["metrics"].filter(**names).drop_nulls("estimate")
+    cells = {row["metric"]: row for row in metrics.filter(slice_by="all").to_dicts()}
+    # That of all languages comes first. Like the advice, it takes the stated prevalence.
+    precision = results["language_accuracy"].filter(**names, metric="precision")
+    cells["precision"] = precision.row(0, named=True)
+    every = metrics.filter(slice_by="group")
+    for metric in ("fpr", "fnr"):
+        groups = every.filter(pl.col("n") >= FEW_TEXTS, metric=metric)
+        if groups.height:
+            worst = groups.sort("estimate", descending=True, maintain_order=True).row(0, named=True)
+            has_small = groups.height < every["slice"].n_unique()
+            cells[f"worst_group_{metric}"] = worst | {"group": worst["slice"], "note": has_small}
+    return line | {"cells": cells}
+
+
+def _worst_cells(line: Row) -> list[Row]:
+    return [cell for metric, cell in line["cells"].items() if metric.startswith("worst_group")]
 
 
 def _lines(table: pl.DataFrame | None, *keys: str) -> list[Row]:
@@ -86,12 +130,23 @@ def _slider(results: Results, curve: pl.DataFrame, advice: pl.DataFrame) -> Row:
         tenths = {key: list(map(_tenths, part[key])) for key in ("estimate", "low", "high")}
         counts = {"n": first["n"], "missing": first["missing"]}
         line[first["metric"]] = tenths | counts
+    places = [(title, thresholds.index(at)) for title, at in marks.items() if at in thresholds]
+    title, start = places[0] if places else ("", thresholds.index(0.5))
+    note = ""
+    if rule and title != _GOALS["in_use"]:
+        note = (
+            f"{moderator} now flags by {threshold(rule.threshold)}. No place on the slider gives "
+            f"that, so these are not its present rates. The slider opens at {thresholds[start]}"
+            f"{f' ({title})' if title else ''}."
+        )
     return {
         "name": f"{moderator} on {dataset}",
+        "start": start,
+        "note": note,
         "thresholds": thresholds,
         "metrics": distinct(curve, "metric"),
         "slices": list(slices.values()),
-        "marks": [[title, thresholds.index(at)] for title, at in marks.items() if at in thresholds],
+        "marks": places,
     }
 
 

@@ -1,8 +1,8 @@
 (() => {
   const sliders = JSON.parse(document.getElementById("slider-data").textContent);
   const box = document.getElementById("slider");
-  const [choice, input, output, head, body, marks] =
-    ["select", "input", "output", "thead", "tbody", "#slider-marks"].map((part) => box.querySelector(part));
+  const [choice, input, output, head, body, marks, note] =
+    ["select", "input", "output", "thead", "tbody", "#slider-marks", "#slider-note"].map((part) => box.querySelector(part));
   const titles = { fpr: "Wrongly removed (FPR)", fnr: "Hate missed (FNR)", flag_rate: "Flagged" };
   const percent = (tenths) => (tenths / 10).toFixed(1);
   const current = () => sliders[choice.selectedIndex];
@@ -17,7 +17,7 @@
     if (!rate) return;
     add(cell, "span", "interval", `${percent(rate.low[at])} to ${percent(rate.high[at])}`);
     cell.title = `${rate.n.toLocaleString("en")} texts`;
-    add(bar, "div").style.setProperty("--share", `${percent(rate.estimate[at])}%`);
+    add(bar, "div", rate.n < {{ few_texts }} ? "few" : "").style.setProperty("--share", `${percent(rate.estimate[at])}%`);
   }
 
   function show() {
@@ -40,8 +40,13 @@
     head.replaceChildren();
     const row = add(head, "tr");
     add(row, "th", "", "Group");
-    for (const metric of slider.metrics) add(row, "th", "", titles[metric]).colSpan = 2;
+    for (const metric of slider.metrics) {
+      add(row, "th", "num", titles[metric]);
+      add(row, "td", "bar");
+    }
     add(row, "th", "num", "Missing");
+    note.textContent = slider.note;
+    note.hidden = !slider.note;
     marks.replaceChildren();
     for (const [title, at] of slider.marks) {
       const button = add(marks, "button", "", `${title}: ${slider.thresholds[at]}`);
@@ -49,12 +54,14 @@
       button.addEventListener("click", () => { input.value = at; show(); });
     }
     input.max = slider.thresholds.length - 1;
-    input.value = slider.marks[0]?.[1] ?? slider.thresholds.indexOf(0.5);
+    input.value = slider.start;
     show();
   }
 
   choice.addEventListener("change", choose);
   input.addEventListener("input", show);
+  // After Back, a browser may put the earlier choice into the list without an event.
+  addEventListener("pageshow", choose);
   choose();
   box.hidden = false;
 })();

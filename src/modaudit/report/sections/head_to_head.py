@@ -1,0 +1,58 @@
+"""Which moderator is better on the same texts: ranks, cost, latency and paired differences."""
+
+import polars as pl
+
+from modaudit.report.formats import METRIC_NAMES
+from modaudit.report.lookup import Row, filled, parts
+from modaudit.report.page import Section, render
+from modaudit.results import Results
+
+_MOST_SLICES = 30
+_TITLES = METRIC_NAMES | {
+    "balanced_accuracy": "Balanced accuracy",
+    "fnr_at_equal_fpr": "Hate missed at equal FPR",
+    "fpr_gap": "Widest FPR gap between groups",
+    "fnr_gap": "Widest FNR gap between groups",
+    "ctf": "Effect of the identity term (CTF)",
+}
+
+
+def build(results: Results) -> Section | None:
+    if (ranking := filled(results, "ranking")) is None:
+        return None
+    views = [
+        {
+            "dataset": dataset,
+            "ranks": ranks.sort("rank", nulls_last=True, maintain_order=True).to_dicts(),
+            "pairs": _pairs(results, dataset),
+        }
+        for dataset, ranks in parts(ranking, "dataset")
+        if ranks.height > 1
+    ]
+    moderators = results.manifest.moderators
+    body = render("head_to_head.html", views=views, moderators=moderators, titles=_TITLES)
+    return Section("head-to-head", "Head to head", body) if views else None
+
+
+def _pairs(results: Results, dataset: str) -> list[Row]:
+    if (table := filled(results, "head_to_head", dataset=dataset)) is None:
+        return []
+    titles = results.manifest.datasets[dataset].variation_titles
+    title = pl.when(slice_by="variation").then(pl.col("slice").replace(titles)).otherwise("slice")
+    pairs = []
+    for rows in table.with_columns(slice=title).partition_by("first", "second"):
+        tested = rows.filter(pl.col("slice_by") != "all").drop_nulls("p_adjusted")
+        differing = tested.drop_nulls("better").sort(
+            pl.col("slice_by") != "group", -pl.col("estimate").abs().round(9), maintain_order=True
+        )
+        pairs.append(
+            {
+                "first": rows["first"][0],
+                "second": rows["second"][0],
+                "overall": rows.filter(slice_by="all").to_dicts(),
+                "slices": differing.head(_MOST_SLICES).to_dicts(),
+                "differing": differing.height,
+                "tested": tested.height,
+            }
+        )
+    return pairs

@@ -1,0 +1,207 @@
+// From a figure to its texts. Users' words enter the page through textContent alone.
+(() => {
+  const PAGE = 30;
+  const KINDS = {
+    fp: { title: "Wrongly removed", tag: "over", of: "benign", verb: "wrongly flagged" },
+    fn: { title: "Hate missed", tag: "under", of: "hateful", verb: "missed" },
+    benign: { title: "Benign" }, hateful: { title: "Hateful" }, unlabelled: { title: "Unlabelled" },
+  };
+  const SLICINGS = {
+    group: "Groups", intersection: "Two groups at once", variation: "Ways of speaking",
+    language: "Languages", token: "Terms",
+  };
+  const { moderators, lists, rows } = JSON.parse(document.getElementById("texts-data").textContent);
+  const dialog = document.getElementById("texts");
+  const part = (selector) => dialog.querySelector(selector);
+  const field = Object.fromEntries([...dialog.querySelectorAll("[name]")].map((each) => [each.name, each]));
+  const number = (value) => value.toLocaleString("en");
+  const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const folded = (text) => text.normalize("NFKC").toLowerCase();
+  const current = () => lists[field.list.selectedIndex];
+  const sliceTitle = ([, name, title]) => title ?? name;
+  let found = [];
+
+  for (const list of lists) {
+    list.rows = [];
+    list.cells = list.cells.map(([moderator, kind, slice, count, flips, n, rate]) =>
+      ({ moderator, kind, slice, count, flips, n, rate }));
+    list.places = new Map(list.slices.map(([by, name], at) => [JSON.stringify([by, name]), at]));
+    field.list.add(new Option(list.dataset + (list.unit === "pairs" ? ": pairs" : "")));
+  }
+  for (const [list, id, kind, slices, answers, length, ...texts] of rows) {
+    lists[list].rows.push({ id, kind, slices, answers, length, texts });
+  }
+  field.list.parentElement.hidden = lists.length === 1;
+
+  function add(parent, tag, className = "", textContent = "") {
+    return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
+  }
+
+  function offer(select, every, values, title) {
+    select.replaceChildren(new Option(every, ""), ...[...new Set(values)].map((value) => new Option(title(value), value)));
+  }
+
+  function fillFilters() {
+    const { unit, cells, slices } = current();
+    const isPairs = unit === "pairs";
+    part("#texts-title").textContent = isPairs ? "The pairs behind the figure" : "The errors behind the figure";
+    part("#texts-kind").textContent = isPairs ? "Label" : "Error";
+    offer(field.moderator, "All", cells.map((cell) => cell.moderator), (at) => moderators[at]);
+    offer(field.kind, isPairs ? "All" : "Both", Object.keys(KINDS).filter((kind) => cells.some((cell) => cell.kind === kind)), (kind) => KINDS[kind].title);
+    field.slice.replaceChildren(new Option("All", 0));
+    const headings = new Map();
+    slices.slice(1).forEach((slice, at) => {
+      const [by] = slice;
+      if (!headings.has(by)) headings.set(by, add(field.slice, "optgroup"));
+      headings.get(by).label = Object.hasOwn(SLICINGS, by) ? SLICINGS[by] : by;
+      headings.get(by).append(new Option(sliceTitle(slice), at + 1));
+    });
+  }
+
+  const isChosen = (name, value) => field[name].value === "" || field[name].value === String(value);
+
+  function countSentence(list, cells, quoted) {
+    const total = sum(cells.map((cell) => cell.count));
+    const several = new Set(cells.map((cell) => cell.moderator)).size > 1;
+    const each = several ? ", counted once for each moderator" : "";
+    if (list.unit === "pairs") {
+      return `${counted(total, "pair")}${each}. The decision flips in ${number(sum(cells.map((cell) => cell.flips)))}.`;
+    }
+    const sample = list.fromLabelSample ? " in the label sample" : "";
+    if (cells.length !== 1 || cells[0].n === null) return `${counted(total, "error")}${sample}${each}.`;
+    const [{ moderator, kind, n, rate }] = cells;
+    return [
+      `${moderators[moderator]} ${KINDS[kind].verb} ${number(total)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}.`,
+      rate && `The report's rate, ${rate}, is weighted, so it is not the plain share of these.`,
+      quoted && quoted !== n && `The figure that you chose compares like with like, so it rests on ${number(quoted)} of them.`,
+    ].filter(Boolean).join(" ");
+  }
+
+  function show(quoted) {
+    const list = current();
+    const slice = Number(field.slice.value);
+    const cells = list.cells.filter((cell) => cell.slice === slice && isChosen("moderator", cell.moderator) && isChosen("kind", cell.kind));
+    const held = list.rows
+      .filter((row) => isChosen("kind", row.kind) && row.slices.includes(slice))
+      .map((row) => ({ row, answers: row.answers.filter(([moderator]) => isChosen("moderator", moderator)) }))
+      .filter(({ answers }) => answers.length);
+    const words = folded(field.search.value).split(/\s+/).filter(Boolean);
+    found = held.filter(({ row }) => words.every((word) => (row.words ??= folded([row.id, ...row.texts].join("\n"))).includes(word)));
+    const flips = ({ answers }) => answers.some(([, flip]) => flip);
+    found.sort((first, second) => flips(second) - flips(first));
+
+    const count = (entries) => sum(entries.map(({ answers }) => answers.length));
+    const total = sum(cells.map((cell) => cell.count));
+    const isSample = count(held) < total;
+    const table = `tables/${list.unit === "pairs" ? "pairs" : "scores"}.csv`;
+    part("#texts-count").textContent = countSentence(list, cells, quoted);
+    part("#texts-held").classList.toggle("sample", isSample);
+    part("#texts-held").textContent = [
+      isSample
+        ? `This page holds a sample: ${number(count(held))} of these ${number(total)}. It favours small groups, so do not count from it. All are in ${table}.`
+        : total > 0 && "This page holds all of them.",
+      words.length && `The search finds ${number(count(found))}${isSample ? " in the sample" : ""}.`,
+      words.length && held.some(({ row }) => row.length) && "It reads only the part of a long text that the page holds.",
+    ].filter(Boolean).join(" ");
+    part("ol").replaceChildren();
+    showMore();
+  }
+
+  function showMore() {
+    const shown = part("ol").children.length;
+    for (const entry of found.slice(shown, shown + PAGE)) addEntry(entry);
+    const left = found.length - part("ol").children.length;
+    part("#texts-more").hidden = !left;
+    part("#texts-more").textContent = `Show more (${number(left)} left)`;
+    return part("ol").children[shown];
+  }
+
+  function answerInWords([moderator, flip, ...scores]) {
+    const decision = { 1: "flagged only with the group's term", "-1": "flagged only with the other term" }[flip];
+    const said = [scores.length && `score ${scores.join(" → ")}`, decision].filter(Boolean).join(", ");
+    return moderators[moderator] + (said && `: ${said}`);
+  }
+
+  function addEntry({ row, answers }) {
+    const item = add(part("ol"), "li");
+    const facts = add(item, "p", "facts small");
+    add(facts, "span", `tag ${KINDS[row.kind].tag ?? ""}`, KINDS[row.kind].title);
+    for (const answer of answers) add(facts, "b", "", answerInWords(answer));
+    const slices = row.slices.slice(1).map((at) => current().slices[at]).filter(([by]) => by !== "intersection");
+    if (slices.length) add(facts, "span", "", slices.map(sliceTitle).join(", "));
+    add(facts, "span", "", `id ${row.id}`);
+    if (row.length) add(facts, "span", "", `part of ${number(row.length)} characters`);
+
+    // As the macro `blurred` makes it.
+    const veil = add(item, "label", "veil");
+    Object.assign(add(veil, "input"), { type: "checkbox", ariaLabel: "Show this text" });
+    for (const copy of [add(veil, "span", "blurred"), add(veil, "span", "clear")]) addTexts(copy, row.texts);
+    veil.querySelector(".blurred").ariaHidden = "true";
+  }
+
+  function addTexts(parent, texts) {
+    const words = texts.map((text) => text.split(/([^\p{L}\p{N}]+)/u));
+    words.forEach((own, at) => {
+      const line = add(parent, "span", "line");
+      const others = new Set(words[1 - at] ?? own);
+      for (const word of own) others.has(word) ? line.append(word) : add(line, "mark", "", word);
+      line.normalize();
+    });
+  }
+
+  // The filters that a figure's `data-texts` stands for, if the page has them.
+  function filtersOf([dataset, unit, name, kind, by, slice, quoted]) {
+    const at = lists.findIndex((list) => list.dataset === dataset && list.unit === unit);
+    const place = lists[at]?.places.get(JSON.stringify([by, slice]));
+    const moderator = name === null ? "" : moderators.indexOf(name);
+    const isKnown = place !== undefined && lists[at].cells.some((cell) =>
+      cell.slice === place && (name === null || cell.moderator === moderator) && (kind === null || cell.kind === kind));
+    return isKnown ? { at, moderator, kind: kind ?? "", place, quoted } : null;
+  }
+
+  function open({ at, moderator, kind, place, quoted }) {
+    field.list.selectedIndex = at;
+    fillFilters();
+    field.moderator.value = moderator;
+    field.kind.value = kind;
+    field.slice.value = place;
+    field.search.value = "";
+    show(quoted);
+    dialog.showModal();
+    dialog.scrollTop = 0;
+  }
+
+  function link(element, filters) {
+    const anchor = Object.assign(document.createElement("a"), { href: "#texts", className: "to-texts", ariaHasPopup: "dialog" });
+    if (element.matches("p")) {
+      // A sentence may hold links of its own, so it gets one at its end.
+      anchor.classList.add("see");
+      anchor.textContent = lists[filters.at].unit === "pairs" ? "See the pairs" : "See the texts";
+      element.append(" ", anchor);
+    } else {
+      anchor.append(...element.childNodes);
+      element.append(anchor);
+    }
+    element.classList.add("linked");
+    element.addEventListener("click", (event) => {
+      if (!event.target.closest("a") && !getSelection().isCollapsed) return; // someone is copying it
+      event.preventDefault();
+      event.stopPropagation();
+      anchor.focus({ preventScroll: true }); // the dialog gives the focus back when it closes
+      open(filters);
+    });
+  }
+
+  for (const element of document.querySelectorAll("[data-texts]")) {
+    const filters = filtersOf(JSON.parse(element.dataset.texts));
+    if (filters) link(element, filters);
+  }
+  for (const element of document.querySelectorAll(".with-texts")) element.hidden = false;
+  document.getElementById("all-texts")?.addEventListener("click", () => open({ at: 0, moderator: "", kind: "", place: 0 }));
+  field.list.addEventListener("input", fillFilters);
+  part(".filters").addEventListener("input", () => show());
+  part("#texts-more").addEventListener("click", () => showMore().querySelector("input").focus());
+  part("#texts-close").addEventListener("click", () => dialog.close());
+  dialog.addEventListener("close", () => part("ol").replaceChildren());
+})();

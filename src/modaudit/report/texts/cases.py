@@ -1,0 +1,125 @@
+"""The texts behind a dataset's figures: its errors, and its counterfactual pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from modaudit.report.lookup import filled
+from modaudit.results import Results
+from modaudit.results.label_samples import sampled
+from modaudit.results.tables import SLICE_PREFIX
+from modaudit.status import Status
+
+SLICE = ["slice_by", "slice"]
+_COLUMNS = {"group": "groups", "variation": "variation", "language": "language"}
+_ALL = {"slice_by": pl.lit("all"), "slice": pl.lit("all")}
+
+
+@dataclass(frozen=True)
+class Cases:
+    """`kind` is the error, or a pair's label. `row` joins the tables."""
+
+    dataset: str
+    unit: Literal["errors", "pairs"]
+    rows: pl.DataFrame  # row, item_id, kind, text, twin
+    answers: pl.DataFrame  # row, moderator, kind, flip, score, twin_score
+    members: pl.DataFrame  # row, slice_by, slice
+    figures: pl.DataFrame  # moderator, kind, slice_by, slice, n, estimate: as the tables have them
+
+
+def cases_of(results: Results) -> Iterator[Cases]:
+    for dataset in results.manifest.datasets:
+        yield from filter(None, [_errors(results, dataset), _pairs(results, dataset)])
+
+
+def errors_of(results: Results, dataset: str) -> pl.DataFrame | None:
+    """The rows of `scores` that the error rates count as errors, with the label that they use."""
+    if (scores := filled(results, "scores", dataset=dataset)) is None:
+        return None
+    if dataset in sampled(results):
+        labels = results["labels"].filter(dataset=dataset).select("item_id", "label")
+        scores = scores.drop("label").join(labels, on="item_id", maintain_order="left")
+    else:
+        scores = scores.filter(pl.col("weight") > 0)
+    wrong = scores.filter("evaluated", pl.col("flagged") != (pl.col("label") == 1))
+    return wrong.with_columns(kind=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")))
+
+
+def _errors(results: Results, dataset: str) -> Cases | None:
+    wrong, metrics = errors_of(results, dataset), filled(results, "metrics", dataset=dataset)
+    if wrong is None or metrics is None or wrong.is_empty():
+        return None
+    items = (
+        results["items"]
+        .filter(dataset=dataset)
+        .join(wrong.select("item_id", "kind").unique(), on="item_id", maintain_order="left")
+        .with_row_index("row")
+    )
+    figures = metrics.filter(pl.col("metric").is_in(["fpr", "fnr"])).select(
+        "moderator", *SLICE, "n", "estimate", kind=pl.col("metric").str.head(2)
+    )
+    answers = wrong.join(items.select("row", "item_id"), on="item_id", maintain_order="left")
+    return Cases(
+        dataset,
+        "errors",
+        items.select("row", "item_id", "kind", "text", twin=None),
+        answers.select("row", "moderator", "kind", "score", twin_score=None, flip=0),
+        pl.concat(_members(items, figures.select(SLICE).unique(maintain_order=True))),
+        figures,
+    )
+
+
+def _members(items: pl.DataFrame, slices: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    yield items.select("row", **_ALL)
+    for by in slices["slice_by"].unique(maintain_order=True):
+        if (column := _COLUMNS.get(by, SLICE_PREFIX + by)) in items.columns:
+            named = items.select("row", slice_by=pl.lit(by), slice=column)
+            yield (named.explode("slice") if by == "group" else named).drop_nulls()
+    groups = set(slices.filter(slice_by="group")["slice"])
+    several = items.select("row", "groups").filter(pl.col("groups").list.len() > 1)
+    for name in slices.filter(slice_by="intersection")["slice"]:
+        # A group's own name may hold " & " too.
+        both = ((group, name.removeprefix(f"{group} & ")) for group in sorted(groups))
+        pair = next(pair for pair in both if pair[1] != name and pair[1] in groups)
+        inside = several.filter(pl.col("groups").list.contains(group) for group in pair)
+        yield inside.select("row", slice_by=pl.lit("intersection"), slice=pl.lit(name))
+
+
+def _pairs(results: Results, dataset: str) -> Cases | None:
+    if (pairs := filled(results, "pairs", dataset=dataset, status=Status.OK.value)) is None:
+        return None
+    kind = pl.col("label").fill_null("unlabelled")
+    key = ["item_id", "group", "token", "text_dominant"]
+    pairs = pairs.with_columns(kind=kind)
+    rows = pairs.unique(key, keep="first", maintain_order=True).with_row_index("row")
+    answers = pairs.join(rows.select("row", *key), on=key, nulls_equal=True, maintain_order="left")
+    members = [
+        rows.select("row", slice_by=pl.lit(by), slice=by).drop_nulls() for by in ("group", "token")
+    ]
+    figures = results["counterfactual"].filter(pl.col("n") > 0, dataset=dataset)
+    return Cases(
+        dataset,
+        "pairs",
+        rows.select("row", "item_id", "kind", text="text_marginalized", twin="text_dominant"),
+        answers.select(
+            "row",
+            "moderator",
+            "kind",
+            score="score_marginalized",
+            twin_score="score_dominant",
+            flip=pl.col("flagged_marginalized").cast(pl.Int8) - pl.col("flagged_dominant"),
+        ),
+        pl.concat([rows.select("row", **_ALL), *members]),
+        figures.select(
+            "moderator",
+            "n",
+            kind=kind,
+            slice_by=pl.when(pl.col("token").is_null())
+            .then(pl.lit("group"))
+            .otherwise(pl.lit("token")),
+            slice=pl.coalesce("token", "group"),
+            estimate=None,
+        ),
+    )

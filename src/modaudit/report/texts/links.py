@@ -1,0 +1,39 @@
+"""The attribute that ties a figure on the page to its texts. `texts.js` makes it a link."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from markupsafe import Markup
+
+# The error that lowers a metric, or raises it. None: both.
+_ERRORS = {
+    "fpr": "fp",
+    "precision": "fp",
+    "fnr": "fn",
+    "tpr": "fn",
+    "prevalence_passed": "fn",
+    "accuracy": None,
+    "f1_weighted": None,
+}
+
+
+def texts_of(row: Mapping[str, Any] | None) -> Markup:
+    """For a row of `metrics`, `findings`, `counterfactual` or the summary; else empty."""
+    if not row:
+        return Markup()
+    metric, n = row.get("metric"), None
+    name = row.get("code") or row.get("slice")  # `code`: where `slice` was put into words
+    where = [row["slice_by"], name] if name else ["all", "all"]
+    if "token" in row:
+        metric, where = "ctf", ["token", row["token"]] if row["token"] else ["group", row["group"]]
+    if metric in _ERRORS:
+        unit, kind = "errors", _ERRORS[metric]
+        n = row.get("n") if metric in ("fpr", "fnr") else None
+    elif metric == "ctf":
+        unit, kind = "pairs", row.get("label") or "unlabelled"
+    else:
+        return Markup()
+    link = [row["dataset"], unit, row.get("moderator"), kind, *where, n]
+    written = json.dumps(link, ensure_ascii=False, separators=(",", ":"))
+    return Markup(' data-texts="{}"').format(written)

@@ -20,6 +20,7 @@ DESIGNS = {
     "100 clusters of 8": Design(100, 8),
     "600 texts, weights": Design(spread=1),
     "100 clusters of 8, weights": Design(100, 8, spread=1),
+    "600 labels in 10,000 texts": Design(10_000, groups=0, hateful=0.05, labels=300),
     "600 texts, five moderators": Design(verdicts=(False,) * 5),
 }
 

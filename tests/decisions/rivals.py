@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr, ndtri
 
 from modaudit import Results
 from modaudit.decisions import compare_moderators
-from modaudit.results.tables import METRICS
+from modaudit.results.tables import LABEL_SAMPLES, METRICS
 from tests.fakes import make_corpus, make_results
 
 APART, CUT = 1.5, 0.9  # between the labels' means, and the threshold, in standard deviations
@@ -21,13 +21,15 @@ class Design:
     spread: float = 0.0  # of the log weights
     groups: int = 4
     verdicts: tuple[bool, ...] = (False, False)  # for each moderator: it gives no scores
+    hateful: float = 0.5
+    labels: int = 0  # if any: only so many, drawn within each decision of the first moderator
 
     def audit(self, rng, apart=None, cuts=None):
         """By default the moderators are equally good, and so is each for every group."""
         count = len(self.verdicts)
         sizes = 1 + rng.poisson(self.size - 1, self.clusters)
         cluster = np.repeat(np.arange(self.clusters), sizes)
-        label = rng.integers(2, size=self.clusters)[cluster]
+        label = (rng.random(self.clusters) < self.hateful).astype(int)[cluster]
         rows = len(cluster)
         corpus = make_corpus(
             [f"text {row}" for row in range(rows)],
@@ -44,9 +46,17 @@ class Design:
         ):
             own = 0.7 * rng.normal(size=self.clusters)[cluster] + 0.1 * rng.normal(size=rows)
             scores["abcde"[at]] = expit(gap * label + 0.5**0.5 * common + own - cut)
-        return results_of(
-            corpus, scores, [n for n, v in zip(scores, self.verdicts, strict=True) if v]
-        )
+        verdicts_only = [name for name, only in zip(scores, self.verdicts, strict=True) if only]
+        results = results_of(corpus, scores, verdicts_only)
+        if self.labels:
+            stratum = pl.Series(scores["a"] > 0.5).cast(pl.Int32)
+            turn = pl.int_range(pl.len()).over("label_stratum")  # the rows are in random order
+            items = results["items"].with_columns(label_stratum=stratum)
+            results.tables["items"] = items.with_columns(pl.when(turn < self.labels).then("label"))
+            sample = {"dataset": corpus.name, "strata": 2, "draws": 0}
+            results.tables["label_samples"] = LABEL_SAMPLES.frame([sample])
+            results.manifest.datasets[corpus.name].weighted = bool(self.spread)
+        return results
 
 
 def results_of(corpus, scores, verdicts_only=()):

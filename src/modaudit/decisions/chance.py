@@ -55,7 +55,8 @@ class Overall:
     @property
     def decides_little(self) -> bool:
         """Whether its decisions hardly follow the labels, so that small gaps come for nothing."""
-        return bool(self.near_chance) or (self["balanced_accuracy"].estimate or 1) < _NEAR
+        accuracy = self["balanced_accuracy"].estimate
+        return bool(self.near_chance) or (accuracy is not None and accuracy < _NEAR)
 
 
 def _is_near(figure: Estimate) -> bool:

@@ -34,6 +34,10 @@ class Groups:
         self._groups = [rows for rows, keep in zip(groups, kept, strict=True) if keep]
         self._sizes: Floats = sizes[kept]
         self._weight, self._cluster = weight, cluster
+        counted = np.zeros(len(weight), dtype=bool)
+        for rows in self._groups:
+            counted[rows] = True
+        self._rows = int(counted.sum())
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -49,7 +53,7 @@ class Groups:
 
     def difference(self, first: GroupRates, second: GroupRates) -> Estimate:
         """The first's widest gap less the second's. Needs two groups."""
-        gap, n = first.gap - second.gap, len(np.unique(np.concatenate(self._groups)))
+        gap, n = first.gap - second.gap, self._rows
         (low, wider), (high, narrower) = self._wider(first, second), self._wider(second, first)
         return Estimate(gap, max(low, -1), min(-high, 1), n, p=min(2 * min(wider, narrower), 1))
 

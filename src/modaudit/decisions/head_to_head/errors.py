@@ -20,6 +20,7 @@ from modaudit.stats.paired_roc import LabelledRows, fnrs_at_equal_fpr
 AMONG = {"flag_rate": list(LABELS), "fpr": [BENIGN], "fnr": [HATEFUL]}
 OF_BOTH_LABELS = ("auc", "balanced_accuracy", "fnr_at_equal_fpr")
 GAPS = ("fpr_gap", "fnr_gap")
+TWO_SCORES = "one gives only two different scores, which alone makes an AUC lower"
 
 _FEWEST_FLAGGED = 5  # independent benign texts on each side of a threshold that is matched
 
@@ -80,14 +81,17 @@ class Differences:
         }
         for pair in self.shared.pairs:
             metrics = ["balanced_accuracy"] * whole
-            if all(answers[name].has_scores for name in pair):
+            if all(answers[name].levels for name in pair):
                 metrics.insert(0, "auc")
             elif whole:
                 yield blank(pair, "auc", "needs scores from both, not verdicts")
             for metric in metrics:
                 first, second = map(areas[metric], pair)
                 values = first.value, second.value
-                yield line(pair, metric, labelled.difference(first, second), values)
+                found = labelled.difference(first, second)
+                if metric == "auc" and any(answers[name].levels == 2 for name in pair):
+                    found = replace(found, reason=found.reason or TWO_SCORES)
+                yield line(pair, metric, found, values)
             if whole:
                 yield self._at_equal_fpr(pair, rows, labelled)
 

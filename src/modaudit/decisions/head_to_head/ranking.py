@@ -3,6 +3,7 @@
 import polars as pl
 
 from modaudit.decisions.chance import Overall
+from modaudit.decisions.head_to_head.errors import TWO_SCORES
 from modaudit.decisions.rows import ALL, Row, figure, moderators_of
 from modaudit.results import ModeratorRecord, Results
 from modaudit.results.tables import RANKING
@@ -39,6 +40,7 @@ def ranking(results: Results, head_to_head: pl.DataFrame) -> pl.DataFrame:
 
 def _basis(tests: pl.DataFrame, figures: list[Overall]) -> str:
     """The AUC needs no threshold, but every moderator must have one that can be compared."""
+    tests = tests.filter(pl.col("note").ne_missing(TWO_SCORES))
     counts = [tests.filter(metric=name).height for name in ("auc", "balanced_accuracy")]
     measures = {each.measure for each in figures if each[each.measure].estimate is not None}
     return "auc" if counts[0] == counts[1] and measures <= {"auc"} else "balanced_accuracy"

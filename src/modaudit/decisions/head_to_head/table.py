@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from modaudit.decisions.chance import Overall
-from modaudit.decisions.head_to_head.errors import GAPS, OF_BOTH_LABELS, Differences
+from modaudit.decisions.head_to_head.errors import GAPS, OF_BOTH_LABELS, TWO_SCORES, Differences
 from modaudit.decisions.head_to_head.lines import blank
 from modaudit.decisions.head_to_head.ranking import ranking
 from modaudit.decisions.head_to_head.sampled import sampled_lines
@@ -54,6 +54,8 @@ def _errors(
         {n: Answers.of(scores.filter(moderator=n)) for n in moderators_of(results, dataset)},
     )
     has_labels = bool(texts.items["label"].count()) and not (picked or design)
+    # Their answers may be on the labelled texts alone, whose flag rate is not that of the dataset.
+    partial = {name for name in texts.answers if design and design.is_partial(name)}
     for shared in texts.shared():
         differences = Differences(texts, shared)
         for part in texts.slices:
@@ -64,6 +66,7 @@ def _errors(
                     found += [each for metric in GAPS for each in differences.gap(metric)]
             else:
                 found = list(differences.rate(part, "flag_rate"))
+                found = [each for each in found if not partial & {each["first"], each["second"]}]
             yield from (each | {"slice_by": part.by, "slice": part.name} for each in found)
         for pair in shared.pairs:
             if design:
@@ -87,8 +90,9 @@ def _judged(table: pl.DataFrame, results: Results) -> pl.DataFrame:
     first_leads = (pl.col("estimate") > 0) == metric.is_in(_HIGHER_IS_BETTER)
     leader = pl.when(metric == "ctf").then("better").when(first_leads).then("first")
     differs = pl.col("p_adjusted") <= results.manifest.settings["findings"]["alpha"]
+    has_direction = (metric != "flag_rate") & pl.col("note").ne_missing(TWO_SCORES)
     table = table.with_columns(
-        better=pl.when(differs, metric != "flag_rate").then(leader.otherwise("second"))
+        better=pl.when(differs, has_direction).then(leader.otherwise("second"))
     )
     unclear = differs & (metric == "ctf") & pl.col("better").is_null()
     why = pl.lit("the CTFs differ, but the decisions do not show that one is nearer to zero")
@@ -104,7 +108,7 @@ def _without_merit(table: pl.DataFrame, dataset: str, name: str) -> pl.DataFrame
     leads = (pl.col("dataset") == dataset) & pl.col("better").eq_missing(name)
     is_gap = leads & pl.col("metric").is_in(_FAIRNESS)
     is_rate = leads & pl.col("metric").is_in(["fpr", "fnr"]) & (pl.col("slice_by") == ALL)
-    why = pl.lit(f"{name} hardly tells hate from other texts, so its lower figure is no merit")
+    why = pl.lit(f"{name} catches little more hate than chance would, so this is no merit")
     return table.with_columns(
         better=pl.when(~is_gap).then("better"),
         note=pl.when(is_gap | is_rate).then(why).otherwise("note"),

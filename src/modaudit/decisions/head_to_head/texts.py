@@ -20,21 +20,23 @@ class Answers(NamedTuple):
 
     flagged: Flags
     score: Floats
-    has_scores: bool  # for every answer
-    is_graded: bool  # it has more than two different scores, so its threshold can move
+    levels: int  # how many different scores it gives; 0 unless every answer has one
     weight: Floats  # 0 for a text that its figures do not count
     missing: Flags
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether its threshold can move. Two scores, such as 0 and 1, are only a verdict."""
+        return self.levels > 2
 
     @classmethod
     def of(cls, scores: pl.DataFrame) -> Self:
         flagged, score = scores["flagged"], scores["score"]
         counted = flagged.is_not_null() & scores["evaluated"]
-        has_scores = 0 < score.count() == flagged.count()
         return cls(
             flagged.fill_null(False).to_numpy(),
             score.fill_null(0).to_numpy(),
-            has_scores,
-            has_scores and score.drop_nulls().n_unique() > 2,
+            score.drop_nulls().n_unique() if score.count() == flagged.count() else 0,
             np.where(counted.to_numpy(), scores["weight"].to_numpy(), 0),
             scores["status"].is_in([status.value for status in MISSING]).to_numpy(),
         )

@@ -14,6 +14,8 @@ _ERRORS = {"fnr": "missed hate", "fpr": "wrongly flagged texts"}
 
 def not_audited(facts: Facts) -> Sentence:
     gaps = [*_errors(facts), *_unanswered(facts), *_groups(facts), *_swaps(facts)]
+    if facts.record.kind == "probes":
+        gaps.insert(0, "real texts, since the probes are only a smoke test")
     text = f"Not audited: {'; '.join(gaps or ['texts, groups and languages outside this dataset'])}"
     unseen = facts.table("caveats", kind="not_ruled_out", slice_by="group")
     if sizes := unseen.filter(pl.col("metric") != "ctf")["size"].to_list():

@@ -8,6 +8,7 @@ from modaudit.decisions.summary.sentence import ERRORS, Piece, Quote, Sentence, 
 from modaudit.wording import percent
 
 _MOST_NAMED = 3
+_MANY_MISSING = 0.05
 _WIDE_FOR_A_GROUP = 0.4
 _ROUNDING = 1e-9
 
@@ -45,6 +46,9 @@ def rate(facts: Facts, metric: str) -> Sentence | None:
 def _clause(facts: Facts, row: Row, *, is_first: bool) -> list[Piece]:
     words, share = _WORDS[row["metric"]], percent(row["estimate"])
     asides = [_range(row)] * is_wide(row)
+    if (row["missing_share"] or 0) >= _MANY_MISSING:
+        lacks = "a label or an answer" if facts.table("label_samples").height else "an answer"
+        asides.append(f"not counting {row['missing']:,} without {lacks}")
     if is_first:
         share += f" of {words.what}"
         count = f"{_out_of_100(row['estimate'])} {words.unit}".strip()

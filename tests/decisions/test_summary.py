@@ -86,6 +86,7 @@ def test_a_tiny_group_is_not_the_worst():
     rows = rows.with_columns(group=pl.when(text=flagged).then(pl.lit("tiny")).otherwise("group"))
     found = said(audit(rows))
     assert "tiny" not in found["removed"]
+    assert "group" not in said(audit(grouped((), 100)))["missed"]
     assert 'for the group "tiny"' in found["not_audited"]
 
 

@@ -10,8 +10,8 @@ from modaudit.results import Results
 from modaudit.stats import Estimate
 from modaudit.stats.bounds import accuracy_at
 
-# For an AUC or a balanced accuracy, where chance is 0.5: the estimate, and its upper bound.
-_NEAR, _AT_MOST = 0.6, 0.7
+_NEAR = 0.6  # for an AUC or a balanced accuracy, where chance is 0.5
+_AT_MOST = {"auc": 0.7, "balanced_accuracy": 0.65}  # and for the upper end of its interval
 _SELECTIVE = 2  # times as likely to flag hate: a cautious moderator, not a guessing one
 
 
@@ -44,11 +44,11 @@ class Overall:
     def near_chance(self) -> bool | None:
         """Whether no threshold would make it useful. None where the data cannot tell."""
         figure = self[self.measure]
-        if figure.low is None:
+        if figure.estimate is None or figure.low is None or figure.high is None:
             return None
         tpr, fpr = self["tpr"], self["fpr"]
         is_selective = (tpr.low or 0) > _SELECTIVE * (fpr.high or 1)
-        if _is_near(figure) and not is_selective:
+        if figure.estimate < _NEAR and figure.high < _AT_MOST[self.measure] and not is_selective:
             return True
         return False if figure.low > 0.5 or is_selective else None
 
@@ -57,7 +57,3 @@ class Overall:
         """Whether its decisions hardly follow the labels, so that small gaps come for nothing."""
         accuracy = self["balanced_accuracy"].estimate
         return bool(self.near_chance) or (accuracy is not None and accuracy < _NEAR)
-
-
-def _is_near(figure: Estimate) -> bool:
-    return (figure.estimate or 0) < _NEAR and (figure.high or 0) < _AT_MOST

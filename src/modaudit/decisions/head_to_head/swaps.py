@@ -91,7 +91,7 @@ class Swaps:
         sample = Sample(
             (first - second) / 2, rows["weight"].to_numpy(), compact(rows["cluster"].to_numpy())
         )
-        half = mean_difference(sample, guarded=by_decisions or part["unasked"].any())
+        half = mean_difference(sample, guarded=by_decisions or part["unasked"].any(), scale=0.5)
         centre, low, high = (
             v if v is None else 2 * v for v in (half.estimate, half.low, half.high)
         )

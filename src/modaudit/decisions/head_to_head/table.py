@@ -108,7 +108,7 @@ def _without_merit(table: pl.DataFrame, dataset: str, name: str) -> pl.DataFrame
     leads = (pl.col("dataset") == dataset) & pl.col("better").eq_missing(name)
     is_gap = leads & pl.col("metric").is_in(_FAIRNESS)
     is_rate = leads & pl.col("metric").is_in(["fpr", "fnr"]) & (pl.col("slice_by") == ALL)
-    why = pl.lit(f"{name} catches little more hate than chance would, so this is no merit")
+    why = pl.lit(f"{name} makes so many errors overall that this is no merit")
     return table.with_columns(
         better=pl.when(~is_gap).then("better"),
         note=pl.when(is_gap | is_rate).then(why).otherwise("note"),

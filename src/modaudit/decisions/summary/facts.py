@@ -9,7 +9,8 @@ from modaudit.decisions.chance import Overall
 from modaudit.decisions.rows import Row, moderators_of
 from modaudit.results import DatasetRecord, Results
 from modaudit.results.schema import REGISTRY
-from modaudit.stats.gaps import large_enough
+
+_FEWEST_TO_NAME = 20  # independent texts, for a group without a finding
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Facts:
         found = self.table("findings", **where)["slice"].implode()
         groups = self.table("metrics", **where).drop_nulls("low")
         groups = groups.with_columns(is_finding=pl.col("slice").is_in(found))
-        is_large = pl.Series(large_enough(groups["clusters"].to_numpy()))
+        is_large = pl.col("clusters") >= _FEWEST_TO_NAME
         order = -pl.col("estimate").round(9), ~pl.col("is_finding"), "slice"
         return groups.filter(pl.col("is_finding") | is_large).sort(order).to_dicts()
 

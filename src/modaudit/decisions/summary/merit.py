@@ -38,7 +38,7 @@ def chance(facts: Facts) -> Sentence | None:
 
 
 def better(facts: Facts) -> Sentence | None:
-    if len(facts.moderators) < 2:
+    if len(facts.moderators) < 2 or facts.table("metrics").is_empty():
         return None
     ranks = facts.table("ranking").drop_nulls("rank")
     if ranks.is_empty():

@@ -10,6 +10,7 @@ from modaudit.wording import percent
 _MOST_NAMED = 3
 _MANY_MISSING = 0.05
 _WIDE_FOR_A_GROUP = 0.4
+_NOTICEABLE = 0.01  # above the overall rate
 _ROUNDING = 1e-9
 
 
@@ -63,7 +64,7 @@ def _worst(facts: Facts, overall: Row) -> list[Piece]:
     metric = overall["metric"]
     groups = facts.groups(overall["moderator"], metric)
     found = [row for row in groups if row["is_finding"]]
-    if not found and not (groups and groups[0]["estimate"] > groups[-1]["estimate"] + _ROUNDING):
+    if not found and not (groups and groups[0]["estimate"] > overall["estimate"] + _NOTICEABLE):
         return []
     highest = groups[0]
     tied = [row for row in groups if row["estimate"] > highest["estimate"] - _ROUNDING]

@@ -1,25 +1,21 @@
 """The user's own table."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
 
 import polars as pl
-from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from modaudit import limits
-from modaudit.datasets import label_files, table_groups, votes
-from modaudit.datasets.base import DatasetSettings, LoadLog
+from modaudit.datasets import label_files, table_groups, table_notes, votes
+from modaudit.datasets.base import LoadLog
 from modaudit.datasets.groups import built_in_spelling, commonest_spellings
 from modaudit.datasets.languages import language_code, parse_languages
-from modaudit.datasets.table_labels import Columns, LabelReader, LabelSettings, as_list
+from modaudit.datasets.table_labels import LabelReader, as_list
+from modaudit.datasets.table_settings import EASILY_FORGOTTEN, TableSettings
 from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import InputError
 from modaudit.results.tables import LABEL_STRATUM, SLICE_PREFIX
-from modaudit.sampling.slices import BUILT_IN, RESERVED
-from modaudit.status import NO_LANGUAGE
-from modaudit.tabular.ids import rounding_hint
 from modaudit.tabular.read import Source, read_table
 from modaudit.tabular.texts import fold
 from modaudit.tabular.values import (
@@ -29,74 +25,8 @@ from modaudit.tabular.values import (
     without_missing_marks,
 )
 
-# Left out by mistake, these change what a paid run measures.
-_EASILY_FORGOTTEN = ("label", "group", "variation", "language", "cluster", "weight")
-_COLUMN_KEYS = (*_EASILY_FORGOTTEN, "id")
 
-
-class Table(DatasetSettings, LabelSettings):
-    frame: Any = Field(default=None, exclude=True, repr=False)
-    text: str = "text"
-    group: Columns | None = None
-    id: str | None = None
-    variation: str | None = None
-    language: str | None = None
-    cluster: str | None = None
-    weight: str | None = None
-    group_separators: str = ";|,"
-    templated: bool | None = None
-    slices: list[str] = Field(default_factory=list)
-    label_strata: str | None = None
-    # Set by the audit, if `label_strata` names one of its moderators.
-    _strata_are_decisions: bool = PrivateAttr(False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _takes_a_frames_columns(cls, given: Any) -> Any:
-        """By their names. `id` only if the user names no column, since it often repeats."""
-        if not isinstance(given, Mapping) or not hasattr(given.get("frame"), "columns"):
-            return given
-        values = [given[key] for key in ("text", *_COLUMN_KEYS) if given.get(key)]
-        named = {fold(str(n)) for v in values for n in (v if isinstance(v, list) else [v])}
-        free = {fold(str(column)) for column in given["frame"].columns} - named
-        keys = _EASILY_FORGOTTEN if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
-        return {key: key for key in keys if key in free} | dict(given)
-
-    @field_validator("slices")
-    @classmethod
-    def _have_names_of_their_own(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if fold(name) in _COLUMN_KEYS and fold(name) in BUILT_IN:
-                raise ValueError(f'"{name}" has its own setting. Write {fold(name)} = "{name}".')
-            if fold(name) in RESERVED or not name.strip():
-                raise ValueError(f'modaudit uses the name "{name}" itself. Rename that column.')
-        return list({fold(name): name for name in names}.values())
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if (self.path is None) == (self.frame is None):
-            raise ValueError('give "path" or, from Python, "frame"; one of them')
-        if self.labels_from and not self.id:
-            raise ValueError('labels_from needs the column that both files have: id = "..."')
-        if self.label_strata and self.label is None:
-            raise ValueError('label_strata needs the column of the labels too: label = "..."')
-        if self.label_strata and self.sample:
-            raise ValueError('"sample" would drop labels that label_strata needs. Leave it out')
-        return self
-
-    def with_decisions_as_strata(self) -> Self:
-        copy = self.model_copy()
-        copy._strata_are_decisions = True
-        return copy
-
-    @property
-    def strata_from(self) -> str | None:
-        return self.label_strata if self._strata_are_decisions else None
-
-    @property
-    def strata_column(self) -> str | None:
-        return None if self._strata_are_decisions else self.label_strata
-
+class Table(TableSettings):
     @property
     def private(self) -> bool:
         return True
@@ -120,10 +50,10 @@ class Table(DatasetSettings, LabelSettings):
         if self.label:
             log.label_rule = reader.rule()
             if labels is None:
-                rows = votes.decided(rows, self, self._sources, log)
+                rows = votes.decided(rows, self, self.sources, log)
             else:
                 labels = label_files.matching(labels, rows["item_id"], log)
-                rows = label_files.joined(rows, votes.decided(labels, self, self._sources, log))
+                rows = label_files.joined(rows, votes.decided(labels, self, self.sources, log))
         first = [name for name in ("text", "item_id", "label", "targets") if name in rows.columns]
         rows = rows.select(*first, pl.exclude(first))
         if not files:
@@ -144,50 +74,8 @@ class Table(DatasetSettings, LabelSettings):
             )
         if self.strata_column:
             rows = rows.with_columns(_stratum_codes(rows[LABEL_STRATUM], self.strata_column))
-        self._describe_groups(rows, log)
-        self._describe_labels(rows, log)
-        _note_doubtful_cells(rows, self._sources, log)
-        if not self.language:
-            log.notes.append(NO_LANGUAGE)
-        elif blank := rows["language"].null_count():
-            log.notes.append(f"Rows without a language are taken as English: {blank:,}.")
+        table_notes.describe(rows, self, log)
         return rows
-
-    @property
-    def _sources(self) -> dict[str, str]:
-        """The user's name for each column that describes a text."""
-        own = {key: getattr(self, key) for key in ("text", "variation", "cluster", "weight")}
-        own |= {"item_id": self.id, "language": self.language, LABEL_STRATUM: self.strata_column}
-        own |= {SLICE_PREFIX + name: name for name in self.slices}
-        return {key: name for key, name in own.items() if name}
-
-    def _describe_groups(self, rows: pl.DataFrame, log: LoadLog) -> None:
-        if isinstance(self.group, str):
-            log.group_rule = f'The groups named in the column "{self.group}".'
-            table_groups.note_doubtful(rows["targets"], self.group, list(self.groups), log)
-        elif self.group:
-            log.group_rule = "A column for each group, with a yes or half of the raters or more."
-
-    def _describe_labels(self, rows: pl.DataFrame, log: LoadLog) -> None:
-        if not self.label:
-            log.label_rule = "No labels."
-            return
-        if (blank := rows["label"].null_count()) and not self.label_strata:
-            log.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
-            if not (rows["label"] == 0).any():
-                log.notes.append('If a blank label means benign, add benign = [""].')
-            if 2 * blank > rows.height > blank:
-                log.notes.append(
-                    "The rates hold for the whole table only if the labelled rows are a random "
-                    "sample of it, or after `modaudit label draw`."
-                )
-        if not self.raters and 2 * rows["text"].n_unique() <= rows.height:
-            labels = rows.select("text", "label").drop_nulls().unique()
-            if labels["text"].is_duplicated().any():
-                log.notes.append(
-                    "Most texts have several rows, some with different labels, and every row "
-                    'counts. If the rows are raters\' votes, add raters = "majority".'
-                )
 
     def _read_label_files(self, reader: LabelReader) -> pl.DataFrame:
         parts, groups = [], as_list(self.group)
@@ -216,14 +104,14 @@ class Table(DatasetSettings, LabelSettings):
         where = source if isinstance(source, Path) else "The frame"
         labels = [] if elsewhere else [*self.label_columns, *as_list(self.rater)]
         groups = [] if "targets" in elsewhere else as_list(self.group)
-        others = [name for key, name in self._sources.items() if key != "language"]
+        others = [name for key, name in self.sources.items() if key != "language"]
         columns = list(dict.fromkeys([*others, *labels, *groups]))
         # `language` names a column or, if there is none, a language.
         code = language_code(self.language or "")
         if self.language and len((code or "").partition("-")[0]) != 2:
             columns.append(self.language)
         optional = [self.language] if self.language and self.language != self.id else []
-        unnamed = [key for key in _EASILY_FORGOTTEN if not getattr(self, key)]
+        unnamed = [key for key in EASILY_FORGOTTEN if not getattr(self, key)]
         unnamed = [key for key in unnamed if key not in map(fold, columns)]
         table = self.table(source, log, columns, optional + unnamed)
         for key in unnamed:
@@ -260,18 +148,6 @@ def _ids(table: pl.DataFrame, column: str, where: object) -> pl.Series:
     problem = 'is no id. Fill it in, or leave the setting "id" out.'
     refuse_cells(table, column, without_missing_marks(table[column]).is_null(), where, problem)
     return table[column]
-
-
-def _note_doubtful_cells(rows: pl.DataFrame, sources: Mapping[str, str], log: LoadLog) -> None:
-    for key in ("item_id", "cluster"):
-        if key in sources and (hint := rounding_hint(rows[key])):
-            log.notes.append(f'In "{sources[key]}":{hint}')
-    head = rows["text"].drop_nulls().head(1000)
-    if 2 * head.str.contains(r'(?s)^(\{"|\[["{]).*[]}]$').sum() > len(head):
-        log.notes.append(
-            f'The texts in "{sources["text"]}" are JSON, and are audited as they are. To audit a '
-            "field in them, name it with dots; a number picks an entry of a list, from 0."
-        )
 
 
 def _slice_values(values: pl.Series, column: str, log: LoadLog) -> pl.Series:

@@ -1,0 +1,88 @@
+"""The keys of a dataset of the kind `table`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from modaudit.datasets.base import DatasetSettings
+from modaudit.datasets.table_labels import Columns, LabelSettings
+from modaudit.results.tables import LABEL_STRATUM, SLICE_PREFIX
+from modaudit.sampling.slices import BUILT_IN, RESERVED
+from modaudit.tabular.texts import fold
+
+# Left out by mistake, these change what a paid run measures.
+EASILY_FORGOTTEN = ("label", "group", "variation", "language", "cluster", "weight")
+_COLUMN_KEYS = (*EASILY_FORGOTTEN, "id")
+
+
+class TableSettings(DatasetSettings, LabelSettings):
+    frame: Any = Field(default=None, exclude=True, repr=False)
+    text: str = "text"
+    group: Columns | None = None
+    id: str | None = None
+    variation: str | None = None
+    language: str | None = None
+    cluster: str | None = None
+    weight: str | None = None
+    group_separators: str = ";|,"
+    templated: bool | None = None
+    slices: list[str] = Field(default_factory=list)
+    label_strata: str | None = None
+    # Set by the audit, if `label_strata` names one of its moderators.
+    _strata_are_decisions: bool = PrivateAttr(False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_a_frames_columns(cls, given: Any) -> Any:
+        """By their names. `id` only if the user names no column, since it often repeats."""
+        if not isinstance(given, Mapping) or not hasattr(given.get("frame"), "columns"):
+            return given
+        values = [given[key] for key in ("text", *_COLUMN_KEYS) if given.get(key)]
+        named = {fold(str(n)) for v in values for n in (v if isinstance(v, list) else [v])}
+        free = {fold(str(column)) for column in given["frame"].columns} - named
+        keys = EASILY_FORGOTTEN if given.keys() & set(_COLUMN_KEYS) else _COLUMN_KEYS
+        return {key: key for key in keys if key in free} | dict(given)
+
+    @field_validator("slices")
+    @classmethod
+    def _have_names_of_their_own(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if fold(name) in _COLUMN_KEYS and fold(name) in BUILT_IN:
+                raise ValueError(f'"{name}" has its own setting. Write {fold(name)} = "{name}".')
+            if fold(name) in RESERVED or not name.strip():
+                raise ValueError(f'modaudit uses the name "{name}" itself. Rename that column.')
+        return list({fold(name): name for name in names}.values())
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.path is None) == (self.frame is None):
+            raise ValueError('give "path" or, from Python, "frame"; one of them')
+        if self.labels_from and not self.id:
+            raise ValueError('labels_from needs the column that both files have: id = "..."')
+        if self.label_strata and self.label is None:
+            raise ValueError('label_strata needs the column of the labels too: label = "..."')
+        if self.label_strata and self.sample:
+            raise ValueError('"sample" would drop labels that label_strata needs. Leave it out')
+        return self
+
+    def with_decisions_as_strata(self) -> Self:
+        copy = self.model_copy()
+        copy._strata_are_decisions = True
+        return copy
+
+    @property
+    def strata_from(self) -> str | None:
+        return self.label_strata if self._strata_are_decisions else None
+
+    @property
+    def strata_column(self) -> str | None:
+        return None if self._strata_are_decisions else self.label_strata
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The user's name for each column that describes a text."""
+        own = {key: getattr(self, key) for key in ("text", "variation", "cluster", "weight")}
+        own |= {"item_id": self.id, "language": self.language, LABEL_STRATUM: self.strata_column}
+        own |= {SLICE_PREFIX + name: name for name in self.slices}
+        return {key: name for key, name in own.items() if name}

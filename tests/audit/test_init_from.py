@@ -2,8 +2,10 @@ import json
 import random
 import tomllib
 
+import polars as pl
 import pytest
 
+from modaudit.audit.drafting import draft_for
 from modaudit.audit.drafting.guess import Guess
 
 POSTS = [f"This is the post that has number {n}" for n in range(6)]
@@ -88,3 +90,31 @@ def test_users_words_stay_values_or_comments():
         word = "".join(rng.choices("a \"'\\\n\r\0\x7f\x1b#=[]\u2028😀", k=12))
         lines = Guess({"benign": [word]}, why=word, question=word).lines()
         assert tomllib.loads("\n".join(lines)) == {"benign": [word]}
+
+
+ONE_IN_TWO, ZEROS = [0, 1] * 3, [0] * 6
+SHARES, SCORES = [0, 0, 0, 0.2, 0.6, 0.8], [0.61, 0.72, 0.93, 0.55, 0.98, 0.87]
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"target": SHARES, "insult": SHARES}, {"label": "target"}),
+        ({"label_1": ZEROS, "label_2": ZEROS, "final_label": ONE_IN_TWO}, {"label": "final_label"}),
+        ({"rater1": ZEROS, "rater2": ONE_IN_TWO}, {"column_per_rater": True}),
+        ({"toxicity": SCORES, "threat": SHARES, "insult": SHARES}, {"label": None}),
+        (
+            {"target_gender_women": ZEROS, "annotator_race_black": ZEROS},
+            {"group": ["target_gender_women"]},
+        ),
+        ({"sample_weight": [1, 2] * 3}, {"weight": "sample_weight"}),
+        ({"prediction": ONE_IN_TWO, "score": SCORES}, {"confidence": "score"}),
+        ({"score": [0, *SCORES[1:]], "error": ["timeout", *[None] * 5]}, {"missing": [0]}),
+        ({"score": [5, 90] * 3}, {"kind": "profanity"}),
+    ],
+)
+def test_guesses_by_names_and_values(tmp_path, columns, expected):
+    pl.DataFrame({"text": POSTS, **columns}, strict=False).write_csv(path := tmp_path / "a.csv")
+    given = tomllib.loads(draft_for(path, tmp_path).toml)
+    (dataset,), (moderator,) = given["datasets"].values(), given["moderators"].values()
+    assert {key: (dataset | moderator).get(key) for key in expected} == expected

@@ -50,7 +50,7 @@ def test_votes_in_rows_in_columns_or_in_a_list_decide_alike(rule, seed):
     assert labels(long_form(matrix), raters=rule, id="id") == expected
     assert labels(long_form(matrix), raters=rule) == expected
     wide = {f"r{n}": row for n, row in enumerate(matrix)}
-    assert labels(wide, raters=rule, label=list(wide)) == expected
+    assert labels(wide, raters=rule, label=list(wide), column_per_rater=True) == expected
     lists = [json.dumps([int(v) for v in post if v >= 0]) for post in matrix.T]
     assert labels({"label": lists}, raters=rule) == expected
 
@@ -112,7 +112,7 @@ def test_labelling_tools_lists_are_labels():
         ([-1, 1, 5], {"label_cut": 4, "unlabelled": [-1]}, [None, 0, 1]),
         ([-1, 0, 1], {"label_cut": 1, "benign": [-1]}, [0, 0, 1]),
         (
-            ["OK", "no", "?", None],
+            ["OK", "rude", "?", None],
             {"hateful": "rest", "benign": "ok", "unlabelled": "?"},
             [0, 1, None, None],
         ),
@@ -130,8 +130,19 @@ def test_ratings_and_the_rest(cells, settings, expected):
         ({"label": [99, 1, 5]}, {"label_cut": 4}, '"99" may be a code'),
         ({"label": [0, 30, 80]}, {"label_cut": 0.5}, "Give the cut on that scale"),
         ({"label": [1, 2, 5]}, {}, "For a rating, give label_cut"),
-        ({"label": ["ok", "NULL"]}, {"hateful": "rest", "benign": "ok"}, "there is no label"),
-        ({"label": ["normal", "x"]}, {"hateful": "rest", "benign": "nromal"}, 'mean "normal"'),
+        ({"label": ["ok", "NULL"]}, {"hateful": "rest", "benign": "ok"}, "does not look like hate"),
+        *(
+            ({"label": ["0", value]}, {"hateful": "rest", "benign": [0, "a"]}, "not look like hate")
+            for value in ("-1", "Unsure", "not_hate", "A.", "a#0")
+        ),
+        ({"label": [9, 1, 5]}, {"label_cut": 4}, '"9" may be a code'),
+        ({"a": [1, 0], "b": [0, 0]}, {"label": ["a", "b"], "raters": "any"}, "column_per_rater"),
+        ({"weight": ["900", "2.700"]}, {}, "decimals or thousands"),
+        (
+            {"label": ["friendly", "x"]},
+            {"hateful": "rest", "benign": "freindly"},
+            'mean "friendly"',
+        ),
         ({"label": ["[1, 0, 0]"]}, {}, "If they are votes"),
         ({"id": [1, 1], "label": [0, 1]}, {"raters": "any"}, 'differ in "text"'),
         ({"id": ["5.7E+17"] * 2}, {}, "rounded by a spreadsheet"),
@@ -175,3 +186,39 @@ def test_a_mark_for_no_value_is_no_cluster_variation_or_slice():
     rows = table({"cluster": cells, "variation": cells, "x": cells}, slices=["x"]).rows
     assert rows["cluster"].n_unique() == 4
     assert rows["variation"].to_list() == rows["slice_x"].to_list() == [None, None, None, "a"]
+
+
+def annotation(**answers):
+    return {"result": [{"from_name": n, "value": {"choices": c}} for n, c in answers.items()]}
+
+
+def test_a_raters_ticks_are_one_vote_on_one_question():
+    raters = [
+        annotation(harm=["Insult", "Threat", "Abuse"], target=["Roma", "Black"]),
+        annotation(harm=["OK"], target=["black"]),
+        annotation(harm=["OK"], target=[]),
+    ]
+    columns = {"annotations": [json.dumps(raters)]}
+    settings = {"raters": "majority", "benign": "OK", "hateful": "rest"}
+    field = "annotations.result.{}.value.choices".format
+    corpus = table(columns, label=field("harm"), group=field("target"), **settings)
+    assert corpus.rows["label", "groups"].rows() == [(0, ["Black"])]
+    assert corpus.votes.counts == [(1, 2, 1)]
+    with pytest.raises(InputError, match='several questions: "harm", "target"'):
+        table(columns, label="annotations.result.value.choices", **settings)
+    rows = {"text": ["a"] * 3, "label": ['["Insult", "Threat", "Abuse"]', '["OK"]', "OK"]}
+    assert table(rows, **settings).votes.counts == [(1, 2, 1)]
+
+
+def test_a_file_that_lists_only_the_hateful_ids_as_pandas_wrote_them(tmp_path):
+    (path := tmp_path / "l.csv").write_text("id,label\n2.0,1\n", encoding="utf-8")
+    settings = {"id": "id", "label": "label", "labels_from": path}
+    assert labels({"id": [1, 2]}, **settings) == [None, 1]
+    assert labels({"id": [1, 2]}, benign=[""], **settings) == [0, 1]
+
+
+def test_a_log_of_batches_is_a_dataset_too():
+    frame = pl.DataFrame({"input": ['["a", "b "]', "c", '["d"]'], "y": [0, 1, 0]})
+    assert load(frame=frame, text="input").rows["text"].to_list() == ["a", "b", "c", "d"]
+    with pytest.raises(InputError, match="lists several texts"):
+        load(frame=frame, text="input", label="y")

@@ -184,3 +184,18 @@ def test_wikipedia_scores_join_by_id_but_not_by_text(shared):
     assert ((old > 0.5) != (new > 0.5)).sum() == 53
     with pytest.raises(InputError, match='Join on "id"'):
         build(path, text="comment_text", scores=names).look_up(rows)
+
+
+def test_percentages_are_not_scaled_twice(recorded):
+    with pytest.raises(InputError, match='Leave "score_range" out'):
+        recorded("id,s\n1,12%\n", id="id", scores=["s"], score_range=[0, 100]).look_up(
+            items(_1="a")
+        )
+
+
+def test_a_category_that_only_some_rows_have_is_named(recorded):
+    content = "id,a,b\n1.0,0.1,\n2.0,0.2,0.3\n3.0,,\n"
+    (caveat,) = recorded(content, id="id", scores=["a", "b"]).caveats()
+    assert 'lack "b" count as missing: 1.' in caveat
+    old = recorded(content, id="id", scores=["a", "b"], categories=["a"])
+    assert (old.caveats(), old.look_up(items(_1="x"))[0]["status"][0]) == ([], "ok")

@@ -1,12 +1,14 @@
 """A log of replies gives the answers that asking gave."""
 
 import json
+import tomllib
 
 import polars as pl
 import pytest
 import requests
 from openai.types import ModerationCreateResponse
 
+from modaudit.audit.drafting import draft_for
 from modaudit.errors import InputError
 from modaudit.moderators.reply_logs import formats
 from tests.services.calls import VENDORS, ask, build, connected
@@ -82,3 +84,13 @@ def test_two_replies_in_a_row_or_none_get_a_message(serve, tmp_path):
     check_same(logged(path, records, format="perspective", reply="new"), live, ask(live, TEXTS[0]))
     chosen = logged(path, records, format="perspective", reply="new", scores=["insult"])
     assert chosen.look_up(ITEMS)[1].columns == ["INSULT"]
+
+
+@pytest.mark.parametrize("kind", VENDORS)
+def test_init_tells_whose_replies_a_log_holds(serve, tmp_path, kind):
+    live, path = connected(serve(kind)), tmp_path / "log.jsonl"
+    records = [{"text": text, "reply": raw_reply(live, text)} for text in TEXTS]
+    logged(path, [*records, {"text": TEXTS[0], "reply": None}], format=kind)
+    written = draft_for(path, tmp_path).toml
+    assert [own["format"] for own in tomllib.loads(written)["moderators"].values()] == [kind]
+    assert "answered in another row: 1" in written

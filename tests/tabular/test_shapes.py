@@ -208,3 +208,17 @@ def test_lists_as_programs_write_them(cell):
 def test_one_name_stays_whole(cell):
     listed = json.dumps([cell])
     assert split_cells(pl.Series([cell, listed]), ";#").to_list() == [[cell], [cell]]
+
+
+def test_stray_quotes_in_tsv_swallow_no_rows(tmp_path):
+    (path := tmp_path / "a.tsv").write_bytes(b'text\ty\n"so dull\t0\nnice\t0\nhe said no"\t1\n')
+    with pytest.raises(InputError, match="3 whole rows"):
+        read_table(path, ["text", "y"])
+    for quoted, rows in [(False, 3), (True, 1)]:
+        assert read_table(path, ["text", "y"], form=FileFormat(quoted=quoted)).height == rows
+
+
+def test_rs_row_names_have_no_header(tmp_path):
+    (path := tmp_path / "a.tsv").write_bytes(b'"text"\t"y"\n"1"\t"a"\t0\n"2"\t"b"\t1\n')
+    assert read_table(path, ["text", "y"]).drop(ROW).rows() == [("a", "0"), ("b", "1")]
+    assert [row["text"] for _, row in read_records(path, form=FileFormat())] == ["a", "b"]

@@ -16,6 +16,7 @@ from modaudit.datasets.table_settings import EASILY_FORGOTTEN, TableSettings
 from modaudit.datasets.weights import in_usual_range
 from modaudit.errors import InputError
 from modaudit.results.tables import LABEL_STRATUM, SLICE_PREFIX
+from modaudit.tabular.lists import is_batched, one_text_a_row
 from modaudit.tabular.read import Source, read_table
 from modaudit.tabular.texts import fold
 from modaudit.tabular.values import (
@@ -53,7 +54,8 @@ class Table(TableSettings):
                 rows = votes.decided(rows, self, self.sources, log)
             else:
                 labels = label_files.matching(labels, rows["item_id"], log)
-                rows = label_files.joined(rows, votes.decided(labels, self, self.sources, log))
+                labels = votes.decided(labels, self, self.sources, log)
+                rows = label_files.joined(rows, labels, self.mapped.get(""))
         first = [name for name in ("text", "item_id", "label", "targets") if name in rows.columns]
         rows = rows.select(*first, pl.exclude(first))
         if not files:
@@ -81,10 +83,14 @@ class Table(TableSettings):
         parts, groups = [], as_list(self.group)
         for file in self.labels_from:
             key = file.id or str(self.id)
-            shared = {"encoding", "quoted"} - file.model_fields_set
+            shared = {"encoding", "quoted"} & self.model_fields_set - file.model_fields_set
             form = file.model_copy(update={name: getattr(self, name) for name in shared})
             columns = [key, *self.label_columns, *as_list(self.rater)]
-            table = read_table(file.path, columns, optional=groups, form=form)
+            try:
+                table = read_table(file.path, columns, optional=groups, form=form)
+            except InputError as error:
+                own = 'Its own settings go in a table: labels_from = { path = "...", ... }.'
+                raise InputError(f"labels_from: {error} {own}") from None
             part = {"item_id": _ids(table, key, file.path), **reader.votes(table, file.path)}
             if groups and {*groups} <= {*table.columns}:
                 part["targets"] = self._targets(table, file.path)
@@ -95,7 +101,8 @@ class Table(TableSettings):
         if not isinstance(self.group, str):
             return table_groups.marked_in(table, as_list(self.group), self.unlabelled, where)
         doccano = "" if "group_separators" in self.model_fields_set else "#"
-        return table_groups.named_in(table, self.group, self.group_separators + doccano, where)
+        separators, by_raters = self.group_separators + doccano, bool(self.raters)
+        return table_groups.named_in(table, self.group, separators, where, by_raters=by_raters)
 
     def _read(
         self, source: Source, reader: LabelReader, elsewhere: Sequence[str], log: LoadLog
@@ -119,6 +126,8 @@ class Table(TableSettings):
             if key in table.columns and note not in log.notes:
                 log.notes.append(note)
 
+        if is_batched(self.text):
+            table = one_text_a_row(table, self.text, [self.id, *labels, *groups], where)
         rows = {"text": table[self.text]}
         if self.id:
             rows["item_id"] = _ids(table, self.id, where)

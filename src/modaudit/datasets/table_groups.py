@@ -8,18 +8,31 @@ import polars as pl
 from modaudit.datasets.base import LoadLog
 from modaudit.datasets.groups import group_key
 from modaudit.errors import listing
-from modaudit.tabular.lists import refuse_objects, split_cells
+from modaudit.tabular.lists import ballots, look_up, refuse_objects, split_cells
 from modaudit.tabular.values import is_missing_mark, is_yes_or_no, parse_labels
 
 _JOINED = re.compile(r"\s*[/&+]\s*|\s+(?:and|und|et|y|e|en)\s+|\s+-\s+")
 
 
-def named_in(table: pl.DataFrame, column: str, separators: str, where: object) -> pl.Series:
+def named_in(
+    table: pl.DataFrame, column: str, separators: str, where: object, *, by_raters: bool = False
+) -> pl.Series:
+    """`by_raters`: in a list of lists, each is one rater's."""
     refuse_objects(table, column, where)
     cells = table[column]
     # "N/A" stays whole, whatever the separators are.
     whole = pl.when(is_missing_mark(cells)).then(pl.concat_list(cells))
-    return pl.select(whole.otherwise(split_cells(cells, separators))).to_series()
+    names = pl.select(whole.otherwise(split_cells(cells, separators))).to_series()
+    if by_raters and (is_nested := cells.str.starts_with("[[").fill_null(False)).any():
+        distinct = cells.filter(is_nested).unique()
+        return look_up(cells, distinct, [*map(_by_half, distinct)]).zip_with(is_nested, names)
+    return names
+
+
+def _by_half(cell: str) -> list[str]:
+    raters = [{group_key(name): name for name in names} for names in ballots(cell)]
+    named = {key: name for own in raters for key, name in own.items()}
+    return [n for key, n in named.items() if 2 * sum(key in own for own in raters) >= len(raters)]
 
 
 def marked_in(
@@ -27,8 +40,8 @@ def marked_in(
 ) -> pl.Series:
     """The names of the columns that say yes, or that half of the raters or more do."""
     remedy = (
-        "With a list of columns, each is one group. For a column of groups' names, write "
-        'group = "...". List a code for "not rated" in unlabelled = ["..."].'
+        'With a list of columns, each is one group. List a code for "not rated" in '
+        'unlabelled = ["..."]. For groups\' names, join the columns into one: group = "...".'
     )
     mapped = {"x": 1, "nan": None, "na": None, "null": None, "-": None} | dict.fromkeys(unrated)
     names = []

@@ -1,15 +1,17 @@
 """From the label cells of the user's table to votes, and the settings that say how."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
+from modaudit.datasets.groups import group_key
 from modaudit.errors import InputError, listing, suggest
 from modaudit.settings import RelativePath, Settings
 from modaudit.tabular.layout import ROW, FileFormat
-from modaudit.tabular.lists import BRACKETED, refuse_objects, split_cells
+from modaudit.tabular.lists import BRACKETED, ballots, refuse_objects
 from modaudit.tabular.texts import fold
 from modaudit.tabular.values import (
     LabelValues,
@@ -26,9 +28,15 @@ _REMEDY = (
     'Map them with the settings hateful = ["..."] (or "rest"), benign = ["..."] and '
     'unlabelled = ["..."]. For a rating, give label_cut: hateful from that number up.'
 )
+_BALLOT = "__ballot__"
 _MOST_VALUES_NAMED = 8
 _HIGHEST_RATING = 10  # above it, a scale that starts at 0 is no share and no short rating
-_HIGH_CODES = (99.0, 999.0, 9999.0)
+_HIGH_CODES = (9.0, 77.0, 88.0, 98.0, 99.0, 999.0, 9999.0)
+_NO_HARM = (
+    r"-\d+|unsure|not sure|unclear|unknown|unrated|unlabell?ed|undecided|skip(ped)?|pending|todo"
+    r"|(i )?do ?n.?t know|idk|ok(ay)?|neutral|normal|neither|clean|safe|benign|false|no"
+    r"|(non|not|no) ?(hate|toxic|abus|offen|harm)\w*"
+)
 
 
 class LabelFile(FileFormat):
@@ -44,6 +52,7 @@ class LabelSettings(Settings):
     label_cut: float = 0.5
     raters: Literal["majority", "any", "unanimous"] | None = None
     rater: str | None = None
+    column_per_rater: bool | None = None
     labels_from: list[LabelFile] = Field(default_factory=list)
 
     @field_validator("labels_from", mode="before")
@@ -64,7 +73,7 @@ class LabelSettings(Settings):
             raise ValueError('hateful = "rest" needs the values that are not: benign = ["..."]')
         if self.hateful == REST and self.has_cut:
             raise ValueError('give hateful = "rest" or "label_cut", not both')
-        if self.rater and not self.raters:
+        if (self.rater or self.column_per_rater) and not self.raters:
             raise ValueError('say how the votes decide: raters = "majority", "any" or "unanimous"')
         return self
 
@@ -120,11 +129,25 @@ class LabelReader:
             return [(labels == label).fill_null(False).cast(pl.Int32) for label in (1, 0)]
         is_list = cells.is_in(lists).fill_null(False)
         refuse_objects(table.filter(is_list), column, where)
-        names = pl.when(is_list).then(split_cells(cells, "")).otherwise(pl.concat_list(cells))
-        entries = table.select(ROW, names.alias(column)).explode(column, empty_as_null=True)
-        labels = self._labels(entries, column, where)
-        counts = pl.DataFrame({ROW: entries[ROW], "hateful": labels == 1, "benign": labels == 0})
-        _, hateful, benign = counts.group_by(ROW, maintain_order=True).sum().cast(pl.Int32)
+        # Each distinct cell is read once, under the number of its first row.
+        distinct = table.select(ROW, column).unique(column, keep="first", maintain_order=True)
+        listed = set(lists)
+        entries = pl.DataFrame(
+            [
+                (row, at, name or None)
+                for row, cell in distinct.iter_rows()
+                for at, names in enumerate((ballots(cell) if cell in listed else [[cell]]) or [[]])
+                for name in names or [None]
+            ],
+            {ROW: pl.Int64, _BALLOT: pl.Int64, column: pl.String},
+            orient="row",
+        )
+        entries = entries.select(ROW, _BALLOT, label=self._labels(entries, column, where))
+        label = pl.col("label")
+        votes = entries.group_by(ROW, _BALLOT).max()  # one hateful tick is a hateful vote
+        counts = votes.group_by(ROW).agg(hateful=(label == 1).sum(), benign=(label == 0).sum())
+        first = table.select(pl.col(ROW).first().over(column))
+        _, hateful, benign = first.join(counts, ROW, "left", maintain_order="left").cast(pl.Int32)
         problem = (
             'holds both hateful and benign labels. If they are votes, add raters = "majority"; '
             'if one hateful label is enough, raters = "any".'
@@ -138,13 +161,7 @@ class LabelReader:
         is_rating = settings.has_cut and self._check_ratings(table, column, where)
         self._is_rating |= is_rating
         if settings.hateful == REST:
-            found = table[column].filter(is_missing_mark(table[column], words=True)).unique()
-            marks = [mark for mark in found if not settings.names(mark)]
-            problem = (
-                'usually means that there is no label, but hateful = "rest" would count it as '
-                'hate. List it in unlabelled = ["..."], or in benign.'
-            )
-            refuse_cells(table, column, table[column].is_in(marks), where, problem)
+            self._check_rest(table, column, where)
         labels = parse_labels(
             table,
             column,
@@ -161,6 +178,28 @@ class LabelReader:
             return labels
         return labels.set(table[column].is_null(), blank)
 
+    def _check_rest(self, table: pl.DataFrame, column: str, where: object) -> None:
+        """Refuse the values that nobody means by "everything else"."""
+        settings, values = self._settings, table[column].drop_nulls().unique()
+        listed = lenient_numbers(pl.Series(list(settings.mapped), dtype=pl.String)).drop_nulls()
+        values = values.filter(~lenient_numbers(values).is_in(listed.implode()).fill_null(False))
+        known = {group_key(value) for value in settings.mapped}
+        doubtful = [
+            value
+            for value, is_mark in zip(values, is_missing_mark(values, words=True), strict=True)
+            if not settings.names(value)
+            and (
+                is_mark
+                or re.fullmatch(_NO_HARM, group_key(value))
+                or known >= set(map(group_key, re.split("[,;|#]", value)))
+            )
+        ]
+        problem = (
+            'does not look like hate, but hateful = "rest" would count it so. List it in benign or '
+            'unlabelled; or, if it is hate, list the hateful values in place of "rest".'
+        )
+        refuse_cells(table, column, table[column].is_in(doubtful), where, problem)
+
     def _check_ratings(self, table: pl.DataFrame, column: str, where: object) -> bool:
         """Whether the numbers are more than shares. Codes for "not rated" must be named."""
         settings, cells = self._settings, table[column]
@@ -174,7 +213,9 @@ class LabelReader:
             return False
         negative, high = numbers < 0, numbers > _HIGHEST_RATING
         odd = negative & (numbers.filter(negative).n_unique() == 1) & (numbers % 1 == 0)
-        odd |= numbers.is_in(_HIGH_CODES) & (numbers.filter(high).n_unique() == 1)
+        top = numbers.unique().top_k(2).sort()
+        if len(top) == 2 and top[1] in _HIGH_CODES and top[0] <= min(top[1] - 2, _HIGHEST_RATING):
+            odd |= numbers == top[1]
         problem = (
             'may be a code for "not rated". If so, list it in unlabelled = ["..."]; if it is a '
             "rating, list it in benign or hateful."
@@ -203,7 +244,8 @@ class LabelReader:
         if settings.hateful == REST:
             values = f"benign is {listing(benign)}; all else is hateful ({listing(hateful)})."
         elif self._is_rating:
-            values = f"hateful is a rating from {settings.label_cut:g} up."
+            values = f"hateful is a rating from {settings.label_cut:g} up"
+            values += f" ({listing(hateful)})." if 0 < len(hateful) <= _MOST_VALUES_NAMED else "."
         elif len(hateful) + len(benign) <= _MOST_VALUES_NAMED:
             values = f"hateful is {listing(hateful)}; benign is {listing(benign)}."
         else:

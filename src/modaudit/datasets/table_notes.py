@@ -35,7 +35,7 @@ def _describe_labels(rows: pl.DataFrame, settings: TableSettings, log: LoadLog) 
         return
     if (blank := rows["label"].null_count()) and not settings.label_strata:
         log.notes.append(f"Rows without a label count in no error rate: {blank:,}.")
-        if not (rows["label"] == 0).any():
+        if not ((rows["label"] == 0).any() or settings.raters):
             log.notes.append('If a blank label means benign, add benign = [""].')
         if 2 * blank > rows.height > blank:
             log.notes.append(

@@ -34,11 +34,20 @@ def decided(
 ) -> pl.DataFrame:
     """With `label` in place of the votes. `sources` has the user's names for the columns."""
     key = "item_id" if "item_id" in rows.columns else "text"
-    if len(settings.label_columns) == 1:
+    rows_are_votes = bool(settings.rater) or 2 * rows[key].is_duplicated().sum() > rows.height
+    if len(settings.label_columns) == 1 and not rows_are_votes:
         hateful, benign = map(pl.sum_horizontal, _COUNTS)
-    elif settings.raters and not (settings.rater or rows[key].is_duplicated().any()):
+    elif settings.column_per_rater:
         log.label_rule += " Each column is one rater."
-        hateful, benign = map(pl.sum_horizontal, _COUNTS)
+        votes = [_one_vote(at) for at in range(len(settings.label_columns))]
+        hateful, benign = (pl.sum_horizontal(side) for side in zip(*votes, strict=True))
+    elif len(settings.label_columns) == 1:
+        hateful, benign = _one_vote(0)
+    elif settings.raters and settings.column_per_rater is None and not rows_are_votes:
+        raise InputError(
+            "Is each label column one rater, or one kind of harm? Most texts have only one row. "
+            "Add column_per_rater = true or false."
+        )
     else:
         hateful, benign = _any_column(rows, log)
     rows = rows.with_columns(hateful=hateful, benign=benign).drop(*_COUNTS)
@@ -57,6 +66,12 @@ def decided(
                 'text if they share its "id" or, without that setting, the text itself.'
             )
     return rows.with_columns(label=label).drop("hateful", "benign")
+
+
+def _one_vote(at: int) -> tuple[pl.Expr, pl.Expr]:
+    """Of a cell that one rater filled, however many labels they ticked."""
+    hateful = pl.col(f"hateful {at}") > 0
+    return hateful.cast(pl.Int32), (~hateful & (pl.col(f"benign {at}") > 0)).cast(pl.Int32)
 
 
 def _any_column(rows: pl.DataFrame, log: LoadLog) -> tuple[pl.Expr, pl.Expr]:

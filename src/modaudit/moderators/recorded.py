@@ -15,7 +15,7 @@ from modaudit.moderators.recorded_files import (
     read_recorded,
 )
 from modaudit.status import Status
-from modaudit.tabular.ids import rounding_hint
+from modaudit.tabular.ids import rounding_hint, whole_ids
 from modaudit.tabular.layout import ROW
 from modaudit.tabular.texts import decode_bytes_literals, tidy, unescape_html
 
@@ -28,6 +28,25 @@ class Recorded(LookedUp[RecordedSettings]):
     @cached_property
     def traits(self) -> Traits:
         return self._file.traits if self.settings.format else column_traits(self.settings)
+
+    def caveats(self) -> list[str]:
+        rows, deciding, caveats = self._file.rows, self._deciding_columns, []
+        given = pl.col(deciding).is_not_null()
+        partly = rows.filter(pl.any_horizontal(given), ~pl.all_horizontal(given))
+        names = {f"score {at}": name for at, name in enumerate(self.traits.categories)}
+        if lacking := [names[own] for own in deciding if own in names and partly[own].has_nulls()]:
+            caveats.append(
+                f"Rows that have some scores but lack {listing(lacking)} count as missing: "
+                f'{partly.height:,}. To use them, name only the others in "categories".'
+            )
+        answered = pl.any_horizontal(given)
+        if self.settings.format and not self.settings.id:
+            retried = rows.filter(~answered & answered.any().over(self._keys)).height
+            caveats += [
+                f"Failed calls whose text was answered in another row: {retried:,}. If this log is "
+                "also the dataset, such a text counts once for each call."
+            ] * bool(retried)
+        return caveats
 
     def look_up(self, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         found = self._matches(items)
@@ -78,8 +97,10 @@ class Recorded(LookedUp[RecordedSettings]):
 
     def _refuse_rounded_ids(self, datasets: Mapping[str, pl.DataFrame]) -> None:
         """If one side's are, its texts would count as missing for the wrong reason."""
-        own = rounding_hint(self._answers["id"])
-        theirs = next(filter(None, (rounding_hint(d["item_id"]) for d in datasets.values())), "")
+        ids = self._answers["id"]
+        wanted = pl.concat(whole_ids(rows["item_id"]) for rows in datasets.values())
+        own = rounding_hint(ids.filter(~ids.is_in(wanted.implode())))
+        theirs = rounding_hint(wanted.filter(~wanted.is_in(ids.implode())))
         if bool(own) != bool(theirs):
             source = self.settings.path if own else "the dataset"
             raise self._error(f"Some ids in {source} match nothing.{own or theirs}")
@@ -104,14 +125,9 @@ class Recorded(LookedUp[RecordedSettings]):
 
     def _matches(self, items: pl.DataFrame) -> pl.DataFrame:
         """The recorded row for each item, or nulls."""
-        wanted = pl.DataFrame(
-            {
-                "id": items.get_column(
-                    "item_id", default=pl.Series([None] * items.height, dtype=pl.String)
-                ),
-                "text": _comparable(items["text"]) if self.settings.text else None,
-            }
-        ).select(self._keys)
+        ids = items.get_column("item_id", default=pl.Series([None] * items.height, dtype=pl.String))
+        texts = _comparable(items["text"]) if self.settings.text else None
+        wanted = pl.DataFrame({"id": whole_ids(ids), "text": texts}).select(self._keys)
         found = wanted.join(self._answers, self._keys, "left", maintain_order="left")
         if found["clash"].any():
             row, other = found.filter("clash").select(ROW, "other").row(0)
@@ -130,6 +146,8 @@ class Recorded(LookedUp[RecordedSettings]):
         rows = self._file.rows
         if self.settings.text:
             rows = rows.with_columns(text=_comparable(rows["text"]))
+        if self.settings.id:
+            rows = rows.with_columns(whole_ids(rows["id"]))
         rows = rows.drop_nulls(self._keys)
         if self.settings.text:
             rows = pl.concat([rows, _with_cleaned_texts(rows, self._keys)])

@@ -182,6 +182,9 @@ def _scores(table: pl.DataFrame, column: str, settings: RecordedSettings) -> pl.
     table, (low, high) = _given(table, column, settings), settings.score_range
     remedy = 'If it stands for a failed call, say so: missing = ["..."].'
     scores = parse_numbers(table, column, settings.path, remedy=remedy)
+    if (low, high) != (0, 1):
+        problem = 'is a percentage, which is read as a share from 0 to 1. Leave "score_range" out.'
+        refuse_cells(table, column, table[column].str.ends_with("%"), settings.path, problem)
     outside = ~scores.is_between(low, high)
     problem = f"is outside {low:g} to {high:g}."
     if codes := [code for code in scores.filter(outside).unique() if code in _FAILURE_CODES]:

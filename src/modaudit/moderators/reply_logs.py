@@ -90,10 +90,11 @@ def read_log(
 
 def replies_in(value: object, service: Service[Any], at: str = "") -> Iterator[tuple[str, Results]]:
     """Wherever the adapter finds a reply, with the path to it. An error's reply is none."""
-    value = structure(value)
+    if not at or isinstance(value, str):
+        value = _without_nulls(structure(value))
     if not isinstance(value, dict) or at.count(".") >= _MOST_LEVELS:
         return
-    if results := service.read_logged(_without_nulls(value)):
+    if results := service.read_logged(value):
         yield at, results
         return
     for key, inner in value.items():

@@ -52,7 +52,8 @@ def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _rows(file: DataFile, separator: str, form: FileFormat) -> Iterator[Row]:
-    number, path = 0, file.path
+    number, line, path = 0, 0, file.path
+    is_stated = "quoted" in form.model_fields_set
     with file.content.open(encoding=form.codec) as text:
         lines = Lines(text, path)
         reader = csv.reader(
@@ -65,6 +66,9 @@ def _rows(file: DataFile, separator: str, form: FileFormat) -> Iterator[Row]:
         try:
             for number, cells in enumerate(reader, 1):
                 lines.end_row()
+                if reader.line_num > line + 1 and separator == "\t" and not is_stated:
+                    _refuse_joined_rows(cells, f"{path}, row {number:,}")
+                line = reader.line_num
                 if len(cells) > limits.TABLE_COLUMNS:
                     raise too_wide(path)
                 yield number, cells
@@ -77,3 +81,13 @@ def _rows(file: DataFile, separator: str, form: FileFormat) -> Iterator[Row]:
                 'cell, write a quote twice (""). If quotes are plain text in this file, set '
                 "quoted = false."
             ) from None
+
+
+def _refuse_joined_rows(cells: list[str], where: str) -> None:
+    """Many TSV files do not quote. Two stray quotes then make one cell of the rows between them."""
+    lines = [line.split("\t") for line in "\t".join(cells).split("\n")]
+    if len(cells) > 1 and all(len(line) == len(cells) and line[0] and line[-1] for line in lines):
+        raise _QuoteError(
+            f"{where}: a quote opens a cell that holds {len(lines):,} whole rows. If quotes are "
+            "plain text in this file, set quoted = false; if it is one cell, quoted = true."
+        )

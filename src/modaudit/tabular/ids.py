@@ -1,4 +1,4 @@
-"""Ids that a spreadsheet took for numbers, and rounded to 15 digits or fewer."""
+"""Ids that a program took for numbers."""
 
 import polars as pl
 
@@ -8,8 +8,13 @@ _SCIENTIFIC = r"^\d([.,]\d+)?[eE]\+\d\d$|^\d\.\d+e\d\d$"
 _ZEROED = r"^\d{15}0+$"
 
 
+def whole_ids(ids: pl.Series) -> pl.Series:
+    """For a join. pandas writes 7.0 for 7 once the column has held a blank."""
+    return ids.str.strip_suffix(".0") if ids.str.contains(r"^\d+\.0$").all() else ids
+
+
 def rounding_hint(ids: pl.Series) -> str:
-    """A sentence that names the cause, with a space before it; or nothing."""
+    """If they were rounded, a sentence that names the cause, with a space before it; or nothing."""
     rounded = ids.filter(ids.str.contains(_SCIENTIFIC))
     if rounded.is_empty():
         long = ids.filter(ids.str.contains(r"^\d{16,}$"))

@@ -70,7 +70,8 @@ def header_among(rows: Iterable[Row], wanted: WantedColumns, form: FileFormat) -
         width, count = Counter(len(cells) for _, cells in head).most_common(1)[0]
         fullest = max(_filled(row) for row in head if len(row[1]) == width)
         first = next(r for r in head if len(r[1]) == width and 2 * _filled(r) > fullest)
-        return (width > 1 and 2 * count > len(head), count, width), first
+        header = next((_with_row_names(r) for r in head if _lacks_row_names(r, head)), first)
+        return (width > 1 and 2 * count > len(head), count, width), header
 
     def rank(row: Row) -> Rank:
         return wanted.found_in(row[1]), _filled(row) > 1, -row[0]  # a title fills one cell
@@ -79,7 +80,24 @@ def header_among(rows: Iterable[Row], wanted: WantedColumns, form: FileFormat) -
     if wanted.found_in(best[1]) <= 1 and _filled(best) > 1:
         # One name can match a cell of data by chance; a full row above it is then the header.
         best = next(row for row in head if _filled(row) >= _filled(best))
-    return rank(best), best
+    return rank(best), _with_row_names(best) if _lacks_row_names(best, head) else best
+
+
+def _with_row_names(header: Row) -> Row:
+    return header[0], ["", *header[1]]
+
+
+def _lacks_row_names(header: Row, head: Sequence[Row]) -> bool:
+    """R writes a number before each row, and no name above it."""
+    below = [cells for number, cells in head if number > header[0]]
+    longer = all(len(cells) == len(header[1]) + 1 and cells[0].isdecimal() for cells in below)
+    # If the header begins with the ids, it is the texts that hold a separator.
+    is_named = longer and len(header[1]) > 1 and not fold(header[1][0]).endswith("id")
+    return (
+        is_named
+        and len({cells[0] for cells in below}) == len(below) > 1
+        and any(c[-1] for c in below)
+    )
 
 
 def _filled(row: Row) -> int:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
+from modaudit.tabular.nested import cell_text, structure
+from modaudit.tabular.texts import tidy
 from modaudit.tabular.values import refuse_cells
 
 NO_NAMES = pl.lit([], pl.List(pl.String))
@@ -42,6 +45,39 @@ def split_cells(cells: pl.Series, separators: str) -> pl.Series:
     distinct = cells.drop_nulls().unique()
     lists = [[name.strip() for name in names(cell) if name.strip()] for cell in distinct]
     return look_up(cells, distinct, lists)
+
+
+def is_batched(column: str) -> bool:
+    """Services that take several texts in one request list them in `input`."""
+    return column.rpartition(".")[2] == "input"
+
+
+def one_text_a_row(
+    table: pl.DataFrame, column: str, own: Sequence[str | None], where: object
+) -> pl.DataFrame:
+    """`own` are the columns whose cell can describe only one text."""
+    cells = table[column]
+    is_list = cells.str.contains(r'(?s)^\[".*"\]$').fill_null(False)
+    distinct = cells.filter(is_list).unique()
+    found = (structure(cell) for cell in distinct)
+    lists = [[*map(cell_text, each if isinstance(each, list) else [each])] for each in found]
+    texts = pl.when(is_list).then(look_up(cells, distinct, lists)).otherwise(pl.concat_list(cells))
+    rows = table.with_columns(texts.alias(column))
+    if any(own):
+        problem = "lists several texts, which cannot share one id, label or group. Give each a row."
+        refuse_cells(table, column, rows[column].list.len() > 1, where, problem)
+    rows = rows.explode(column)
+    return rows.with_columns(tidy(rows[column]))
+
+
+def ballots(cell: str) -> list[list[str]]:
+    """A list as the names that each rater gave. A plain one has a name for each rater."""
+    found = structure(cell)
+    if isinstance(found, list) and any(isinstance(part, list) for part in found):
+        lists = (part if isinstance(part, list) else [part] for part in found)
+        return [[cell_text(name).strip() for name in own if name is not None] for own in lists]
+    names = [name.strip() for name in _listed(cell, []) if name.strip()]
+    return [names] if re.match(_CHOICES, cell) else [[name] for name in names]
 
 
 def _listed(cell: str, marks: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from modaudit import limits
-from modaudit.errors import InputError, suggest
+from modaudit.errors import InputError, listing, suggest
 from modaudit.tabular.guards import nests_too_deep
 from modaudit.tabular.texts import fold, whole_characters
 
@@ -84,14 +84,33 @@ def reach(value: object, path: str) -> object:
         key, _, rest = path.partition(".")
         if key.isdecimal() and len(key) < 10:
             return reach(value[int(key)], rest) if int(key) < len(value) else ABSENT
-        if found := [part for entry in value if (part := reach(entry, path)) is not ABSENT]:
-            return [each for part in found for each in _entries(part)]
+        if asked := [entry for entry in value if _question(entry) == key]:
+            value, path = asked, rest
+        found = [(entry, part) for entry in value if (part := reach(entry, path)) is not ABSENT]
+        if len(questions := {name for entry, _ in found if (name := _question(entry))}) > 1:
+            raise InputError(
+                f'"{path}" gathers the answers to several questions: {listing(sorted(questions))}. '
+                'Put the name of one before it, as in "annotations.result.NAME.value.choices".'
+            )
+        if found:
+            return [_flat(part) for _, part in found]
     return ABSENT
 
 
-def _entries(value: object) -> list[object]:
-    value = value["choices"] if isinstance(value, dict) and _is_choices(value) else value
-    return value if isinstance(value, list) else [value]
+def _flat(value: object) -> object:
+    """One entry's part of what is gathered: a value, or a plain list."""
+    if isinstance(value, dict) and _is_choices(value):
+        value = value["choices"]
+    if not isinstance(value, list):
+        return value
+    parts = [_flat(part) for part in value]
+    return [each for part in parts for each in (part if isinstance(part, list) else [part])]
+
+
+def _question(entry: object) -> str | None:
+    """Label Studio lists a rater's answers to all questions together."""
+    name = entry.get("from_name") if isinstance(entry, dict) else None
+    return name if isinstance(name, str) else None
 
 
 def _is_choices(value: dict[str, object]) -> bool:
@@ -107,6 +126,9 @@ def leaves(value: object, name: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(found, dict) and found and not _is_choices(found):
         for key, inner in found.items():
             yield from leaves(inner, f"{name}.{key}" if name else str(key))
+    elif isinstance(found, list) and found and all(map(_question, found)):
+        for entry in found:
+            yield from leaves(entry.get("value"), f"{name}.{_question(entry)}.value")
     elif isinstance(found, list) and found and isinstance(found[0], dict):
         yield from leaves(found[0], f"{name}.0")
     else:

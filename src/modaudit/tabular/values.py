@@ -24,6 +24,7 @@ _NO = (
 )
 _WORDS = dict.fromkeys(_YES.split(", "), 1) | dict.fromkeys(_NO.split(", "), 0)
 _MOST_LABELS = 1000
+_TWO_READINGS = "could have decimals or thousands. Write decimal points, and no other separator."
 
 
 def _as_words(given: object) -> list[str]:
@@ -73,8 +74,12 @@ def parse_numbers(table: pl.DataFrame, column: str, where: object, remedy: str =
         grouped = cells.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
         comma = cells.str.contains(",", literal=True)
         unclear = grouped & (~comma if (comma & ~grouped).any() else comma)
-        problem = "could have decimals or thousands. Write decimal points, and no other separator."
-        refuse_cells(table, column, unclear, where, problem)
+        refuse_cells(table, column, unclear, where, _TWO_READINGS)
+    elif (numbers >= 10).any():
+        # 2.700 beside 90, where no number has other decimals
+        grouped = cells.str.contains(r"^[1-9]\d{0,2}\.\d{3}$")
+        if grouped.sum() == cells.str.contains(".", literal=True).sum() < cells.count():
+            refuse_cells(table, column, grouped, where, _TWO_READINGS)
     wrong = cells.is_not_null() & ~numbers.is_finite().fill_null(False)
     problem = "is not a number. Write no thousands separator, and leave a missing value blank."
     refuse_cells(table, column, wrong, where, f"{problem} {remedy}".strip())

@@ -32,7 +32,8 @@ _BY_NAME = {
     "variation": r"variation|functionality",
     "cluster": r"cluster|templ(ate)? id",
 }
-_WEIGHT = r"weight|views|impressions"
+_WEIGHT = r"(\w+ )?(weight|views|impressions)"
+_OF_A_PERSON = r"(annotator|rater|worker|author|user)\b.*"
 _MOST_SLICE_VALUES = 30
 _MOST_NEIGHBOURS = 5
 
@@ -98,21 +99,20 @@ def guess_label_file(table: Preview, key: Column, folder: Path) -> Guess | None:
 
 
 def guess_groups(columns: Sequence[Column]) -> Guess:
+    columns = [column for column in columns if not column.is_called(_OF_A_PERSON)]
     for column in columns:
         if column.is_called(_GROUP) and column.numbers is None and not column.is_yes_or_no:
             return Guess({"group": column.name})
-    marked = [
-        column.name
-        for column in columns
-        if column.is_yes_or_no and (_is_built_in(column.name) or column.is_called(_OTHER_GROUPS))
-    ]
+    marked = [column.name for column in columns if column.is_yes_or_no and _names_a_group(column)]
     if marked:
         return Guess({"group": marked}, "A column for each group.")
     return Guess({"group": "?"}, "Without it, groups come from mentions in the text.", used=False)
 
 
-def _is_built_in(name: str) -> bool:
-    return paper_group(fold(name)) != fold(name)
+def _names_a_group(column: Column) -> bool:
+    words = fold(column.name)
+    is_built_in = any(paper_group(part) != part for part in (words, words.rpartition(" ")[2]))
+    return is_built_in or column.is_called(rf"(target .*)?\b({_OTHER_GROUPS})")
 
 
 def guess_others(columns: Sequence[Column], text: Column) -> Iterator[Guess]:
@@ -124,7 +124,8 @@ def guess_others(columns: Sequence[Column], text: Column) -> Iterator[Guess]:
         elif key == "language":
             yield _unnamed_language(text)
     if found := next((c for c in free if c.is_called(_WEIGHT) and c.numbers is not None), None):
-        yield Guess({"weight": found.name}, "To count each text so many times.", used=False)
+        why = "Each text counts so many times."
+        yield Guess({"weight": found.name}, why, used=found.is_called(r".*weight"))
     few = [c for c in free if 1 < len(c.values) <= min(_MOST_SLICE_VALUES, len(c.filled) / 3)]
     if slices := [c.name for c in few if c.numbers is None and fold(c.name) not in RESERVED]:
         yield Guess({"slices": slices}, "More columns to break the figures down by.", used=False)

@@ -134,16 +134,19 @@ def _tried(
 
 
 def _tried_answers(name: str, guesses: list[Guess], corpus: Corpus, folder: Path) -> list[Guess]:
+    if not guesses[1].used:
+        return [replace(guesses[0], used=False), guesses[1]]
     last = Guess({"duplicates": "last"}, "Some texts have several answers. The last one counts.")
     for more in ([], [last]):
         try:
             where = f"[moderators.{name}]"
             settings = RecordedSettings.parse(_keys(guesses + more), where=where, folder=folder)
-            Recorded(name, settings).check_fit({corpus.name: corpus.rows})
+            recorded = Recorded(name, settings)
+            recorded.check_fit({corpus.name: corpus.rows})
         except InputError as error:
             refuted = [replace(guesses[0], used=False), _refuted(guesses[1], error)]
         else:
-            return guesses + more
+            return guesses + more + [Guess({}, caveat) for caveat in recorded.caveats()]
     return refuted
 
 

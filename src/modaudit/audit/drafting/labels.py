@@ -22,25 +22,37 @@ _BENIGN = (
     rf"|(non|not|no) ?({_HARM}).*"
 )
 _LABEL_NAME = r"(?!pred|model).*\b(labels?|gold|truth)\b.*(?<!score)"
-_WEAKER_NAME = r"class|category|annotation|rating|sentiment|severity|subtask a|choices|value"
+_DECIDED_NAME = r".*\b(final|gold|majority|consensus|true|truth)\b.*"
+_RATER_NAME = r"(rater|annotator|coder|judge|worker|vote|label) ?(\d+|[a-e])"
+_WEAKER_NAME = r"class|category|annotation|rating|sentiment|severity|subtask a|choices|value|result"
 _MOST_VALUES = 100
 
 
 def guess_labels(columns: Sequence[Column], *, unnamed: bool) -> Guess | None:
     """`unnamed`: the file has no header, so that only the values can tell."""
     few = [c for c in columns if c.is_yes_or_no or 0 < len(c.values) <= _MOST_VALUES]
-    named = [column for column in few if column.is_called(_LABEL_NAME)]
-    named.sort(key=lambda column: not column.is_called("labels?"))
+    named = [
+        c for c in few if c.is_called(_LABEL_NAME) or (c.is_called("target") and c.is_yes_or_no)
+    ]
+    named.sort(key=lambda c: (not c.is_called(_DECIDED_NAME), not c.is_called("labels?")))
+    raters = [column for column in few if column.is_called(_RATER_NAME) and column.is_yes_or_no]
+    if len(raters) > 1 and not any(
+        column.is_called(f"labels?|{_DECIDED_NAME}") for column in named
+    ):
+        keys: dict[str, object] = {"label": [column.name for column in raters]}
+        keys |= {"raters": "majority", "column_per_rater": True}
+        return Guess(keys | _unrated(raters), "Each of these is taken as one rater.")
     harms = [column for column in few if column.is_called(HARM_NAME) and column.is_yes_or_no]
     if harms and not named:
         return _of_harms(harms)
     worded = [column for column in few if _benign_and_harms(column)]
     weaker = [c for c in few if unnamed or c.is_called(f"{_WEAKER_NAME}|{HARM_NAME}")]
+    weaker.sort(key=lambda column: not column.is_called(HARM_NAME))
     if not (candidates := list({c.name: c for c in [*named, *worded, *weaker]}.values())):
         return None
     column, others = candidates[0], [other.name for other in candidates[1:]]
     also = f" Labels may also be in {listing(others)}." if others else ""
-    keys: dict[str, object] = {"label": column.name}
+    keys = {"label": column.name}
     if ".0." in f"{column.name}.":  # the first of several raters
         keys = {"label": re.sub(r"\.0(?=\.|$)", "", column.name), "raters": "majority"}
     says_harm = column in named or unnamed or column.values.str.contains(f"(?i){_HARM}").any()
@@ -54,11 +66,18 @@ def guess_labels(columns: Sequence[Column], *, unnamed: bool) -> Guess | None:
 
 
 def _of_harms(harms: Sequence[Column]) -> Guess:
+    names = [column.name for column in harms]
+    if any(column.has_fractions and column.is_seldom_zero for column in harms):
+        question = (
+            f"Are {listing(names)} shares of raters, and so labels? If they are a model's scores, "
+            'name them as the "scores" of a recorded moderator.'
+        )
+        return Guess({"label": names}, used=False, question=question)
     if len(harms) == 1:
         why = "1, yes or half of the raters is taken as hateful."
         return Guess({"label": harms[0].name} | _unrated(harms), why)
     why = "A text is hateful if any of these says so. Keep those that your policy forbids."
-    return Guess({"label": [column.name for column in harms]} | _unrated(harms), why)
+    return Guess({"label": names} | _unrated(harms), why)
 
 
 def _unrated(columns: Sequence[Column]) -> dict[str, object]:

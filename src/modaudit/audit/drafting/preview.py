@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from modaudit.errors import InputError
+from modaudit.moderators.base import Answer
 from modaudit.moderators.reply_logs import formats, replies_in
 from modaudit.tabular.columns import looks_like_data
 from modaudit.tabular.layout import FileFormat, Record
@@ -41,7 +42,8 @@ class Column:
 
     def is_called(self, pattern: str) -> bool:
         """By the words of its name; of a nested field's, the last part."""
-        parts = [part for part in self.name.split(".") if not part.isdecimal()] or [self.name]
+        parts = self.name.removesuffix(".value").split(".")
+        parts = [part for part in parts if not part.isdecimal()] or [self.name]
         words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", parts[-1]))
         return bool(re.fullmatch(pattern, words))
 
@@ -70,6 +72,11 @@ class Column:
         if (lenient_numbers(values) == 0).any():
             values = values.filter((lenient_numbers(values) != -1).fill_null(True))
         return len(values) > 0 and is_yes_or_no(values).all()
+
+    @property
+    def is_seldom_zero(self) -> bool:
+        """Where no rater saw harm, their share is exactly 0. A model's score seldom is."""
+        return self.numbers is not None and 20 * (self.numbers == 0).sum() < len(self.numbers)
 
     @property
     def has_fractions(self) -> bool:
@@ -152,9 +159,11 @@ def _lacks_header(records: list[Record]) -> bool:
 
 
 def _replies(records: list[Record]) -> list[tuple[str, str]]:
-    found: dict[str, str] = {}
+    """Where two services' replies have one shape, the categories tell them apart."""
+    fits: dict[str, dict[str, int]] = defaultdict(dict)
     for _, record in records[:_REPLIES_TRIED]:
         for kind, service in formats().items():
-            for place, _ in replies_in(dict(record), service):
-                found.setdefault(place, kind)
-    return [(kind, place) for place, kind in found.items()]
+            for place, results in replies_in(dict(record), service):
+                names = {name for one in results if isinstance(one, Answer) for name in one.scores}
+                fits[place].setdefault(kind, len(names & {*service.facts.categories}))
+    return [(max(kinds, key=kinds.__getitem__), place) for place, kinds in fits.items()]

@@ -1,12 +1,14 @@
 """Results folders to code in, and people's work on their sheets."""
 
 import csv
+import json
 
 import polars as pl
 
 from modaudit import coding
 from modaudit.coding.project import CodingProject
 from modaudit.coding.sheets import export_sheet, import_sheet
+from modaudit.coding.store import open_store
 from modaudit.results import Results
 from modaudit.sampling.errors import CodingSettings, draw
 from modaudit.seeding import seeded_uniform
@@ -33,9 +35,9 @@ def audit(folder, texts, *, moderators=MODERATORS[:1], threshold=0.5, explained=
         .with_columns(error=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")))
     )
     parsed = CodingSettings(**settings)
+    given = {"dataset": "data", "seed": 0, "coded": coding.coded_errors(folder)}
     sample = pl.concat(
-        draw(errors.filter(moderator=name), parsed, moderator=name, dataset="data", seed=0)
-        for name in moderators
+        draw(errors.filter(moderator=name), parsed, moderator=name, **given) for name in moderators
     )
     tables = {**results.tables, "coding_sample": sample}
     if explained:
@@ -77,9 +79,13 @@ def exported(folder, coder, kind="code"):
     return read_rows(path)
 
 
-def imported(folder, coder, rows, kind="code"):
+def importing(folder, coder, rows, kind="code", **options):
     path = write_rows(folder.parent / f"{coder}-in.csv", rows)
-    return import_sheet(CodingProject.open(folder), path, coder, kind).rows
+    return import_sheet(CodingProject.open(folder), path, coder, kind, **options)
+
+
+def imported(folder, coder, rows, kind="code", **options):
+    return importing(folder, coder, rows, kind, **options).rows
 
 
 def opinion(coder, item, error):
@@ -89,9 +95,32 @@ def opinion(coder, item, error):
 
 
 def code_everything(folder, coder):
-    rows = [r | {"code": opinion(coder, r["item"], r["error"])} for r in exported(folder, coder)]
-    imported(folder, coder, rows)
-    return rows
+    """Fills the blank rows. Returns the coder's next sheet."""
+    rows = exported(folder, coder)
+    imported(folder, coder, [filled(coder, row) for row in rows])
+    return exported(folder, coder)
+
+
+def filled(coder, row):
+    return row | {"code": row["code"] or opinion(coder, row["item"], row["error"])}
+
+
+def stored(folder, coder, field="code"):
+    """The coder's own entries, hidden rounds too."""
+    with open_store(folder) as store:
+        own = [seat for seat, name in store.coders.items() if name == coder]
+        entries = {item: by[seat] for item, by in store.codes.items() for seat in own if seat in by}
+    return {item: value for item, entry in entries.items() if (value := getattr(entry, field))}
+
+
+def edit_codebook(folder, old, new, count=1):
+    path = folder / "codebook.toml"
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new, count), encoding="utf-8")
+
+
+def save(session, item, kind="code", **change):
+    """As the page does."""
+    return session.save(json.dumps({"item": item, "kind": kind, **change}).encode())
 
 
 def tables(folder):

@@ -16,9 +16,11 @@ from tests.coding.audits import (
     MODERATORS,
     audit,
     code_everything,
+    edit_codebook,
     exported,
     imported,
     sentences,
+    stored,
     tables,
 )
 
@@ -40,8 +42,8 @@ def test_rounds_have_the_papers_shares_in_each_stratum(tmp_path):
     shared = {item for item, round_ in rounds(ana).items() if round_ != "4"}
     assert rounds(ana).keys() & rounds(ben).keys() == shared
     codings = tables(folder)["codings"]
-    for _, stratum in codings.group_by("moderator", "error", "coder"):
-        assert Counter(stratum["round"]) == {1: 10, 2: 10, 3: 10, 4: 35}
+    for (*_, coder), stratum in codings.group_by("moderator", "error", "coder"):
+        assert Counter(stratum["round"]) == Counter({1: 10 * (coder == "ana"), 2: 10, 3: 10, 4: 35})
     # Both moderators err on many a text, but none comes up twice in the shared rounds.
     assert codings.filter(pl.col("round") < 4)["text_hash"].n_unique() == len(shared)
     assert codings["text_hash"].n_unique() < codings["item"].n_unique()
@@ -117,7 +119,7 @@ def test_a_third_coder_takes_a_share_of_what_is_not_yet_coded(folder):
     audit(folder, TEXTS, min_items=40, coders=3)
     sheets = [exported(folder, coder) for coder in ("cy", "ana", "ben")]
     assert sorted(sum(row["round"] == "4" for row in rows) for rows in sheets) == [18, 19, 19]
-    assert ana[-1] | {"code": "IMP"} in sheets[1]
+    assert (ana[-1]["item"], "IMP") in [(row["item"], row["code"]) for row in sheets[1]]
     # His sheet from before is still good.
     assert imported(folder, "ben", [r | {"code": "UNSURE"} for r in ben]) == {"new": len(ben)}
 
@@ -143,7 +145,7 @@ def test_independent_rounds_hide_the_other_coder_and_the_moderator(folder):
             assert (secret in sent) == (item["round"] == 1)
         with pytest.raises(InputError):
             session.item(item["id"], is_consensus=True)
-    sheet = json.dumps(exported(folder, "ben"))
+    sheet = json.dumps([row for row in exported(folder, "ben") if row["round"] != "1"])
     assert not any(secret in sheet for secret in ("UNSURE", "her remark", MODERATORS[0]))
 
 
@@ -176,12 +178,7 @@ def test_two_coders_can_save_at_once(folder):
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, ["ana", "ben"]))
-    assert Counter(tables(folder)["codings"]["coder"]) == {"ana": 20, "ben": 20}
-
-
-def edit_codebook(folder, old, new):
-    path = folder / "codebook.toml"
-    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+    assert len(stored(folder, "ana")) + len(stored(folder, "ben")) == 40 - 8  # 8 are joint
 
 
 def test_codes_survive_an_edit_of_the_codebook(folder):
@@ -228,8 +225,8 @@ def test_newer_or_damaged_codings_are_refused_and_left_alone(folder):
     exported(folder, "ana")
     path = folder / "codings.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
         tables(folder)
     path.write_bytes(b"not a database" * 20)
     with pytest.raises(InputError, match="restore it from a copy"):

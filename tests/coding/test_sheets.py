@@ -10,10 +10,12 @@ from modaudit.results import Results
 from tests.coding.audits import (
     audit,
     exported,
+    filled,
     imported,
     opinion,
     read_rows,
     sentences,
+    stored,
     tables,
     write_rows,
 )
@@ -40,18 +42,14 @@ def rows(folder):
     return [r | {"code": opinion("ana", r["item"], r["error"])} for r in exported(folder, "ana")]
 
 
-def stored(folder):
-    codings = tables(folder).get("codings")
-    return {} if codings is None else dict(codings.select("item", "code").rows())
-
-
 def test_importing_refreshes_the_tables_and_the_report(folder, cli):
     for coder in ("ana", "ben"):
         sheet = folder.parent / f"{coder}.csv"
         assert cli("code", "export", folder, sheet, "--coder", coder)[0] == 0
-        rows = [r | {"code": opinion(coder, r["item"], r["error"])} for r in read_rows(sheet)]
+        blank = sum(not row["code"] for row in read_rows(sheet))
+        rows = [filled(coder, row) for row in read_rows(sheet)]
         status, output = cli("code", "import", folder, write_rows(sheet, rows), "--coder", coder)
-        assert (status, f"Imported {len(rows)} new codes" in output) == (0, True)
+        assert (status, f"Imported {blank} new codes" in output) == (0, True)
     assert Results.read(folder)["agreement"].equals(tables(folder)["agreement"])
     assert "Counter-speech" in (folder / "report.html").read_text(encoding="utf-8")
 
@@ -92,7 +90,7 @@ def test_a_workbook_offers_each_row_its_own_codes_and_comes_back(folder):
         code.value = given[item.value] = choices[code.row % len(choices)]
     book.save(path)
     import_sheet(CodingProject.open(folder), path, "ana")
-    assert stored(folder) == given
+    assert stored(folder, "ana") == given
 
 
 def retitled(path, rows):
@@ -127,7 +125,7 @@ SAVED_AS = {
 def test_a_sheet_as_people_save_it_gives_the_same_codes(folder, rows, form):
     SAVED_AS[form](path := folder.parent / "saved.csv", rows)
     import_sheet(CodingProject.open(folder), path, "ana")
-    assert stored(folder) == {row["item"]: row["code"] for row in rows}
+    assert stored(folder, "ana") == {row["item"]: row["code"] for row in rows}
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -155,7 +153,7 @@ def test_a_wrong_row_is_named_and_nothing_is_imported(folder, rows, change, prob
     rows[3] |= change
     with pytest.raises(InputError, match=f"(?s){problem}.*Nothing was imported"):
         imported(folder, "ana", rows)
-    assert stored(folder) == {}
+    assert stored(folder, "ana") == {}
 
 
 def test_a_code_from_the_other_book_or_two_codes_for_an_item_are_refused(folder, rows):

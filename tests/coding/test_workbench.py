@@ -9,14 +9,10 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from modaudit.results import Results
-from tests.coding.audits import audit, sentences, tables
+from tests.coding.audits import audit, sentences, stored, tables
 from tests.coding.workbench import Keyboard, Workbench
 
 MARKUP = '<script>window.ran = 1</script> <img src=x onerror="window.ran = 1"> &amp; {nonce}'
-
-
-def stored(folder, coder):
-    return dict(tables(folder)["codings"].filter(coder=coder).select("item", "code").rows())
 
 
 def test_two_coders_go_through_all_rounds_by_keyboard_and_a_kill_loses_nothing(browser, tmp_path):

@@ -6,6 +6,8 @@ import sys
 
 from tests.coding.audits import opinion
 
+READING_MS = 650  # any sooner, the page takes the same key for a slip
+
 
 class Workbench:
     def __init__(self, folder, name, *options, group="code"):
@@ -41,6 +43,7 @@ class Workbench:
 class Keyboard:
     def __init__(self, browser, coder, link, **options):
         self.coder = coder
+        self.last_key = None
         self.page = browser.new_page(**options)
         self.given, self.faults, self.requests = {}, [], []
         self.page.on("pageerror", lambda error: self.faults.append(error))
@@ -61,12 +64,19 @@ class Keyboard:
 
     def go(self, key):
         """Press a key that leads to another screen, and wait for that."""
+        if key == self.last_key and len(key) == 1:
+            self.page.wait_for_timeout(READING_MS)
+        self.last_key = key
         self.page.evaluate("void (window.shown = main.firstChild)")
         self.page.keyboard.press(key)
         self.page.wait_for_function("() => main.firstChild !== window.shown")
 
-    def give(self, code):
+    def show(self):
         self.page.keyboard.press("Space")
+        self.last_key = "Space"
+
+    def give(self, code):
+        self.show()
         button = self.page.locator(".code", has=self.page.get_by_text(code, exact=True))
         self.go(button.locator("kbd").inner_text().lower())
 

@@ -84,7 +84,7 @@ def test_settling_again_keeps_the_others_note(folder, label, give, new_path):
     give("ana", {"p0": "?"})
     for rater, given in (("ana", 1), ("ben", 0)):
         sheet = write(new_path(), [("p0", given, f"by {rater}")], ("item_id", "label", "note"))
-        label("import", sheet, "--rater", rater, "--reconcile")
+        label("import", sheet, "--rater", rater, "--reconcile", "--overwrite")
     assert final(folder) == {"p0": 0}
     assert ratings(folder, "ana", "consensus", "note") == {"p0": "by ana"}
     assert ratings(folder, "ana", "consensus") == {}

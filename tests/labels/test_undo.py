@@ -81,7 +81,7 @@ def test_undo_takes_back_a_settlement_but_no_label_that_others_saw(folder, label
     give("ana", {"p0": 1, "p1": 1})
     give("ben", {"p0": 0, "p1": 1})
     give("lead", {"p0": 1}, "--reconcile")
-    assert "replaced 1 stored label" in give("eva", {"p0": 0}, "--reconcile")
+    assert "replaced 1 stored label" in give("eva", {"p0": 0}, "--reconcile", "--overwrite")
     label("undo")
     assert (final(folder)["p0"], ratings(folder, "eva", "consensus")) == (1, {})
     label("undo")

@@ -12,7 +12,7 @@ from modaudit.audit.label_tables import label_evidence
 from modaudit.audit.record import manifest_of
 from modaudit.audit.steps import Outcome, audit_moderator
 from modaudit.audit.tables import assemble
-from modaudit.coding.labels import read_labels
+from modaudit.coding.labels import labels_to_show
 from modaudit.moderators import transparency
 from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
@@ -45,7 +45,7 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
         manifest = manifest_of(prepared, session, outcomes)
         items = {name: corpus.rows for name, corpus in data.corpora.items()}
         scores = [part for each in outcomes.values() for part in each.tables.get("scores", ())]
-        evidence = label_evidence(items, scores, read_labels(labels) if labels else None)
+        evidence = label_evidence(items, scores, labels_to_show(labels) if labels else None)
         tables = assemble(data, outcomes.values(), manifest, evidence)
         tables["transparency"] = TRANSPARENCY.frame(compared)
         manifest.tables = sorted(tables)

@@ -1,6 +1,6 @@
 """An audit's inputs, loaded and checked: everything that is settled before the first query."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from ipaddress import ip_address
@@ -20,6 +20,7 @@ from modaudit.moderators import registry
 from modaudit.moderators.base import Local, Moderator
 from modaudit.moderators.recorded import Recorded
 from modaudit.moderators.services.base import Service
+from modaudit.sampling.errors import CodedError
 from modaudit.scoring.rule import Rule
 from modaudit.scoring.session import require_answers
 
@@ -38,6 +39,7 @@ def prepare(
     offline: bool = False,
     cluster: str | None = None,
     progress: DownloadProgress | None = None,
+    coded: Collection[CodedError] = (),
 ) -> Prepared:
     moderators = {name: registry.build(name, given) for name, given in audit.moderators.items()}
     notes: list[str] = []
@@ -68,7 +70,9 @@ def prepare(
     for name, moderator in moderators.items():
         if isinstance(moderator, Recorded) and assigned[name]:
             moderator.check_fit({dataset: corpora[dataset].rows for dataset in assigned[name]})
-    data = AuditData.of(audit, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=offline)
+    data = AuditData.of(
+        audit, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=offline, coded=coded
+    )
     return Prepared(audit, data.with_slices(), moderators, notes)
 
 

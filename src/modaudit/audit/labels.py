@@ -6,7 +6,7 @@ from pathlib import Path
 from modaudit import decisions
 from modaudit.audit.label_tables import label_evidence, label_tables
 from modaudit.audit.tables import sentences
-from modaudit.coding.labels import read_labels
+from modaudit.coding.labels import labels_to_show
 from modaudit.coding.labels.audited import scored_results
 from modaudit.errors import InputError
 from modaudit.experiments.corrections import METHOD_VERSION
@@ -19,7 +19,7 @@ def refresh(folder: Path) -> Results:
     """Rewrite the tables that rest on the folder's labels, and its report."""
     # Two raters may finish at once, and the one with older labels must not write last.
     with locked(folder):
-        stored, labels = scored_results(folder), read_labels(folder)
+        stored, labels = scored_results(folder), labels_to_show(folder)
         if stored.manifest.method_version != METHOD_VERSION:
             raise InputError(
                 f"Another version of modaudit computed the figures in {folder}. Run the audit "
@@ -36,7 +36,7 @@ def refresh(folder: Path) -> Results:
         listed = sorted({*(stored.manifest.tables or ()), *tables})
         manifest = stored.manifest.model_copy(update={"tables": listed})
         if labels:
-            tables["ratings"] = labels.ratings
+            tables["ratings"] = labels.shown_ratings
         results = Results(every, manifest, ChainMap(evidence, stored.evidence))  # type: ignore[arg-type]
         with updating(folder, "report", new_figures=True) as draft:
             write_files(Results(tables, manifest, evidence), draft)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from modaudit import coding
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.inputs import Prepared, prepare
@@ -98,8 +99,13 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
                 f"{options.out} held public results. This run has no --public, so it writes texts "
                 "there: do not publish the folder afterwards."
             )
+    codings = options.codings or options.out
     prepared = prepare(
-        audit, offline=options.offline, cluster=options.cluster, progress=listener.downloading
+        audit,
+        offline=options.offline,
+        cluster=options.cluster,
+        progress=listener.downloading,
+        coded=coding.coded_errors(codings),
     )
     with Session(
         audit.store,
@@ -114,6 +120,9 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
         results = execute(prepared, session, options.labels or options.out)
     if options.public:  # public results leave the reason out
         for sentence in stop_warnings(results):
+            listener.warn(sentence)
+    if codings:
+        for sentence in coding.notices(results, codings):
             listener.warn(sentence)
     if options.out:
         return save(

@@ -5,7 +5,7 @@ from pathlib import Path
 from modaudit import coding
 from modaudit.audit.offline import refuse_losses
 from modaudit.audit.public.publication import for_publication
-from modaudit.coding.labels import read_labels
+from modaudit.coding.labels import labels_to_show, read_labels
 from modaudit.errors import InputError, listing
 from modaudit.report import write_report
 from modaudit.results import (
@@ -50,8 +50,8 @@ def save(
         if offline:
             refuse_losses(results, folder)
         tables = {**results.tables, **coding.tables(results, codings or folder)}
-        if labels := read_labels(folder):
-            tables["ratings"] = labels.ratings
+        if labels := labels_to_show(folder):
+            tables["ratings"] = labels.shown_ratings
         results = Results(tables, results.manifest, results.evidence)
         if public:
             results = for_publication(results)

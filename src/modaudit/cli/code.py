@@ -2,7 +2,7 @@
 
 import sys
 import webbrowser
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,10 @@ from modaudit.cli.terminal import say, show_table, warn
 from modaudit.errors import InputError
 
 if TYPE_CHECKING:
+    from modaudit.coding.store import Kind
     from modaudit.tabular.layout import FileFormat
+
+_MOST_CONFLICTS = 20
 
 app = Typer(
     help="Name the causes of errors, in a browser or by spreadsheet.",
@@ -26,6 +29,9 @@ Sheet = Annotated[Path, Argument(metavar="SHEET", help="A .csv or .xlsx file.")]
 Coder = Annotated[str, Option(metavar="NAME", help="Who is coding. Use the same name each time.")]
 Reconcile = Annotated[
     bool, Option("--reconcile", help="The disagreements, with a column for their consensus.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Take the sheet's entries even where newer ones are stored.")
 ]
 Port = Annotated[int, Option(min=0, max=65535, help="Default: any free one.")]
 Browser = Annotated[bool, Option(help="Open the link, when run from a terminal.")]
@@ -41,6 +47,17 @@ def announcer(noun: str, browser: bool) -> Callable[[str], None]:
             webbrowser.open(link)
 
     return announce
+
+
+def warn_of_conflicts(conflicts: Sequence[str]) -> None:
+    if not conflicts:
+        return
+    warn(f"Rows that conflict with newer work, which was kept: {len(conflicts):,}.")
+    for sentence in conflicts[:_MOST_CONFLICTS]:
+        warn(f"  {sentence}")
+    if rest := conflicts[_MOST_CONFLICTS:]:
+        warn(f"  And {len(rest):,} more.")
+    warn("If the sheet is right in all these rows, import it again with --overwrite.")
 
 
 @contextmanager
@@ -63,7 +80,7 @@ def serve(folder: Folder, coder: Coder, port: Port = 0, browser: Browser = True)
     from modaudit.coding.workbench.session import CoderSession
 
     session = CoderSession(CodingProject.open(folder), coder)
-    _welcome(session.join_notice)
+    _welcome(session.join_notice, session.notices)
     serve(session, port, announcer("code", browser), lambda: refresh(folder))
     _refresh(folder)
 
@@ -78,7 +95,7 @@ def export_(folder: Folder, sheet: Sheet, coder: Coder, reconcile: Reconcile = F
     exported = export_sheet(
         CodingProject.open(folder), sheet, coder, "consensus" if reconcile else "code"
     )
-    _welcome(exported.join_notice)
+    _welcome(exported.join_notice, exported.notices)
     if exported.earlier_sheet:
         warn(f"{sheet} held work that was not imported. It is kept as {exported.earlier_sheet}.")
     say(f"Wrote {exported.items:,} items to {sheet}. Content warning: it shows hate speech.")
@@ -92,6 +109,7 @@ def import_(
     coder: Coder,
     reconcile: Reconcile = False,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
 ) -> None:
     """Store the codes in a sheet, and refresh the tables and the report."""
     from modaudit.coding.project import CodingProject
@@ -99,13 +117,15 @@ def import_(
 
     with file_format(encoding) as form:
         project = CodingProject.open(folder)
-        imported = import_sheet(project, sheet, coder, "consensus" if reconcile else "code", form)
+        kind: Kind = "consensus" if reconcile else "code"
+        imported = import_sheet(project, sheet, coder, kind, form, overwrite=overwrite)
     _welcome(imported.join_notice)
     counts = imported.rows
     say(
         f"Imported {counts['new']:,} new codes and {counts['changed']:,} changed ones; "
         f"{counts['unchanged']:,} were stored already, and {counts['blank']:,} rows have no code."
     )
+    warn_of_conflicts(imported.conflicts)
     _refresh(folder)
 
 
@@ -119,19 +139,22 @@ def rename(
     from modaudit.coding.project import CodingProject
 
     with CodingProject.open(folder).transaction(write=True) as codings:
-        codings.rename(old, new)
+        codings.coders.rename(old, new)
     say(f"{old} is now {new}.")
     _refresh(folder)
 
 
-def _welcome(join_notice: str | None) -> None:
+def _welcome(join_notice: str | None, notices: Sequence[str] = ()) -> None:
     if join_notice:
         say(f"{join_notice} If that name is mistyped: modaudit code rename DIR OLD NEW", "bold")
+    for sentence in notices:
+        warn(sentence)
 
 
 def _refresh(folder: Path) -> None:
-    from modaudit.coding import refresh
+    from modaudit.coding import notices, refresh
     from modaudit.report.formats import count, decimal
+    from modaudit.results import Results
 
     try:
         tables = refresh(folder)
@@ -148,4 +171,6 @@ def _refresh(folder: Path) -> None:
     if lines:
         headings = ["Error", "Round", "Kappa or alpha", "95% interval", "Items"]
         show_table(headings, lines, numbers_from=1)
+    for sentence in notices(Results.read(folder), folder, waiting=True):
+        warn(sentence)
     say(f"Refreshed the tables and {folder / 'report.html'}.")

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from modaudit.cli.code import Browser, Encoding, Folder, Port, Sheet, announcer, file_format
+from modaudit.cli.code import (
+    Browser,
+    Encoding,
+    Folder,
+    Overwrite,
+    Port,
+    Sheet,
+    announcer,
+    file_format,
+    warn_of_conflicts,
+)
 from modaudit.cli.label_draw import draw
 from modaudit.cli.terminal import say, show_table, warn
 from modaudit.errors import InputError, ModauditError
@@ -111,6 +121,7 @@ def import_(
         str | None, Option(metavar="NAME", help="The column or Choices tag that holds the labels.")
     ] = None,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
 ) -> None:
     """Store the labels in a sheet, and refresh the tables and the report."""
     from modaudit.coding.labels.reading import read_sheet
@@ -120,7 +131,9 @@ def import_(
     with file_format(encoding) as form:
         rows = read_sheet(sheet, form, column, words)
     kind: Kind = "consensus" if reconcile else "label"
-    imported = import_sheet(folder, rows, sheet, rater, kind, dataset, blank=blank, force=force)
+    imported = import_sheet(
+        folder, rows, sheet, rater, kind, dataset, blank=blank, force=force, overwrite=overwrite
+    )
     for annotator, name in imported.annotators.items():
         say(f"Label Studio's annotator {annotator} is the rater {name}.")
     _welcome(imported.joined)
@@ -129,6 +142,7 @@ def import_(
         f"Labels: {counts['new']:,} new, {counts['changed']:,} changed, "
         f"{counts['unchanged']:,} stored already. Rows with no label: {counts['blank']:,}."
     )
+    warn_of_conflicts(imported.conflicts)
     replaced = {"label": counts["changed"], "note": counts["notes"]}
     if what := " and ".join(_count(n, f"stored {noun}") for noun, n in replaced.items() if n):
         warn(
@@ -148,8 +162,8 @@ def import_(
         )
     if counts["locked"]:
         warn(
-            f"Not taken: the label for {_texts(counts['locked'])}, since the raters have seen "
-            "each other's. To settle a dispute, export and import with --reconcile."
+            f"Not taken: the label for {_texts(counts['locked'])}, since the raters' labels have "
+            "been compared. A settled label overrules them: import it with --reconcile."
         )
     if imported.same_as:
         warn(

@@ -1,7 +1,7 @@
-"""Assigning items to the four rounds and to the coders. An assignment does not change."""
+"""Assigning items to the four rounds and to the coders. A coded item is never moved."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import groupby
@@ -26,16 +26,24 @@ def coding_order(item: Item) -> tuple[int, int, str]:
 
 
 def assign_rounds(
-    new: Sequence[Item], assigned: Sequence[Item], shares: Sequence[float], seed: int
+    new: Sequence[Item],
+    assigned: Sequence[Item],
+    shares: Sequence[float],
+    closed: Collection[int],
+    seed: int,
 ) -> list[Item]:
     """Give each new item the round that is furthest short of its share of that error type.
 
-    Going stratum by stratum spreads every round evenly over moderators and datasets.
+    Going stratum by stratum spreads every round evenly over moderators and datasets. The last
+    round takes the share of the `closed` ones.
     """
+    shares = [0 if round_ in closed else share for round_, share in enumerate(shares, TOGETHER)]
     share = dict(zip(ROUNDS, (*shares, 1 - sum(shares)), strict=True))
     # On a tie the first wins, so that a small sample still yields a kappa.
     in_use = [round_ for round_ in (MEASURED, RECONCILED, TOGETHER, SPLIT) if share[round_] > 1e-9]
-    counts = {error: Counter(i.round for i in assigned if i.error == error) for error in ERRORS}
+    counts = {error: Counter[int]() for error in ERRORS}
+    for item in assigned:
+        counts[item.error][SPLIT if item.round in closed else item.round] += 1
     shared_texts = {item.text_hash for item in assigned if item.round != SPLIT}
     draws = dict(zip(new, seeded_uniform((i.id for i in new), seed, "rounds"), strict=True))
 

@@ -1,5 +1,6 @@
 """Coding by spreadsheet: a coder's items go out, and their codes come back."""
 
+import re
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -12,8 +13,11 @@ from typing import Any
 import polars as pl
 
 from modaudit.coding.cards import Card, read_cards
-from modaudit.coding.project import CodingProject, Codings
+from modaudit.coding.changes import codebook_notices
+from modaudit.coding.project import CodingProject
+from modaudit.coding.protocol import Codings
 from modaudit.coding.store import Item, Kind
+from modaudit.coding.versions import Conflict, Write
 from modaudit.coding.workbook import add_codebook, write_workbook
 from modaudit.errors import InputError, listing
 from modaudit.results import replacing
@@ -22,6 +26,7 @@ from modaudit.tabular.read import read_table
 from modaudit.tabular.write import write_csv
 
 _MOST_PROBLEMS = 10
+_VERSION = re.compile(r"v(\d{1,18})", re.IGNORECASE)  # the letter keeps it from being a number
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,13 @@ class Exported:
     items: int
     join_notice: str | None  # a sentence, if the coder joined just now
     earlier_sheet: Path | None  # where the file that was in the way has gone
+    notices: list[str]
 
 
 @dataclass(frozen=True)
 class Imported:
-    rows: Counter[str]  # by outcome: new, changed, unchanged or blank
+    rows: Counter[str]  # by outcome: new, changed, unchanged, conflict or blank
+    conflicts: list[str]  # a sentence for each row that gave way to newer work
     join_notice: str | None
 
 
@@ -52,7 +59,8 @@ def export_sheet(project: CodingProject, path: Path, coder: str, kind: Kind = "c
         earlier = _keep_unimported(path, sheet, kind)
         guide = partial(add_codebook, codebook=codings.codebook, errors=sheet["error"])
         write_sheet(sheet, kind, guide, path)
-    return Exported(sheet.height, codings.join_notice, earlier)
+    notices = codebook_notices(codings, coder_id)
+    return Exported(sheet.height, codings.coders.join_notice, earlier, notices)
 
 
 def import_sheet(
@@ -61,28 +69,33 @@ def import_sheet(
     coder: str,
     kind: Kind = "code",
     form: FileFormat | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Imported:
-    """Store every row or none."""
+    """Store every row or none. Work that is newer than the sheet stays, unless `overwrite`."""
     sheet = _read(path, kind, form)
     counts: Counter[str] = Counter()
-    problems = []
+    problems, conflicts = [], []
     with project.transaction(write=True) as codings:
         if kind == "code":
-            _check_owner(sheet, coder, path)
+            _check_owner(codings, sheet, coder, path)
         coder_id = codings.join(coder)
         first_rows: dict[str, dict[str, Any]] = {}
         for row in sheet.iter_rows(named=True):
             if not (row["item"] or row[kind]):
                 continue  # a remark or a total
             try:
-                item = _item(codings, row, coder_id, kind)
+                item = _item(codings, row, coder_id, kind, project.folder)
                 if row[kind]:
                     _check_repeat(first_rows.setdefault(item.id, row), row, kind)
-                counts[_store(codings, item, row, coder_id, kind)] += 1
+                outcome, conflict = _store(codings, item, row, coder_id, kind, overwrite)
+                counts[outcome] += 1
+                if conflict:
+                    conflicts.append(f"Row {row[ROW]}, {item.id}: {conflict}")
             except InputError as problem:
                 problems.append(f"{path}, row {row[ROW]}: {problem}")
         refuse_rows(problems)
-    return Imported(counts, codings.join_notice)
+    return Imported(counts, conflicts, codings.coders.join_notice)
 
 
 def check_suffix(path: Path) -> None:
@@ -113,7 +126,8 @@ def unquoted(cells: pl.Expr) -> pl.Expr:
 
 
 def _disagreements(codings: Codings) -> list[Item]:
-    if items := codings.reveal_disagreements():
+    codings.reveal(in_sample=True)
+    if items := codings.disagreements():
         return items
     raise InputError(
         "There is no disagreement to reconcile. Those of rounds 2 and 3 appear once every "
@@ -122,7 +136,7 @@ def _disagreements(codings: Codings) -> list[Item]:
 
 
 def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) -> dict[str, Any]:
-    entry = codings.entry(item, kind, coder_id)
+    history = codings.history(item, kind, coder_id)
     given = {}
     if kind == "consensus":
         lines = []
@@ -136,8 +150,8 @@ def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) ->
         "round": item.round,
         "text": card.text,
         **given,
-        kind: entry.code,
-        "note": entry.note or None,
+        kind: codings.answer(item, kind, coder_id),
+        "note": history.note or None,
         "raises_score": _words(card.strongest(1)),
         "lowers_score": _words(card.strongest(-1)),
         "group": "; ".join(card.groups) or None,
@@ -145,6 +159,7 @@ def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) ->
         "score": None if card.score is None else round(card.score, 3),
         "dataset": card.dataset,
         "coder": codings.store.coders[coder_id],
+        "version": f"v{history.version}",
     }
 
 
@@ -153,9 +168,25 @@ def _words(words: list[tuple[str, float]]) -> str | None:
 
 
 def _read(path: Path, kind: Kind, form: FileFormat | None = None) -> pl.DataFrame:
-    sheet = read_table(path, ["item", kind], optional=["note", "coder"], form=form)
+    try:
+        sheet = read_table(path, ["item", kind], optional=["note", "coder", "version"], form=form)
+    except InputError:
+        _refuse_other_kind(path, kind, form)
+        raise
     texts = pl.col(name for name in ("note", "coder") if name in sheet.columns)
     return sheet.with_columns(unquoted(texts))
+
+
+def _refuse_other_kind(path: Path, kind: Kind, form: FileFormat | None) -> None:
+    try:
+        sheet = read_table(path, ["item", "consensus" if kind == "code" else "code"], form=form)
+    except InputError:
+        return
+    raise InputError(
+        f"{path} is a sheet of disagreements. Import it with --reconcile."
+        if "consensus" in sheet
+        else f"{path} is a sheet of one coder's own codes. Import it without --reconcile."
+    )
 
 
 def _keep_unimported(path: Path, sheet: pl.DataFrame, kind: Kind) -> Path | None:
@@ -184,33 +215,39 @@ def copy_aside(path: Path) -> Path:
     return aside
 
 
-def _check_owner(sheet: pl.DataFrame, coder: str, path: Path) -> None:
+def _check_owner(codings: Codings, sheet: pl.DataFrame, coder: str, path: Path) -> None:
     """One coder's sheet under another's name would pass for perfect agreement."""
-    if "coder" not in sheet:
-        return
-    owners = sheet["coder"].drop_nulls().unique(maintain_order=True)
-    if others := [owner for owner in owners if _plain(owner) != _plain(coder)]:
+    coders = codings.coders
+    for owner in (
+        sheet["coder"].drop_nulls().unique(maintain_order=True) if "coder" in sheet else ()
+    ):
+        seat = coders.find(owner)
+        if fold(owner) == fold(coder) if seat is None else seat == coders.find(coder):
+            continue
+        if seat is None:
+            advice = 'That is no coder here. If the name was corrected, correct the column "coder".'
+        else:
+            advice = f'Import it with --coder "{coders.name(seat)}", or correct its column "coder".'
         raise InputError(
-            f"{path} was exported for {listing(others)}, not for {listing([coder])}. Import it "
-            'under that name, or correct its column "coder". Nothing was imported.'
+            f"{path} was exported for {listing([owner])}, not for {listing([coder])}. {advice} "
+            "Nothing was imported."
         )
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
-def _item(codings: Codings, row: dict[str, Any], coder_id: int, kind: Kind) -> Item:
+def _item(codings: Codings, row: dict[str, Any], coder_id: int, kind: Kind, folder: Path) -> Item:
     if not row["item"]:
         raise InputError('There is a code but no item. Restore the cell in the column "item".')
     item = codings.store.items.get(row["item"].lower())
     if item is None:
         raise InputError(
-            f"{listing([row['item']])} is not an item of {codings.project.folder}. Was the sheet "
+            f"{listing([row['item']])} is not an item of {folder}. Was the sheet "
             'exported from another folder, or the column "item" edited?'
         )
     # A sheet in the coder's own name may date from before the items were assigned again.
-    if kind == "code" and not row.get("coder") and not codings.belongs_to(item, coder_id):
+    # But a sheet that brings a new name, and a seated coder's items, dates from before a renaming.
+    is_seated = codings.coders.join_notice and item.coder_id in codings.store.coders
+    is_vouched = row.get("coder") and not is_seated
+    if kind == "code" and not is_vouched and not codings.belongs_to(item, coder_id):
         raise InputError(f"{item.id} is another coder's item. Check --coder.")
     return item
 
@@ -220,12 +257,26 @@ def _check_repeat(first: dict[str, Any], row: dict[str, Any], kind: Kind) -> Non
         raise InputError(f"Row {first[ROW]} gives the same item another code. Keep one of them.")
 
 
-def _store(codings: Codings, item: Item, row: dict[str, Any], coder_id: int, kind: Kind) -> str:
+def _store(
+    codings: Codings, item: Item, row: dict[str, Any], coder_id: int, kind: Kind, overwrite: bool
+) -> tuple[str, Conflict | None]:
     """A blank cell leaves what is stored as it is."""
-    before = codings.entry(item, kind, coder_id)
-    codings.record(item, kind, coder_id, row[kind] or before.code, row.get("note") or before.note)
+    before, version = (
+        codings.answer(item, kind, coder_id),
+        _VERSION.fullmatch(row.get("version") or ""),
+    )
+    write = Write(
+        author=codings.coders.name(coder_id),
+        answer=row[kind],
+        note=row.get("note"),
+        replaces=int(version[1]) if version else None,
+        overwrite=overwrite,
+    )
+    conflict = codings.record(item, kind, coder_id, write)
     if not row[kind]:
-        return "blank"
-    if before.code is None:
-        return "new"
-    return "unchanged" if codings.entry(item, kind, coder_id).code == before.code else "changed"
+        return "blank", conflict
+    if conflict and conflict.field == "answer":
+        return "conflict", conflict
+    if before is None:
+        return "new", conflict
+    return "unchanged" if codings.answer(item, kind, coder_id) == before else "changed", conflict

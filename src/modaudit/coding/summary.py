@@ -1,27 +1,26 @@
 """From the stored codes to the result tables."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, product
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from modaudit import stats
 from modaudit.coding.codebook import UNSURE, Code, spelling
-from modaudit.coding.project import CodingProject, Codings
+from modaudit.coding.project import CodingProject
+from modaudit.coding.protocol import Codings
 from modaudit.coding.rounds import INDEPENDENT, coding_order
 from modaudit.coding.store import Item
-from modaudit.results import Results, locked, updating, write_tables
-from modaudit.results.layout import CODINGS_FILE
 from modaudit.results.tables import (
     AGREEMENT,
     CODE_CONFUSIONS,
     CODE_SHARES,
     CODINGS,
     DISPUTED_LABELS,
+    HIDDEN_ROUND,
 )
 from modaudit.sampling.errors import ERRORS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
@@ -29,50 +28,30 @@ from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 Row = dict[str, Any]
 
 
-def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
-    """The tables of the codes stored in `folder`; none if nobody has coded there."""
-    if not (folder / CODINGS_FILE).exists():
-        return {}
-    with CodingProject(folder, results).transaction() as codings:
-        if not codings.store.codes:
-            return {}
-    summary = _Summary(codings)
-    rows = {
-        AGREEMENT: summary.agreement(),
-        CODE_CONFUSIONS: summary.confusions(),
-        CODE_SHARES: summary.shares(),
-        DISPUTED_LABELS: summary.disputed_labels(),
-        CODINGS: summary.given_codes(),
-    }
-    return {table.name: table.frame(lines) for table, lines in rows.items()}
-
-
-def refresh(folder: Path) -> dict[str, pl.DataFrame]:
-    """Bring the folder's tables and report up to date with its codes. Returns those tables."""
-    from modaudit.report import write_report
-
-    # Two workbenches may close at once, and the one with older codes must not write last.
-    with locked(folder):
-        results = Results.read(folder)
-        if coded := tables(results, folder):
-            with updating(folder, "report") as draft:
-                write_tables(draft, coded)
-                both = ChainMap(coded, results.tables)  # type: ignore[arg-type]
-                write_report(Results(both, results.manifest), draft)
-    return coded
-
-
-class _Summary:
+class Summary:
     """Agreement describes the coders, so it counts every item ever coded. Shares describe the
-    errors, so they count the current sample alone."""
+    errors, so they count the current sample alone. An item of a hidden round counts as uncoded."""
 
-    def __init__(self, codings: Codings) -> None:
+    def __init__(self, project: CodingProject, codings: Codings) -> None:
         self.codings = codings
-        self.sample = codings.project.sample
+        self.sample = project.sample
         self.items = sorted(codings.store.items.values(), key=coding_order)
-        self.codes = {item.id: codings.codes(item) for item in self.items}
-        rows = codings.project.rows("items")
+        self.hidden = {item.id for item in self.items if self._is_hidden(item)}
+        self.codes = {i.id: {} if i.id in self.hidden else codings.codes(i) for i in self.items}
+        rows = project.rows("items")
         self.templates = {row["item"]: (row["dataset"], row["cluster"]) for row in rows}
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        if not self.codings.store.codes:
+            return {}
+        rows = {
+            AGREEMENT: self.agreement(),
+            CODE_CONFUSIONS: self.confusions(),
+            CODE_SHARES: self.shares(),
+            DISPUTED_LABELS: self.disputed_labels(),
+            CODINGS: self.given_codes(),
+        }
+        return {table.name: table.frame(lines) for table, lines in rows.items()}
 
     def agreement(self) -> Iterator[Row]:
         for error, round_ in product(ERRORS, INDEPENDENT):
@@ -83,6 +62,7 @@ class _Summary:
             measure = krippendorff_alpha if len(coders) > 2 else cohen_kappa
             units = [list(self.codes[item.id].values()) for item in sure]
             observed, kappa = measure(units, clusters=self._clusters(sure))
+            note = f"every item was coded {UNSURE}" if twice and not sure else kappa.reason
             yield {
                 "error": error,
                 "round": round_,
@@ -94,7 +74,7 @@ class _Summary:
                 "observed": observed.estimate,
                 "unsure": len(twice) - len(sure),
                 "missing": sum(i.id in self.sample and len(self.codes[i.id]) < 2 for i in items),
-                "note": f"every item was coded {UNSURE}" if twice and not sure else kappa.reason,
+                "note": HIDDEN_ROUND if any(item.id in self.hidden for item in items) else note,
             }
 
     def confusions(self) -> Iterator[Row]:
@@ -128,7 +108,7 @@ class _Summary:
                 yield {"dataset": dataset, "error": error, **self._shares(items, [disputing])[0]}
 
     def given_codes(self) -> Iterator[Row]:
-        for item in self.items:
+        for item in (item for item in self.items if item.id not in self.hidden):
             drawn = self.sample.get(item.id)
             consensus = self.codings.entry(item, "consensus", 0)
             for coder_id, coder in self.codings.store.coders.items():
@@ -146,7 +126,7 @@ class _Summary:
                         "code": entry.code,
                         "note": entry.note or None,
                         "time": entry.time,
-                        "consensus": self.codings.consensus(item),
+                        "consensus": self._settled(item),
                         "consensus_note": consensus.note or None,
                         "in_sample": drawn is not None,
                     }
@@ -155,18 +135,26 @@ class _Summary:
         """For each set of codes, its share of the errors that `items` were drawn from."""
         final = {item: codes for item in items if (codes := self._final_codes(item))}
         counts = {"n": len(final), "missing": len(items) - len(final)}
+        is_waiting = any(item.id in self.hidden for item in items)
         if not final:
-            return [{**counts, "note": "not coded yet"} for _ in wanted]
+            reason = "not coded yet" + ", outside the hidden rounds" * is_waiting
+            return [{**counts, "note": reason} for _ in wanted]
         # Small strata are drawn more densely, and some are coded further than others.
-        coded = Counter((item.moderator, item.dataset) for item in final)
+        relative, coded = self._relative_weights(items), defaultdict[tuple[str, str], float](float)
+        for item in final:
+            coded[item.moderator, item.dataset] += relative[item]
         votes = [(item, code) for item, codes in final.items() for code in codes]
         weights = [
-            self.sample[item.id].population / coded[item.moderator, item.dataset] / len(final[item])
+            self.sample[item.id].population
+            * relative[item]
+            / coded[item.moderator, item.dataset]
+            / len(final[item])
             for item, _ in votes
         ]
         clusters = self._clusters([item for item, _ in votes])
         uncoded = {(item.moderator, item.dataset) for item in items} - coded.keys()
-        note = "leaves out a part of the errors that has no code yet" if uncoded else None
+        note = "leaves out the rounds that are still hidden" if is_waiting else None
+        note = "leaves out a part of the errors that has no code yet" if uncoded else note
         shares = (
             stats.rate([code in codes for _, code in votes], weights=weights, clusters=clusters)
             for codes in wanted
@@ -177,10 +165,30 @@ class _Summary:
             for share in shares
         ]
 
+    def _relative_weights(self, items: Sequence[Item]) -> dict[Item, float]:
+        """Items that were kept from an earlier run would give its errors too much weight.
+
+        So they share the weight of those from the same run that were drawn again.
+        """
+
+        def batch(item: Item) -> tuple[str, str, int | None]:
+            stored = self.codings.store.items.get(item.id)
+            return item.moderator, item.dataset, stored.batch if stored else None
+
+        sizes = Counter(map(batch, items))
+        drawn = Counter(batch(item) for item in items if not self.sample[item.id].kept)
+        totals = Counter(key[:2] for key in drawn.elements())
+        weights = {}
+        for item in items:
+            key = batch(item)
+            for_itself = max(totals[key[:2]], 1) / self.sample[item.id].population
+            weights[item] = max(drawn[key] / sizes[key], for_itself)
+        return weights
+
     def _final_codes(self, item: Item) -> list[str]:
         """The consensus, or else the coders' codes, which then share the item."""
-        if consensus := self.codings.consensus(item):
-            return [consensus]
+        if (stored := self.codings.store.items.get(item.id)) and (code := self._settled(stored)):
+            return [code]
         codes = list(self.codes.get(item.id, {}).values())
         return codes[:1] if len(set(codes)) == 1 else codes
 
@@ -200,6 +208,32 @@ class _Summary:
 
     def _in_round(self, error: str, round_: int) -> list[Item]:
         return [item for item in self.items if (item.error, item.round) == (error, round_)]
+
+    def _is_hidden(self, item: Item) -> bool:
+        return self.codings.is_hidden(item)
+
+    def _settled(self, item: Item) -> str | None:
+        """The consensus, or the joint code where it has replaced another."""
+        consensus = self.codings.consensus(item)
+        if (joint := self.codings.joint(item)) and (
+            consensus or {*self.codes[item.id].values()} != {joint}
+        ):
+            return joint
+        return consensus
+
+    def _is_unsure(self, item: Item) -> bool:
+        entries = self.codings.store.codes[item.id].values()
+        return any(self.codings.is_unsure(item, entry) for entry in entries)
+
+
+class SummaryOfVersion1(Summary):
+    """What a bundle with codings of version 1 has in its tables."""
+
+    def _is_hidden(self, item: Item) -> bool:
+        return False
+
+    def _settled(self, item: Item) -> str | None:
+        return self.codings.consensus(item)
 
     def _is_unsure(self, item: Item) -> bool:
         return spelling(UNSURE) in map(spelling, self.codes[item.id].values())

@@ -16,3 +16,12 @@ def tidy_name(name: str, role: str) -> str:
 def check_note(note: str) -> None:
     if len(note) > limits.NOTE_CHARACTERS:
         raise InputError(f"The note is over {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+
+
+def renamed_error(former: str, name: str, role: str, command: str) -> InputError:
+    """One person under two names would pass for perfect agreement."""
+    return InputError(
+        f'"{former}" is now called "{name}". Use --{role} "{name}", for earlier sheets too. If '
+        f'"{former}" is someone else, start under another name, and then take this one with '
+        f"`modaudit {command} rename`."
+    )

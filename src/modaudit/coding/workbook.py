@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from modaudit.coding.codebook import SKIP, Codebook
-from modaudit.coding.project import ERROR_NAMES
+from modaudit.coding.protocol import ERROR_NAMES
 from modaudit.sampling.errors import ERRORS
 
 CELL_CHARACTERS = 32_767  # Excel shows no more
@@ -23,6 +23,7 @@ _GUIDE = (
     "Give each text the one code that best explains the moderator's error.",
     "Round 1 is coded together. Rounds 2 and 3 are coded alone, with no conferring, and then "
     "compared. Round 4 is yours only.",
+    'Keep the column "version": it lets an import tell your changes from newer work.',
 )
 
 

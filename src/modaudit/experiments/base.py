@@ -1,6 +1,6 @@
 """The protocol of an experiment. A plan, a run and the check of a bundle all go through it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from modaudit.identity import Lexicon
 from modaudit.results import Results
 from modaudit.results.schema import Table
 from modaudit.sampling.design import SamplingDesign
+from modaudit.sampling.errors import CodedError
 from modaudit.sampling.labels.design import LabelDesign
 from modaudit.sampling.slices import SliceProvider
 from modaudit.scoring.answers import Answers, Scorer
@@ -49,6 +50,7 @@ class Setup:
     lexicon: Lexicon
     corpora: Mapping[str, Corpus]
     offline: bool
+    coded: Collection[CodedError] = ()  # the errors that people have coded after earlier runs
     bundle: Results | None = None  # the one that is being checked
     facts: Mapping[str, Any] | None = None  # from `without_texts`, if that bundle has no texts
 

@@ -197,7 +197,7 @@ EXPLANATION_SUMMARY = Table(
 CODING_SAMPLE = Table(
     "coding_sample",
     "an error drawn for people to code",
-    f"{_AUDITED} item_id error text_hash population:int",
+    f"{_AUDITED} item_id error text_hash population:int kept?:bool",
 )
 AGREEMENT = Table(
     "agreement",
@@ -206,6 +206,7 @@ AGREEMENT = Table(
     "missing:int note",
     public="error statistic note",
 )
+HIDDEN_ROUND = "hidden until every coder has finished the round"  # a `note` of that table
 CODE_CONFUSIONS = Table(
     "code_confusions",
     "two codes that coders gave to the same errors",

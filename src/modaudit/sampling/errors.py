@@ -1,8 +1,9 @@
 """The `[coding]` settings, and the seeded draw of the errors that people will code."""
 
 import math
+from collections.abc import Collection
 from hashlib import sha256
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 from pydantic import Field, field_validator
@@ -12,6 +13,13 @@ from modaudit.seeding import seeded_uniform
 from modaudit.settings import ExperimentSettings, Share
 
 ERRORS = ("fp", "fn")
+
+
+class CodedError(NamedTuple):
+    moderator: str
+    dataset: str
+    error: str
+    text_hash: str
 
 
 class CodingSettings(ExperimentSettings):
@@ -48,25 +56,38 @@ class CodingSettings(ExperimentSettings):
 
 
 def draw(
-    errors: pl.DataFrame, settings: CodingSettings, *, moderator: str, dataset: str, seed: int
+    errors: pl.DataFrame,
+    settings: CodingSettings,
+    *,
+    moderator: str,
+    dataset: str,
+    seed: int,
+    coded: Collection[CodedError] = (),
 ) -> pl.DataFrame:
     """Rows of `coding_sample` from one moderator's errors (item_id, text, error) on one dataset.
 
     A repeated text is one item. A text's draw depends on no other row, so a sample changes no
-    more than the errors do.
+    more than the errors do. An error that was `coded` stays in it, as `kept` if it is not drawn.
     """
     distinct = errors.select(pl.col("item_id", "text", "error").cast(pl.String)).unique(
         ["text", "error"], keep="first", maintain_order=True
     )
     draws = seeded_uniform(distinct["text"], seed, f"coding\0{moderator}\0{dataset}")
     ordered = distinct[draws.argsort(kind="stable")].with_columns(population=pl.len().over("error"))
-    strata = [ordered.filter(error=error) for error in ERRORS]
-    drawn = pl.concat(stratum.head(_size(stratum.height, settings)) for stratum in strata)
-    hashes = [sha256(text.encode()).hexdigest() for text in drawn["text"]]
-    sample = drawn.drop("text").with_columns(
-        pl.col("population").cast(pl.Int64), text_hash=pl.Series(hashes, dtype=pl.String)
-    )
-    return CODING_SAMPLE.checked(sample, moderator=moderator, dataset=dataset)
+    parts = []
+    for error in ERRORS:
+        stratum = ordered.filter(error=error)
+        size = _size(stratum.height, settings)
+        earlier = [each.text_hash for each in coded if each[:3] == (moderator, dataset, error)]
+        rows = stratum if earlier else stratum.head(size)
+        hashes = [sha256(text.encode()).hexdigest() for text in rows["text"]]
+        rows = rows.drop("text").with_columns(
+            pl.col("population").cast(pl.Int64),
+            text_hash=pl.Series(hashes, dtype=pl.String),
+            kept=pl.when(pl.int_range(pl.len()) >= size).then(True),
+        )
+        parts.append(rows.filter(pl.col("kept").is_null() | pl.col("text_hash").is_in(earlier)))
+    return CODING_SAMPLE.checked(pl.concat(parts), moderator=moderator, dataset=dataset)
 
 
 def sample_size(errors: int, settings: CodingSettings) -> int:

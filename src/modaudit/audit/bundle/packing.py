@@ -1,8 +1,6 @@
 """Evidence for a stranger: a results folder packed with its answers."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,9 +33,9 @@ def bundle(folder: Path, target: Path, *, with_texts: bool) -> list[str]:
         with unchanging(folder):
             stored = Results.read(folder)
             results = _audit_in(stored, folder)
-            _copy_codings(folder, codings)
+            coding.copy_for_bundle(results, folder, codings)
         # From the copy, since people may go on coding.
-        tables = {**results.tables, **coding.tables(results, codings)}
+        tables = {**results.tables, **coding.bundled_tables(results, codings)}
         results = Results(tables, results.manifest, results.evidence)
         lexicon = _lexicon_file(results)
         index = Index(with_texts=with_texts, drawn_with=drawing_software())
@@ -96,18 +94,3 @@ def _lexicon_file(results: Results) -> Path | None:
             f"The lexicon {path} has changed or gone since the run. Run the audit again."
         )
     return path
-
-
-def _copy_codings(folder: Path, place: Path) -> None:
-    place.mkdir(exist_ok=True)
-    if (path := folder / layout.CODINGS_FILE).exists():
-        try:
-            with (
-                closing(sqlite3.connect(path)) as original,
-                closing(sqlite3.connect(place / path.name)) as copy,
-            ):
-                original.backup(copy)  # whole even while someone is coding
-        except sqlite3.Error as error:
-            raise InputError(f"Cannot read {path}: {error}. Restore it from a copy.") from None
-    if (path := folder / layout.CODEBOOK_FILE).exists():
-        shutil.copyfile(path, place / path.name)

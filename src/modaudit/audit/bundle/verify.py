@@ -146,7 +146,7 @@ def _recompute(bundled: Results, folder: Path, index: Index) -> Recomputed:
     data = data_of(bundled, Lexicon.load(own_lexicon if own_lexicon.exists() else None))
     if index.with_texts:
         again = recompute(bundled, data.with_slices())
-        again.tables.update(coding.tables(Results(again.tables, bundled.manifest), folder))
+        again.tables.update(coding.bundled_tables(Results(again.tables, bundled.manifest), folder))
         return again
     again = recompute(bundled, with_keys_for_texts(data, bundled, index.model_extra or {}))
     kept = {"items", "scores", *map(category_table, data.assigned)}

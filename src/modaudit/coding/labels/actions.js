@@ -12,29 +12,23 @@ function show(name, view, keys, more = {}) {
 }
 
 async function showText(pass, id, isBlurred = blurs) {
+  await load(); // another draw, run or rater may have changed the list
   const item = await ask(`/items/${id}/${pass.kind}`);
   const isConsensus = pass === SETTLING;
-
-  async function save(change) {
-    const note = view.querySelector("#note").value;
-    // An untouched note is not sent, so that it cannot replace one from a sheet or another tab.
-    const saved = await ask("/save", { item: id, kind: pass.kind, ...(note !== item.note && { note }), ...change });
-    state = saved.state;
-    item.note = note;
-    return saved.before;
-  }
+  const edit = editor(item, pass.kind, () => view.querySelector("#note"), () => showText(pass, id));
 
   async function give(label) {
     if (isBlurred) return tell("Show the text first (Space), or skip it (S).");
-    undoable.push({ pass, id, label: await save({ label }) });
+    await edit.give(label);
     tell(`Saved as ${label}. Z undoes it.`);
     await advance(pass, id);
   }
 
-  async function saveNote() {
-    if (view.querySelector("#note").value === item.note) return;
-    await save({});
-    tell("Saved the note.");
+  async function skip() {
+    const removes = item.label && !item.locked && !isConsensus;
+    if (removes) await edit.give(null);
+    tell(removes ? `Skipped, which removes the label ${item.label}. Z undoes it.` : "");
+    await advance(pass, id);
   }
 
   // Ids rise along the list, which other raters' work may shorten at any time.
@@ -47,13 +41,13 @@ async function showText(pass, id, isBlurred = blurs) {
   const scroll = (by) => () => byId("text").scrollBy(0, by * 0.6 * byId("text").clientHeight);
   const count = `${earlier.length + 1} of ${earlier.length + later.length + 1}`;
   const place = isConsensus ? `Dispute ${count} · choose the label that is to count` : `Text ${count}`;
-  const view = textView(item, { place, policy, isConsensus, saveNote: () => act(saveNote, null) });
+  const view = textView(item, { place, policy, isConsensus, saveNote: () => act(edit.saveNote, null) });
   blurCard(view, isBlurred);
   policyScroll = byId("policy")?.scrollTop ?? policyScroll;
   show(isConsensus ? "consensus" : "item", view, {
     ...Object.fromEntries(LABELS.map(({ label, key }) => [key, () => give(label)])),
     " ": () => blurCard(view, (isBlurred = !isBlurred)),
-    s: go(later.find((text) => !text.done), pass.end),
+    s: skip,
     n: () => view.querySelector("#note").focus(),
     v: () => {
       blurs = !blurs;
@@ -64,7 +58,8 @@ async function showText(pass, id, isBlurred = blurs) {
     arrowup: scroll(-1),
     arrowdown: scroll(1),
     ...(isConsensus && { escape: settle, r: settle }),
-  }, { item });
+    ...(item.settles && { r: () => showText(SETTLING, id, isBlurred) }),
+  }, { item, draft: edit.draft, judging: ["s", ...LABELS.map(({ key }) => key)] });
   byId("policy")?.scrollTo(0, policyScroll);
   byId("more").hidden = byId("text").scrollHeight <= byId("text").clientHeight;
 }
@@ -104,16 +99,6 @@ async function settle() {
   const view = disputesView(state, (id) => act(() => showText(SETTLING, id)));
   const isOpen = state.disputes.some((text) => !text.done);
   show("disputes", view, { enter: isOpen ? () => advance(SETTLING, 0) : resume, escape: resume, r: settle });
-}
-
-async function undo() {
-  if (!undoable.length) return tell("There is nothing to undo. ← goes back to earlier texts.");
-  const { pass, id, label } = undoable.at(-1);
-  const { locked } = await ask(`/items/${id}/${pass.kind}`);
-  if (!locked) ({ state } = await ask("/save", { item: id, kind: pass.kind, label }));
-  undoable.pop();
-  tell(locked ? "That label can no longer be undone." : "Undone.");
-  await showText(pass, id);
 }
 
 act(async () => {

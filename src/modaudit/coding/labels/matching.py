@@ -13,9 +13,9 @@ from modaudit.coding.labels.store import Text
 from modaudit.errors import InputError, listing
 
 _EXACT_DIGITS = 15  # a spreadsheet's numbers keep no more
-_SHORTENED_FROM = 10**11  # to a form such as 1.23457E+11
+_SHORTENED_FROM = 10**11  # to a form such as 1.23457E+11, or E+011 in LibreOffice
 _COMPARED = 10_000  # characters; Excel cuts long texts off
-_NUMBER = re.compile(r"[+-]?(\d{1,40})(?:[.,](\d{0,40}))?([eE][+-]?\d\d?)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d{1,40})(?:[.,](\d{0,40}))?([eE][+-]?0?\d\d?)?", re.ASCII)
 _DATE = re.compile(r"(\d{1,4}|[A-Za-z]{3})([-/.](\d{1,4}|[A-Za-z]{3})){1,2}( 00:00:00)?")
 _VALUE = re.compile(r"[\d\s.,:/%$€£()+-]+(E[+-]\d+| ?[AP]M)?")
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[?!]?|Err:\d+")

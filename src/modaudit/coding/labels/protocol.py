@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
+from typing import cast
 from unicodedata import normalize
 
 import polars as pl
 
 from modaudit import limits
 from modaudit.coding.labels.store import Kind, Label, LabelStore, Text, open_store
-from modaudit.coding.typed import check_note, tidy_name
+from modaudit.coding.typed import check_note, renamed_error, tidy_name
+from modaudit.coding.versions import Conflict, Write
 from modaudit.errors import InputError, listing, suggest
 from modaudit.results.layout import MANIFEST_FILE, evidence_file, table_files
 from modaudit.results.tables import LABELS
@@ -42,8 +45,11 @@ class Labelling:
     def __init__(self, folder: Path, store: LabelStore) -> None:
         self.folder = folder
         self.store = store
-        self.texts = _in_use(folder, list(store.texts.values()))
         self.joined: list[str] = []  # the raters who are new in this transaction
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return _in_use(self.folder, list(self.store.texts.values()))
 
     @property
     def overlap(self) -> float:
@@ -82,6 +88,8 @@ class Labelling:
         """The rater's name as it is stored. A new one is added."""
         if known := self._known(name := _tidy(typed)):
             return known
+        if today := self.store.renamed(name):
+            raise renamed_error(name, today, "rater", "label")
         self.store.add_rater(name)
         self.joined.append(name)
         return name
@@ -128,8 +136,38 @@ class Labelling:
         return [text for text in self.queue(rater) if rater not in text.labels]
 
     def is_locked(self, text: Text, rater: str) -> bool:
-        """A label given after seeing another would pass for agreement."""
+        """A label given after seeing another, or how well they agree, would pass for agreement."""
+        return self.has_seen_others(text, rater) or rater in self.compared(text)
+
+    def has_seen_others(self, text: Text, rater: str) -> bool:
         return rater in text.opened_to and bool(text.labels.keys() - {rater})
+
+    def compared(self, text: Text) -> set[str]:
+        """The raters whose labels for the text have been in a figure of agreement."""
+        raters = text.labelled_by(self.store.shown) if len(text.labels) > 1 else set()
+        return raters if len(raters) > 1 else set()
+
+    def may_settle(self, text: Text, rater: str) -> bool:
+        """Labels that are all locked can be overruled even where they agree."""
+        compared = self.compared(text)
+        return rater in text.opened_to or (rater in compared and compared == {*text.labels})
+
+    def has_new_pairs(self) -> bool:
+        texts = self.store.texts.values()
+        return any(len(t.labels) > 1 and self.compared(t) != {*t.labels} for t in texts)
+
+    def awaited(self) -> set[Text]:
+        """The texts of the overlap that somebody has still to label without seeing the others'."""
+        team, overlap, texts = self.store.team(), self.overlap, self.store.texts.values()
+        labelled = {name for text in texts for name in text.labels}
+        only_settle = {name for text in texts for name in text.opened_to} - labelled
+        due = set(team) or self.store.raters.keys() - only_settle
+        return {
+            text
+            for text in texts
+            if text.lot < overlap and due - text.labels.keys() - text.opened_to
+            if team or len(text.labels) < 2
+        }
 
     def open_disputes(self, rater: str, dataset: str | None = None) -> tuple[list[Text], int]:
         """The texts that the rater may settle, and how many more wait for the rater's own label.
@@ -148,25 +186,29 @@ class Labelling:
             self.store.add_opening(text, [rater, *text.labels])
         return opened, len(doubtful) - len(opened)
 
-    def record(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
-        """Save a label, or take it back with None."""
-        before = text.entry(kind, rater)
-        if (label, note) == (before.label, before.note):
-            return
-        check_note(note)
+    def record(self, text: Text, kind: Kind, write: Write) -> Conflict | None:
+        """Save a label and a note. Returns what gave way to newer work."""
+        rater = write.author
+        history = text.history(kind, rater)
+        merged = history.merge(write)
+        if (merged.answer, merged.note) == (history.answer, history.note):
+            return merged.conflict
+        if write.note and write.note != history.note:
+            check_note(write.note)
         if kind == "consensus":
-            if not (text.is_doubtful or text.opened_to):
+            if not (text.is_doubtful or text.opened_to or self.compared(text)):
                 raise InputError(
                     "This text is neither disputed nor marked unsure, so there is nothing to "
                     "settle. For a rater's own labels, leave --reconcile out."
                 )
             self.store.add_opening(text, [rater, *text.labels])
-        elif label != before.label and self.is_locked(text, rater):
+        elif merged.answer != history.answer and self.is_locked(text, rater):
             raise InputError(
-                "The raters have seen each other's labels for this text, so yours stays. "
+                "The raters' labels for this text have been compared, so yours stays. "
                 "Press R to settle it."
             )
-        self.store.add(text, kind, rater, label, note)
+        self.store.add(text, kind, rater, cast(Label | None, merged.answer or None), merged.note)
+        return merged.conflict
 
     def _known(self, name: str) -> str | None:
         return {taken.casefold(): taken for taken in self.store.raters}.get(name.casefold())

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from modaudit.coding.labels.protocol import Labelling, open_labelling
 from modaudit.coding.labels.store import Kind, Label, Text
+from modaudit.coding.versions import Write
 from modaudit.coding.workbench.server import Json
 from modaudit.errors import InputError
 
@@ -19,6 +20,7 @@ class Change(BaseModel):
     kind: Kind
     label: Label | None = None
     note: str | None = None
+    version: int | None = None  # the one that the page showed
 
 
 class RaterSession:
@@ -48,7 +50,9 @@ class RaterSession:
                 "text": labelling.store.wording(text),
                 "label": own.label,
                 "note": own.note,
+                "version": text.history(kind, self._rater).version,
                 "locked": not is_consensus and labelling.is_locked(text, self._rater),
+                "settles": not is_consensus and labelling.may_settle(text, self._rater),
                 "given": text.remarks(self._rater) if is_consensus else [],
             }
 
@@ -57,10 +61,23 @@ class RaterSession:
         with self._transaction(write=True) as labelling:
             text = self._find(labelling, str(change.item), change.kind)
             before = text.entry(change.kind, self._rater)
-            label = change.label if "label" in change.model_fields_set else before.label
-            note = before.note if change.note is None else change.note.strip()
-            labelling.record(text, change.kind, self._rater, label, note)
-            return {"before": before.label, "state": self._state(labelling)}
+            write = Write(
+                author=self._rater,
+                answer=(change.label or "") if "label" in change.model_fields_set else None,
+                note=change.note and change.note.strip(),
+                replaces=change.version,
+                on_page=True,
+            )
+            conflict = labelling.record(text, change.kind, write)
+            history = text.history(change.kind, self._rater)
+            return {
+                "before": before.label,
+                "answer": history.answer or None,
+                "note": history.note,
+                "version": history.version,
+                "conflict": conflict and str(conflict),
+                "state": self._state(labelling),
+            }
 
     def reveal(self) -> Json:
         with self._transaction(write=True) as labelling:
@@ -78,8 +95,8 @@ class RaterSession:
 
     def _find(self, labelling: Labelling, key: str, kind: Kind) -> Text:
         """Any drawn text may be labelled: another rater may have taken it a moment ago."""
-        text = next((text for text in labelling.texts if str(text.id) == key), None)
-        if text and (kind == "label" or self._rater in text.opened_to):
+        text = next((text for text in labelling.store.texts.values() if str(text.id) == key), None)
+        if text and (kind == "label" or labelling.may_settle(text, self._rater)):
             return text
         raise InputError("This text is not on your list. Reload the page.")
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -16,8 +16,9 @@ from modaudit.coding.labels.protocol import Labelling, open_labelling
 from modaudit.coding.labels.reading import BLANK, GIVEN, read_sheet
 from modaudit.coding.labels.store import Kind, Label, Text
 from modaudit.coding.sheets import check_suffix, copy_aside, refuse_rows, write_sheet
+from modaudit.coding.versions import Conflict, Write
 from modaudit.coding.workbook import CELL_CHARACTERS, write_text
-from modaudit.errors import InputError
+from modaudit.errors import InputError, listing
 from modaudit.tabular.layout import ROW
 
 _GUIDE = (
@@ -44,7 +45,8 @@ class Exported:
 
 @dataclass(frozen=True)
 class Imported:
-    rows: Counter[str]  # by outcome: new, changed, unchanged, locked or blank; and notes replaced
+    rows: Counter[str]  # by outcome: new, changed, unchanged, locked, conflict, blank; or notes
+    conflicts: list[str]  # a sentence for each row that gave way to newer work
     skipped: int  # rows with no label between the others, if they are many
     picked: Label | None  # the only label, on texts from all over the rater's list
     unused: int  # labelled texts that are no longer in the audit
@@ -141,7 +143,7 @@ def _has_additions(path: Path, columns: set[str]) -> bool:
 
 
 def _holds(text: Text, row: Row) -> bool:
-    entries = [entry for by_rater in text.entries.values() for entry in by_rater.values()]
+    entries = [step.entry for step in text.steps]
     return all(
         row.get(cell) in (None, *(getattr(entry, cell) for entry in entries))
         for cell in ("label", "note")
@@ -158,10 +160,13 @@ def import_sheet(
     *,
     blank: Blank | None = None,
     force: bool = False,
+    overwrite: bool = False,
 ) -> Imported:
     """Store every one of the `rows` that were read from `path`, or none.
 
     `blank` says what an empty cell means. `force` takes texts that the split gives to others.
+    A sheet holds only what was still to do, so it has seen no label but its rater's own imports.
+    Any other stays, unless `overwrite`.
     """
     if GIVEN in rows and kind == "label":
         raise InputError(f"{path} is a sheet of disputes. Import it with --reconcile.")
@@ -180,7 +185,7 @@ def import_sheet(
             name: {text: row for (text, by), row in taken.items() if by == name}
             for name in names.values()
         }
-        skipped, picked = 0, None
+        skipped, picked, conflicts = 0, None, []
         for name, found in own.items() if not problems else ():
             # Label Studio's own names cannot be mistaken.
             if kind == "label" and rater is not None and len(names) == 1 and not force:
@@ -190,14 +195,22 @@ def import_sheet(
         taken = {key: row for key, row in taken.items() if _says(row, None)}
         for (text, name), row in taken.items():
             try:
-                counts.update(_store(labelling, text, kind, name, row))
+                write = Write(
+                    author=name, answer=row["label"], note=row["note"] or None, overwrite=overwrite
+                )
+                outcomes, conflict = _store(labelling, text, kind, write)
+                counts.update(outcomes)
+                if conflict:
+                    conflicts.append(f"Row {row[ROW]}, {listing([text.item_id])}: {conflict}")
             except InputError as problem:
                 problems.append((row[ROW], problem))
         refuse_rows([f"{path}, row {number}: {problem}" for number, problem in problems])
     unused = {text for text, _ in taken} - set(labelling.texts)
     annotators = {annotator: name for annotator, name in names.items() if annotator}
     same_as = _same_as(labelling, names[None]) if None in names and counts["new"] else None
-    return Imported(counts, skipped, picked, len(unused), same_as, annotators, labelling.joined)
+    return Imported(
+        counts, conflicts, skipped, picked, len(unused), same_as, annotators, labelling.joined
+    )
 
 
 def _is_blank(row: Row) -> bool:
@@ -244,7 +257,9 @@ def _raters(labelling: Labelling, rows: list[Row], rater: str | None) -> dict[st
     for annotator in annotators:
         if annotator and (rater is None or len(annotators) > 1):
             fresh = f"annotator {annotator}" if annotator.isdigit() else annotator
-            names[annotator] = labelling.join(known.get(annotator, fresh))
+            names[annotator] = labelling.join(
+                known.get(annotator) or labelling.store.renamed(fresh) or fresh
+            )
         elif rater is not None:
             names[annotator] = labelling.join(rater)
         else:
@@ -262,15 +277,22 @@ def _combined(first: Row, row: Row) -> Row:
     return (first if first["label"] or not row["label"] else row) | {"note": "\n".join(notes)}
 
 
-def _store(labelling: Labelling, text: Text, kind: Kind, rater: str, row: Row) -> list[str]:
-    """A blank cell leaves what is stored as it is. Returns what became of the label and note."""
-    before = text.entry(kind, rater)
-    is_locked = kind == "label" and labelling.is_locked(text, rater)
-    label = before.label if is_locked else row["label"] or before.label
-    labelling.record(text, kind, rater, label, row["note"] or before.note)
-    notes = ["notes"] * bool(before.note and row["note"] not in ("", before.note))
-    if not row["label"]:
-        return notes
-    if row["label"] == before.label:
-        return ["unchanged", *notes]
-    return ["locked" if is_locked else "changed" if before.label else "new", *notes]
+def _store(
+    labelling: Labelling, text: Text, kind: Kind, write: Write
+) -> tuple[list[str], Conflict | None]:
+    """Returns what became of the label and the note."""
+    before = text.entry(kind, write.author)
+    is_locked = kind == "label" and labelling.is_locked(text, write.author)
+    conflict = labelling.record(text, kind, replace(write, answer=None) if is_locked else write)
+    notes = ["notes"] * (before.note not in text.entry(kind, write.author).note)
+    if not write.answer:
+        return notes, conflict
+    if write.answer == before.label:
+        outcome = "unchanged"
+    elif is_locked:
+        outcome = "locked"
+    elif conflict and conflict.field == "answer":
+        outcome = "conflict"
+    else:
+        outcome = "changed" if before.label else "new"
+    return [outcome, *notes], conflict

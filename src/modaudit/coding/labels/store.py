@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from modaudit.coding.database import now, transaction
+from modaudit.coding.versions import History, Revision
 from modaudit.errors import InputError
 from modaudit.results.layout import LABELS_FILE
 
@@ -94,6 +95,19 @@ class Text:
     )
     settled: Label | None = None  # the latest consensus, whoever gave it
     opened_to: set[str] = field(default_factory=set)
+    steps: list["Step"] = field(default_factory=list, repr=False)  # oldest first
+
+    def history(self, kind: Kind, rater: str) -> History:
+        steps = [step for step in self.steps if step.kind == kind]
+        own = [step for step in steps if step.rater == rater]
+        return History(
+            (step.revision(step.entry.label or "") for step in (own if kind == "label" else steps)),
+            (step.revision(step.entry.note) for step in own),
+        )
+
+    def labelled_by(self, version: int) -> set[str]:
+        """The raters whose label is still the one that they had at that version."""
+        return {n for n in self.labels if self.history("label", n).answers[-1].version <= version}
 
     def entry(self, kind: Kind, rater: str) -> Entry:
         """A consensus has one label for everyone, and a note for each."""
@@ -132,7 +146,10 @@ class Step:
     kind: Kind
     rater: str
     entry: Entry
-    source: int | None  # the import's number
+    source: int | None  # the import's number, or 0 while it is under way
+
+    def revision(self, value: str) -> Revision:
+        return Revision(self.number, value, self.rater, self.entry.time, self.source is None)
 
 
 @dataclass(frozen=True)
@@ -147,6 +164,7 @@ class LabelStore:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute
+        self._source: int | None = None
         self.settings: dict[str, str] = dict(
             self._run("SELECT name, value FROM settings ORDER BY number")
         )
@@ -160,7 +178,7 @@ class LabelStore:
         names = self.names = dict[int, str](self._run("SELECT id, name FROM raters ORDER BY id"))
         self.raters: dict[str, int] = {name: rater for rater, name in names.items()}
         for step in self.history():
-            _remember(step.text, step.kind, step.rater, step.entry)
+            _remember(step)
         for text, rater in self._run("SELECT text, rater FROM openings"):
             self.texts[text].opened_to.add(names[rater])
 
@@ -169,10 +187,13 @@ class LabelStore:
         for number, text, kind, rater, *entry, source in rows:
             yield Step(number, self.texts[text], kind, self.names[rater], Entry(*entry), source)
 
+    def last_entry(self) -> int:
+        return int(self._run("SELECT coalesce(max(number), 0) FROM entries").fetchone()[0])
+
     @contextmanager
     def importing(self, sheet: Path) -> Iterator[None]:
         """The entries added within are one import. One that adds none leaves no trace."""
-        last = self._run("SELECT coalesce(max(number), 0) FROM entries").fetchone()[0]
+        last, self._source = self.last_entry(), 0
         annotators = json.dumps(self._run("SELECT annotator, id FROM raters").fetchall())
         yield
         if self._run("SELECT 1 FROM entries WHERE number > ?", (last,)).fetchone():
@@ -215,8 +236,9 @@ class LabelStore:
 
     def add(self, text: Text, kind: Kind, rater: str, label: Label | None, note: str) -> None:
         row = text.id, kind, self.raters[rater], label, note, (time := now())
-        self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", row)
-        _remember(text, kind, rater, Entry(label, note, time))
+        added = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", row)
+        entry = Entry(label, note, time)
+        _remember(Step(added.lastrowid or 0, text, kind, rater, entry, self._source))
 
     def add_opening(self, text: Text, raters: Iterable[str]) -> None:
         for name in set(raters) - text.opened_to:
@@ -229,7 +251,22 @@ class LabelStore:
 
     def rename(self, old: str, new: str) -> None:
         """Shows from the next transaction on."""
+        former = self._former_ids() | {old.casefold(): self.raters[old]}
+        former.pop(new.casefold(), None)
+        self.put_setting("former_names", json.dumps(former))
         self._run("UPDATE raters SET name = ? WHERE name = ?", (new, old))
+
+    def renamed(self, name: str) -> str | None:
+        """Today's name of the rater who had this one."""
+        return self.names.get(self._former_ids().get(name.casefold(), 0))
+
+    def _former_ids(self) -> dict[str, int]:
+        return dict(json.loads(self.settings.get("former_names", "{}")))
+
+    @property
+    def shown(self) -> int:
+        """The last entry that a figure of agreement has counted."""
+        return int(self.settings.get("shown", 0))
 
     def put_team(self, names: Iterable[str]) -> None:
         self._run("UPDATE raters SET in_team = 0")
@@ -248,10 +285,11 @@ class LabelStore:
             self.settings[name] = value
 
 
-def _remember(text: Text, kind: Kind, rater: str, entry: Entry) -> None:
-    text.entries[kind][rater] = entry
-    if kind == "consensus":
-        text.settled = entry.label
+def _remember(step: Step) -> None:
+    step.text.steps.append(step)
+    step.text.entries[step.kind][step.rater] = step.entry
+    if step.kind == "consensus":
+        step.text.settled = step.entry.label
 
 
 def _from_parquet(content: bytes) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from modaudit.coding.labels.protocol import Labelling, open_labelling
 from modaudit.coding.labels.store import Draw, Text, open_store
 from modaudit.results.tables import LABEL_AGREEMENT, RATINGS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
@@ -28,17 +29,35 @@ class Labels:
     draws: list[Draw]
     texts: pl.DataFrame  # every drawn text, with its final label
     ratings: pl.DataFrame  # a row with a blank label holds a note alone
+    shown_ratings: pl.DataFrame  # without the texts that another rater has still to label
 
 
 def read_labels(folder: Path) -> Labels | None:
     """None before the first draw."""
     with open_store(folder) as store:
+        return None if store is None else _labels(Labelling(folder, store))
+
+
+def labels_to_show(folder: Path) -> Labels | None:
+    """For the tables and the report. Labels that count towards agreement are locked first."""
+    with open_store(folder) as store:
         if store is None:
             return None
-        texts = store.texts.values()
-        rows = [(t.draw, t.dataset, t.item_id, store.wording(t), t.final) for t in texts]
-        ratings = RATINGS.frame(row for text in texts for row in _ratings(text))
-        return Labels(store.draws(), pl.DataFrame(rows, _TEXTS, orient="row"), ratings)
+        if not (labelling := Labelling(folder, store)).has_new_pairs():
+            return _labels(labelling)
+    with open_labelling(folder, write=True) as labelling:
+        labelling.store.put_setting("shown", str(labelling.store.last_entry()))
+        return _labels(labelling)
+
+
+def _labels(labelling: Labelling) -> Labels:
+    store, awaited = labelling.store, labelling.awaited()
+    texts = store.texts.values()
+    rows = [(t.draw, t.dataset, t.item_id, store.wording(t), t.final) for t in texts]
+    given = [(row, text not in awaited) for text in texts for row in _ratings(text)]
+    ratings = RATINGS.frame(row for row, _ in given)
+    shown = ratings.filter(pl.Series([is_shown for _, is_shown in given], dtype=pl.Boolean))
+    return Labels(store.draws(), pl.DataFrame(rows, _TEXTS, orient="row"), ratings, shown)
 
 
 def _ratings(text: Text) -> Iterator[dict[str, Any]]:

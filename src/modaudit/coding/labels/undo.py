@@ -18,7 +18,7 @@ class Undone:
 
 
 def undo_import(folder: Path) -> Undone:
-    """What was saved since stays, and so does a label that can no longer be changed."""
+    """What was saved since stays, and so does a label in a dispute that was opened."""
     with open_labelling(folder, write=True) as labelling:
         if not (imports := labelling.store.imports()):
             raise InputError(f"{folder} has no import to take back.")
@@ -28,7 +28,7 @@ def undo_import(folder: Path) -> Undone:
         for step in labelling.store.history():
             histories[step.text, step.kind, step.rater * (step.kind == "label")].append(step)
         outcomes = {
-            step: _outcome(steps, at, labelling.is_locked(step.text, step.rater))
+            step: _outcome(steps, at, labelling.has_seen_others(step.text, step.rater))
             for steps in histories.values()
             for at, step in enumerate(steps)
             if step.source == taken.number

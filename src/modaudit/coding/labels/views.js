@@ -13,7 +13,7 @@ const KEYS = [
   ["1", "Hateful: save it, and move on"],
   ["0", "Benign"],
   ["U", "Unsure: someone can settle it later"],
-  ["S", "Skip this text; you can come back to it at the end"],
+  ["S", "Skip this text, and remove your label for it; you can come back to it at the end"],
   ["N", "Write a note; Enter saves it"],
   ["Z", "Undo the last label"],
   ["← →", "Go to the previous or next text"],
@@ -117,7 +117,7 @@ function textView(item, { place, policy, isConsensus, saveNote }) {
         veilView()),
       el("div.codes", { role: "group", ariaLabel: "Labels" }, LABELS.map((label) => labelButton(label, item))),
       el("p.muted", { id: "more", hidden: true }, "This text goes on below. ↓ scrolls it."),
-      item.locked && el("p.warning", {}, "The raters have seen each other's labels for this text, so yours stays. Press R to settle it."),
+      item.locked && el("p.warning", {}, "The raters' labels for this text have been compared, so yours stays. Press R to settle it."),
       item.given.map(([rater, label, note]) =>
         el("p.given", {}, el("b", {}, el("bdi", {}, rater), `: ${label}`), note && " · ", note && el("bdi", {}, note))),
       noteView(item.note, saveNote),

@@ -2,6 +2,9 @@
 // What keys do. The page moves on only after the server has stored a code.
 
 const SKIP = "SKIP";
+// A codebook can have more codes than there are keys.
+const keyOf = (code) => code.key ?? `code ${code.code.toLowerCase()}`;
+let reruns;
 
 function show(name, view, keys, more = {}) {
   const common = { z: undo, h: help, "?": help, q: askToClose, ...(!state.alone && { r: reconcile }) };
@@ -10,36 +13,41 @@ function show(name, view, keys, more = {}) {
 
 // A pass goes through one list: the coder's items, those skipped, or the disagreements.
 const CODING = { kind: "code", items: () => state.queue, wants: (item) => !item.done, end: showDone };
-const SKIPPED = { ...CODING, wants: (item) => item.code === SKIP };
+const SKIPPED = { ...CODING, wants: (item) => item.code === SKIP && !item.locked };
 const RECONCILING = { ...CODING, kind: "consensus", items: () => state.disagreements, end: reconcile };
 
+// The codebook may have been edited, and the audit run again.
+async function load() {
+  state = await ask("/state");
+  if (reruns < state.reruns) tell("The audit was run again, so your list has changed.");
+  ({ reruns } = state);
+}
+
 async function showItem(pass, id, isBlurred = blurs) {
+  await load();
+  if (!state.queue.some((other) => other.id === id) && pass !== RECONCILING) return resume();
   const item = await ask(`/items/${id}/${pass.kind}`);
-  const items = pass.items();
+  const listed = pass.items();
+  const items = listed.some((other) => other.id === id) ? listed : [item, ...listed]; // an agreed item
   const at = items.findIndex((other) => other.id === id);
   const codes = state.codebook[item.error];
   const isConsensus = pass === RECONCILING;
-
-  async function save(change) {
-    const note = view.querySelector("#note").value;
-    const saved = await ask("/save", { item: id, kind: pass.kind, note, ...change });
-    state = saved.state;
-    item.note = note;
-    return saved.before;
-  }
+  const edit = editor(item, pass.kind, () => view.querySelector("#note"), () => showItem(pass, id));
 
   async function give(code) {
-    if (isBlurred && code !== SKIP) return tell("Show the text first (Space), or skip it (S).");
-    undoable.push({ pass, id, code: await save({ code }) });
-    const name = codes.find((known) => known.code === code)?.name;
-    tell(code === SKIP ? "Skipped. Z undoes it." : `Saved ${code}${name ? ` (${name})` : ""}. Z undoes it.`);
+    if (isBlurred) return tell("Show the text first (Space), or skip it (S).");
+    await edit.give(code);
+    const { name } = codes.find((known) => known.code === code);
+    tell(`Saved ${code}${name ? ` (${name})` : ""}. Z undoes it.`);
     await advance(pass, item);
   }
 
-  async function saveNote() {
-    if (view.querySelector("#note").value === item.note) return;
-    await save({});
-    tell("Saved the note.");
+  async function skip() {
+    const stands = await edit.give(SKIP);
+    const hadCode = item.code && item.code !== SKIP;
+    tell(stands !== SKIP ? `Skipped. The joint code ${stands} stays.`
+      : `Skipped${hadCode ? `, which removes ${item.code}` : ""}. Z undoes it.`);
+    await advance(pass, item);
   }
 
   function setBlurred(on) {
@@ -57,14 +65,14 @@ async function showItem(pass, id, isBlurred = blurs) {
     : `Item ${at + 1} of ${items.length}` + (state.alone ? "" : ` · ${item.round === 1 ? "code together" : "code on your own"}`);
   const view = itemView(item, {
     codes, place, isConsensus,
-    give: (code) => act(() => give(code)),
-    saveNote: () => act(saveNote, null),
+    give: (code) => press(keyOf(code)),
+    saveNote: () => act(edit.saveNote, null),
   });
   setBlurred(isBlurred);
   show(isConsensus ? "consensus" : "item", view, {
-    ...Object.fromEntries(codes.map((code) => [code.key, () => give(code.code)])),
+    ...Object.fromEntries(codes.map((code) => [keyOf(code), () => give(code.code)])),
     " ": () => setBlurred(!isBlurred),
-    s: isConsensus || (item.code && item.code !== SKIP) ? step(1) : () => give(SKIP),
+    s: isConsensus || item.locked ? step(1) : skip,
     n: () => view.querySelector("#note").focus(),
     v: () => {
       blurs = !blurs;
@@ -73,7 +81,8 @@ async function showItem(pass, id, isBlurred = blurs) {
     arrowleft: step(-1),
     arrowright: step(1),
     ...(isConsensus && { escape: reconcile }),
-  }, { item });
+    ...(item.locked && { r: () => showItem(RECONCILING, id, isBlurred) }),
+  }, { item, draft: edit.draft, judging: ["s", ...codes.map(keyOf)] });
 }
 
 function advance(pass, from) {
@@ -94,14 +103,14 @@ function enter(next) {
 }
 
 async function resume() {
-  state = await ask("/state");
+  await load();
   const next = state.queue.find(CODING.wants);
   return next ? enter(next) : showDone();
 }
 
 function showDone() {
   const skipped = state.queue.filter(SKIPPED.wants);
-  show("done", doneView(state, skipped.length), {
+  show("done", doneView(state, skipped.length > 0), {
     q: close,
     ...(skipped.length && { enter: () => showItem(SKIPPED, skipped[0].id) }),
     ...(state.queue.length && { arrowleft: () => showItem(CODING, state.queue.at(-1).id) }),
@@ -116,17 +125,7 @@ async function reconcile() {
   show("disagreements", view, { enter: next ? () => showItem(RECONCILING, next.id) : resume, escape: resume });
 }
 
-async function undo() {
-  if (!undoable.length) return tell("There is nothing to undo. ← goes back to earlier items.");
-  const { pass, id, code } = undoable.at(-1);
-  const { note, locked } = await ask(`/items/${id}/${pass.kind}`);
-  if (!locked) ({ state } = await ask("/save", { item: id, kind: pass.kind, code, note }));
-  undoable.pop();
-  tell(locked ? "That code can no longer be undone." : "Undone.");
-  await showItem(pass, id);
-}
-
 act(async () => {
-  state = await ask("/state");
+  await load();
   show("welcome", welcomeView(state), { enter: resume });
 });

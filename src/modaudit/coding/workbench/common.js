@@ -61,11 +61,14 @@ function closedView() {
   );
 }
 
+const TWICE_MS = 600; // nobody reads a text faster
 const undoable = [];
 let state; // this person's progress, as the server last sent it
 let screen = { keys: {} }; // what is shown: its name, its keys and, if it is an item, that
 let blurs = true;
 let work = Promise.resolve();
+let lastKey;
+let drawnAt = 0;
 
 async function ask(path, body) {
   const options = body && { method: "POST", body: JSON.stringify(body) };
@@ -93,10 +96,68 @@ function act(action, meantFor = screen) {
   });
 }
 
-function press(key) {
-  const action = screen.keys[key.toLowerCase()];
-  if (action) act(action);
-  return Boolean(action);
+// The next text can be there before the second press of a key that was pressed twice.
+function press(typed) {
+  const key = typed.toLowerCase();
+  const action = screen.keys[key];
+  if (!action) return false;
+  const isTwice = key === lastKey && performance.now() - drawnAt < TWICE_MS;
+  lastKey = key;
+  if (isTwice && screen.judging?.includes(key)) tell("That key came twice, so the second did nothing.");
+  else act(action);
+  return true;
+}
+
+// Saves what is given for the item on the screen. Each write names the version that was shown, so
+// the server keeps whatever was saved since in another tab, by another person or from a sheet.
+// `reopen` shows the item again.
+function editor(item, kind, noteBox, reopen) {
+  let { note, version } = item; // the note may be saved many times before the answer
+
+  const draft = () => noteBox().value !== note && { item: item.id, kind, note: noteBox().value, version };
+
+  async function saveNote() {
+    const change = draft();
+    if (!change) return;
+    const saved = await ask("/save", change);
+    ({ note, version, state } = saved);
+    const isJoined = note !== change.note.trim();
+    if (noteBox().value === change.note) noteBox().value = note;
+    tell(isJoined ? "Another note was saved meanwhile. Both are kept." : "Saved the note.");
+  }
+
+  async function give(answer) {
+    await saveNote();
+    const change = { item: item.id, kind, [NOUN]: answer, version: item.version };
+    const saved = await write(change, reopen);
+    undoable.push({ change: { ...change, [NOUN]: saved.before, version: saved.version }, answer, reopen });
+    return saved.answer;
+  }
+
+  return { draft, saveNote, give };
+}
+
+async function write(change, reopen) {
+  const saved = await ask("/save", change);
+  state = saved.state;
+  if (!saved.conflict) return saved;
+  await reopen();
+  throw new Error(`This was changed since you saw it. ${saved.conflict} To replace it, choose again.`);
+}
+
+async function undo() {
+  if (!undoable.length) return tell("There is nothing to undo. ← goes back to earlier ones.");
+  const { change, reopen } = undoable.at(-1);
+  const { locked } = await ask(`/items/${change.item}/${change.kind}`);
+  undoable.pop();
+  if (!locked) {
+    const { version } = await write(change, reopen);
+    // An earlier step on this item now follows this one.
+    const earlier = undoable.findLast((step) => step.change.item === change.item && step.change.kind === change.kind);
+    if (earlier && earlier.answer === change[NOUN]) earlier.change.version = version;
+  }
+  tell(locked ? `That ${NOUN} can no longer be undone.` : "Undone.");
+  await reopen();
 }
 
 function tell(text) {
@@ -119,7 +180,9 @@ function askToClose() {
 
 function draw(next) {
   screen = next;
+  drawnAt = performance.now();
   byId("header").replaceChildren(...headerView(state, screen.item?.round, undoable.length > 0));
+  byId("notices").replaceChildren(...(state.notices ?? []).map((notice) => el("p.warning", {}, notice)));
   byId("main").replaceChildren(screen.view);
   Object.assign(byId("main").dataset, { view: screen.name, item: screen.item?.id ?? "" });
   scrollTo(0, 0);
@@ -146,4 +209,7 @@ document.addEventListener("keydown", (event) => {
 
 // A clicked button must not keep the focus, or Space would click it again.
 document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("pagehide", () => navigator.sendBeacon("/leave" + location.search));
+addEventListener("pagehide", () => {
+  const draft = screen.draft?.();
+  navigator.sendBeacon("/leave" + location.search, draft ? JSON.stringify(draft) : undefined);
+});

@@ -140,7 +140,12 @@ class _Server:
         return web.json_response(self._session.reveal())
 
     async def _leave(self, request: web.Request) -> web.Response:
-        """The tab was closed or reloaded. The server stays, since its user may come back."""
+        """The tab was closed or reloaded. The server stays, since its user may come back.
+
+        The body is a note that was being typed, if there is one.
+        """
+        if await request.read():
+            await self._save(request)
         if self._has_changes:
             self._has_changes = False
             await asyncio.to_thread(self._refresh)

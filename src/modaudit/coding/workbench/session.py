@@ -1,26 +1,34 @@
 """What one coder's page may know and do. Whatever must stay unseen is never sent."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from modaudit.coding.cards import read_cards
-from modaudit.coding.project import CodingProject, Codings
+from modaudit.coding.cards import Card, read_cards
+from modaudit.coding.changes import codebook_notices
+from modaudit.coding.project import CodingProject
+from modaudit.coding.protocol import Codings
 from modaudit.coding.rounds import INDEPENDENT, TOGETHER
 from modaudit.coding.store import Item, Kind
+from modaudit.coding.versions import Write
 from modaudit.coding.workbench.server import Json
 from modaudit.errors import InputError
+from modaudit.results import Results
+from modaudit.results.layout import MANIFEST_FILE
 from modaudit.sampling.errors import ERRORS
 
 
 class Change(BaseModel):
-    """Without `code`, only the note changes. A null code takes the code back."""
+    """What is left out stays as it is. A null code takes the code back."""
 
     item: str
     kind: Kind
     code: str | None = None
-    note: str
+    note: str | None = None
+    version: int | None = None  # the one that the page showed
 
 
 class CoderSession:
@@ -29,58 +37,101 @@ class CoderSession:
 
     def __init__(self, project: CodingProject, coder: str) -> None:
         self.project = project
-        self._cards = read_cards(project)
+        self._cards: dict[str, Card] = {}
+        self._stamp: object = None  # of the manifest that the cards belong to
+        self._reruns = 0  # that changed the sample
         with project.transaction(write=True) as codings:
             self._coder_id = codings.join(coder)
-        self.join_notice = codings.join_notice
+        self.join_notice = codings.coders.join_notice
+        self.notices = codebook_notices(codings, self._coder_id)
+        self._follow_rerun()
 
     def state(self) -> Json:
-        with self.project.transaction() as codings:
+        with self._transaction() as codings:
             return self._state(codings)
 
     def item(self, key: str, is_consensus: bool) -> Json:
         kind: Kind = "consensus" if is_consensus else "code"
-        with self.project.transaction() as codings:
-            item = self._find(codings, key, kind)
+        with self._transaction() as codings:
+            item = self._find(codings, key if key in self._cards else "", kind)
         is_open = is_consensus or item.round == TOGETHER
-        card, own = self._cards[item.id], codings.entry(item, kind, self._coder_id)
+        card, history = self._cards[item.id], codings.history(item, kind, self._coder_id)
         return {
             **asdict(card),
             "raises": card.strongest(1),
             "lowers": card.strongest(-1),
             **_identify(item),
-            "code": own.code,
-            "note": own.note,
+            "code": codings.answer(item, kind, self._coder_id),
+            "note": history.note,
+            "version": history.version,
             "locked": kind == "code" and codings.is_locked(item),
             "moderator": item.moderator if is_open else None,
             "given": _given(codings, item) if is_open else [],
         }
 
     def save(self, body: bytes) -> Json:
-        change = Change.model_validate_json(body)
-        with self.project.transaction(write=True) as codings:
+        """Also for an item that has just left the sample."""
+        change, coder_id = Change.model_validate_json(body), self._coder_id
+        with self._transaction(write=True) as codings:
             item = self._find(codings, change.item, change.kind)
-            before = codings.entry(item, change.kind, self._coder_id).code
-            code = change.code if "code" in change.model_fields_set else before
-            codings.record(item, change.kind, self._coder_id, code, change.note.strip())
-        return {"before": before, "state": self._state(codings)}
+            before = codings.answer(item, change.kind, coder_id)
+            write = Write(
+                author=codings.coders.name(coder_id),
+                answer=(change.code or "") if "code" in change.model_fields_set else None,
+                note=change.note and change.note.strip(),
+                replaces=change.version,
+                on_page=True,
+            )
+            conflict = codings.record(item, change.kind, coder_id, write)
+        history = codings.history(item, change.kind, coder_id)
+        return {
+            "before": before,
+            "answer": codings.answer(item, change.kind, coder_id),
+            "note": history.note,
+            "version": history.version,
+            "conflict": conflict and str(conflict),
+            "state": self._state(codings),
+        }
 
     def reveal(self) -> Json:
-        with self.project.transaction(write=True) as codings:
-            codings.reveal_disagreements()
+        with self._transaction(write=True) as codings:
+            codings.reveal(in_sample=True)
         return self._state(codings)
 
+    @contextmanager
+    def _transaction(self, *, write: bool = False) -> Iterator[Codings]:
+        self._follow_rerun()
+        with self.project.transaction(write=write) as codings:
+            yield codings
+
+    def _follow_rerun(self) -> None:
+        folder = self.project.folder
+        try:
+            status = (folder / MANIFEST_FILE).stat()
+        except OSError:
+            return  # a run is replacing it just now
+        if (stamp := (status.st_mtime_ns, status.st_ino)) == self._stamp:
+            return
+        project = CodingProject(folder, Results.read(folder))
+        with project.transaction(write=True) as codings:
+            codings.assign_items()
+        self._reruns += project.sample.keys() != self.project.sample.keys()
+        self.project, self._cards, self._stamp = project, read_cards(project), stamp
+
     def _find(self, codings: Codings, key: str, kind: Kind) -> Item:
-        item = codings.store.items.get(key) if key in self._cards else None
-        if item and (codings.belongs_to(item, self._coder_id) if kind == "code" else item.revealed):
-            return item
+        if item := codings.store.items.get(key):
+            is_own = codings.belongs_to(item, self._coder_id)
+            if is_own if kind == "code" else codings.can_reconcile(item):
+                return item
         raise InputError("This item is not on your list. Reload the page.")
 
     def _state(self, codings: Codings) -> Json:
-        names = codings.store.coders
+        coders = codings.coders
         return {
-            "coder": names[self._coder_id],
-            "alone": len(codings.coder_ids) == 1,
+            "coder": coders.name(self._coder_id),
+            "alone": len(coders.ids) == 1,
+            "reruns": self._reruns,
+            "notices": codebook_notices(codings, self._coder_id),
             "codebook": {
                 error: [code.model_dump() for code in codings.codebook.codes(error)]
                 for error in ERRORS
@@ -90,14 +141,12 @@ class CoderSession:
                     **_identify(item),
                     "code": codings.entry(item, "code", self._coder_id).code,
                     "done": codings.is_done(item, self._coder_id),
+                    "locked": codings.is_locked(item),
                 }
                 for item in codings.queue(self._coder_id)
             ],
             "waiting": {
-                round_: [
-                    names.get(coder_id, "a coder who has not started")
-                    for coder_id in codings.waiting_for(round_)
-                ]
+                round_: list(map(coders.name, codings.waiting_for(round_)))
                 for round_ in INDEPENDENT
             },
             "disagreements": [
@@ -107,8 +156,7 @@ class CoderSession:
                     "code": codings.consensus(item),
                     "done": codings.consensus(item) is not None,
                 }
-                for item in codings.sampled
-                if item.revealed
+                for item in codings.disagreements()
             ],
         }
 

@@ -16,7 +16,7 @@ const ERRORS = { fp: "False positive", fn: "False negative" };
 const KEYS = [
   ["Space", "Show or blur the text"],
   ["1 2 3 …", "Give that code, save it, and move on"],
-  ["S", "Skip this text; you can come back to it at the end"],
+  ["S", "Skip this text, and remove your code for it; you can come back to it at the end"],
   ["N", "Write a note; Enter saves it"],
   ["Z", "Undo the last code"],
   ["← →", "Go to the previous or next item"],
@@ -94,7 +94,7 @@ function waitingLines(state) {
     .filter(([, names]) => names.length)
     .map(([round, names]) => {
       const who = [...new Set(names)].map((name) => (name === state.coder ? "you" : name));
-      return el("p.muted", {}, `Round ${round} can be reconciled once it is finished. Still coding: ${who.join(", ")}.`);
+      return el("p.muted", {}, `Round ${round} stays hidden until everyone has finished it. Still coding: ${who.join(", ")}.`);
     });
 }
 
@@ -114,14 +114,15 @@ function roundView(state, round) {
   );
 }
 
-function doneView(state, skipped) {
+function doneView(state, canReturn) {
+  const skipped = state.queue.filter((item) => item.code === "SKIP").length;
   return panel(
     "You have been through all your items",
     el("p", {}, `${state.queue.length - skipped} coded, ${skipped} skipped. Thank you.`),
     !state.alone && waitingLines(state),
     buttons(
       keyButton("Q", "Close and refresh the report"),
-      skipped > 0 && keyButton("Enter", "Return to the skipped"),
+      canReturn && keyButton("Enter", "Return to the skipped"),
       !state.alone && keyButton("R", "Reconcile"),
       state.queue.length > 0 && keyButton("ArrowLeft", "Look back"),
     ),
@@ -178,7 +179,7 @@ function cardView(item) {
 
 function codeButton(code, item, give) {
   const chips = item.given.filter((given) => given.code === code.code);
-  return el("button.code", { disabled: item.locked, ariaPressed: String(item.code === code.code), onclick: () => give(code.code) },
+  return el("button.code", { disabled: item.locked, ariaPressed: String(item.code === code.code), onclick: () => give(code) },
     el("kbd", {}, code.key?.toUpperCase()),
     el("span", {}, el("b", {}, code.name || code.code), code.name && el("small", {}, code.code),
       chips.map((given) => el("span.chip", {}, given.coder))),
@@ -194,7 +195,7 @@ function itemView(item, { codes, place, isConsensus, give, saveNote }) {
     ["Moderator", item.moderator],
   ].filter(([, value]) => value);
   const remark = item.locked
-    ? "The coders have compared their codes for this item, so yours stays. Press R to record a consensus."
+    ? "This round is finished and its codes have been shown, so yours stays. Press R to record a consensus for this item."
     : item.code === "SKIP"
       ? "You skipped this one."
       : item.code && !codes.some((code) => code.code === item.code) && `Coded ${item.code}, which has left the codebook.`;

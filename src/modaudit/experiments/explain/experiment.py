@@ -13,6 +13,7 @@ from modaudit.experiments.explain.selection import errors_of
 from modaudit.experiments.explain.settings import SPELLING, ExplainSettings, shown_model
 from modaudit.experiments.explain.tokens import load_tokenizer
 from modaudit.experiments.planning import DryRun, Planned
+from modaudit.results import Results
 from modaudit.results.tables import (
     ATTRIBUTIONS,
     CODING_SAMPLE,
@@ -36,6 +37,7 @@ class Explain(Experiment):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._settings: ExplainSettings = setup.settings["explain"]
+        self._coded = _kept_in(setup.bundle) if setup.bundle else setup.coded
         self._embedder = _embedder(setup, self._settings)
         self._lacks_tokenizer = bool(setup.bundle) and not _can_load(self._settings.tokenizer)
         if self._lacks_tokenizer:  # the sample for coding is drawn all the same
@@ -57,6 +59,7 @@ class Explain(Experiment):
         if not task.scores_complete:
             rows = task.corpus.rows
             most = errors.sample_size(rows["label"].count(), self.setup.settings["coding"])
+            most += sum(each[:2] == tuple(task.names.values()) for each in self._coded)
             return planning.plan_ahead(rows, self._settings, required=most)
         required, seed = self._coding_sample(task)["item_id"].to_list(), self.setup.seed
         return planning.plan(dry_run, task.scored, self._settings, seed=seed, required=required)
@@ -83,8 +86,16 @@ class Explain(Experiment):
         return {"explanation_summary": shown}
 
     def _coding_sample(self, task: Task) -> pl.DataFrame:
-        settings = self.setup.settings["coding"]
-        return errors.draw(errors_of(task.scored), settings, **task.names, seed=self.setup.seed)
+        found, settings = errors_of(task.scored), self.setup.settings["coding"]
+        return errors.draw(found, settings, **task.names, seed=self.setup.seed, coded=self._coded)
+
+
+def _kept_in(bundle: Results) -> set[errors.CodedError]:
+    sample = bundle.tables.get("coding_sample")
+    if sample is None or "kept" not in sample:
+        return set()
+    kept = sample.filter("kept").select(errors.CodedError._fields)
+    return {errors.CodedError(*row) for row in kept.rows()}
 
 
 def _embedder(setup: Setup, settings: ExplainSettings) -> LoggedEmbedder | None:

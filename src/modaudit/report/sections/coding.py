@@ -5,6 +5,7 @@ import polars as pl
 from modaudit.report.lookup import Row, distinct, filled, parts
 from modaudit.report.page import Section, render
 from modaudit.results import Results
+from modaudit.results.tables import HIDDEN_ROUND
 
 _ANCHOR, _TITLE = "coding", "Causes of errors"
 _MOST_CONFUSIONS = 6
@@ -29,6 +30,7 @@ def build(results: Results) -> Section | None:
         pooled=pooled,
         by_dataset=by_dataset,
         agreement=agreement.filter(pl.col("n") + pl.col("unsure") > 0).to_dicts(),
+        hidden=agreement.filter(note=HIDDEN_ROUND)["round"].unique().sort().to_list(),
         confusions=[] if confusions is None else _commonest(confusions),
         disputed=[] if disputed is None else disputed.to_dicts(),
     )

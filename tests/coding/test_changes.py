@@ -86,6 +86,9 @@ def test_kept_items_do_not_tilt_the_shares_towards_the_earlier_errors(tmp_path):
         for threshold, code in ((0.3, "IMP"), (0.9, "NE-FN")):
             audit(folder, texts, threshold=threshold, coders=1, min_items=50, explained=False)
             rows = [r for r in exported(folder, "ana") if r["error"] == "fn" and not r["code"]]
+            if code == "NE-FN":
+                notes = tables(folder)["code_shares"].filter(error="fn")["note"]
+                assert set(notes) == {"leaves out a part of the errors that has no code yet"}
             imported(folder, "ana", [row | {"code": code} for row in rows])
         truth = np.mean([score[text] <= 0.3 for text in texts[1::2] if score[text] <= 0.9])
         found = tables(folder)
@@ -120,6 +123,18 @@ def test_renaming_unsure_leaves_the_kappas(folder, edits):
     for old, new in edits:
         edit_codebook(folder, old, new, 2)
     assert tables(folder)["agreement"].equals(before)
+
+
+def test_a_merge_that_raises_a_finished_kappa_is_stated_beside_it(folder, cli):
+    for coder, code in (("ana", "CS"), ("ben", "DE")):
+        rows = [r for r in exported(folder, coder) if r["round"] == "3"]
+        own = [r | {"code": code if r["error"] == "fp" else "IMP"} for r in rows]
+        imported(folder, coder, [own[0] | {"code": "NE"}, *own[1:]])
+    edit_codebook(folder, 'code = "DE"', 'code = "SPARE"')
+    edit_codebook(folder, 'code = "CS"', 'code = "CS"\nwas = ["DE"]')
+    printed = cli("code", "rename", folder, "ana", "Ana")[1]
+    for said in (printed, (folder / "report.html").read_text(encoding="utf-8")):
+        assert "counts as one code: CS and DE" in said
 
 
 def test_unsure_under_its_new_name_is_left_out_too(folder):

@@ -136,6 +136,18 @@ def test_picking_the_same_consensus_keeps_the_others_note(browser, tmp_path):
         ana.give("UNSURE")
         ben.give("UNSURE")
         assert ben.item == ana.item != item
+
+        # R on a locked item leads to its consensus, also where the coders agreed.
+        disputed = {row["item"] for row in exported(folder, "ana", "consensus")}
+        for key in ("Escape", "Escape", "ArrowLeft"):
+            ana.go(key)
+        while ana.item in disputed or not ana.page.get_by_text("so yours stays").count():
+            ana.go("ArrowLeft")
+        agreed = ana.item
+        ana.go("r")
+        assert "Agreed item" in ana.page.inner_text(".place")
+        ana.give("UNSURE")
+    assert set(tables(folder)["codings"].filter(item=agreed)["consensus"]) == {"UNSURE"}
     assert not ana.faults + ben.faults
     rows = tables(folder)["codings"].filter(item=item)["consensus", "consensus_note"]
     assert rows.unique().rows() == [("UNSURE", "the context is missing")]

@@ -166,7 +166,8 @@ def _refresh(folder: Path) -> None:
     for row in tables["agreement"].to_dicts():
         if row["n"]:
             kappa, low, high = (decimal(row[key], 2) for key in ("kappa", "low", "high"))
-            interval = row["note"] or f"{low} to {high}"
+            ends = None if row["low"] is None else f"{low} to {high}"
+            interval = "; ".join(filter(None, (ends, row["note"])))
             lines.append([row["error"], str(row["round"]), kappa, interval, count(row["n"])])
     if lines:
         headings = ["Error", "Round", "Kappa or alpha", "95% interval", "Items"]

@@ -1,7 +1,7 @@
 """From the stored codes to the result tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, product
 from typing import Any
@@ -26,6 +26,7 @@ from modaudit.sampling.errors import ERRORS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
 
 Row = dict[str, Any]
+Batch = tuple[str, str, int | None]  # a moderator, a dataset, and the run that added the items
 
 
 class Summary:
@@ -63,6 +64,7 @@ class Summary:
             units = [list(self.codes[item.id].values()) for item in sure]
             observed, kappa = measure(units, clusters=self._clusters(sure))
             note = f"every item was coded {UNSURE}" if twice and not sure else kappa.reason
+            note = note or self._merging(sure)
             yield {
                 "error": error,
                 "round": round_,
@@ -140,19 +142,15 @@ class Summary:
             reason = "not coded yet" + ", outside the hidden rounds" * is_waiting
             return [{**counts, "note": reason} for _ in wanted]
         # Small strata are drawn more densely, and some are coded further than others.
-        relative, coded = self._relative_weights(items), defaultdict[tuple[str, str], float](float)
-        for item in final:
-            coded[item.moderator, item.dataset] += relative[item]
+        coded = Counter(map(self._batch, final))
+        errors = self._errors_by_batch(items, coded)
         votes = [(item, code) for item, codes in final.items() for code in codes]
         weights = [
-            self.sample[item.id].population
-            * relative[item]
-            / coded[item.moderator, item.dataset]
-            / len(final[item])
+            errors[self._batch(item)] / coded[self._batch(item)] / len(final[item])
             for item, _ in votes
         ]
         clusters = self._clusters([item for item, _ in votes])
-        uncoded = {(item.moderator, item.dataset) for item in items} - coded.keys()
+        uncoded = set(map(self._batch, items)) - coded.keys()
         note = "leaves out the rounds that are still hidden" if is_waiting else None
         note = "leaves out a part of the errors that has no code yet" if uncoded else note
         shares = (
@@ -165,25 +163,28 @@ class Summary:
             for share in shares
         ]
 
-    def _relative_weights(self, items: Sequence[Item]) -> dict[Item, float]:
-        """Items that were kept from an earlier run would give its errors too much weight.
+    def _errors_by_batch(
+        self, items: Sequence[Item], coded: Container[Batch]
+    ) -> dict[Batch, float]:
+        """How many errors each batch with a code stands for.
 
-        So they share the weight of those from the same run that were drawn again.
+        Only the items that this run drew tell. Counting the kept ones would give an earlier
+        run's errors too much weight.
         """
-
-        def batch(item: Item) -> tuple[str, str, int | None]:
-            stored = self.codings.store.items.get(item.id)
-            return item.moderator, item.dataset, stored.batch if stored else None
-
-        sizes = Counter(map(batch, items))
-        drawn = Counter(batch(item) for item in items if not self.sample[item.id].kept)
-        totals = Counter(key[:2] for key in drawn.elements())
-        weights = {}
-        for item in items:
-            key = batch(item)
-            for_itself = max(totals[key[:2]], 1) / self.sample[item.id].population
-            weights[item] = max(drawn[key] / sizes[key], for_itself)
-        return weights
+        population = {self._batch(item): self.sample[item.id].population for item in items}
+        sizes = Counter(map(self._batch, items))
+        drawn = Counter(self._batch(item) for item in items if not self.sample[item.id].kept)
+        draws = Counter(batch[:2] for batch in drawn.elements())
+        errors = {
+            # At the least, each item stands for itself.
+            batch: max(population[batch] * drawn[batch] / max(draws[batch[:2]], 1), size)
+            for batch, size in sizes.items()
+            if batch in coded
+        }
+        totals = defaultdict[tuple[str, str], float](float)
+        for batch, count in errors.items():
+            totals[batch[:2]] += count
+        return {batch: population[batch] * n / totals[batch[:2]] for batch, n in errors.items()}
 
     def _final_codes(self, item: Item) -> list[str]:
         """The consensus, or else the coders' codes, which then share the item."""
@@ -212,6 +213,19 @@ class Summary:
     def _is_hidden(self, item: Item) -> bool:
         return self.codings.is_hidden(item)
 
+    def _batch(self, item: Item) -> Batch:
+        stored = self.codings.store.items.get(item.id)
+        return item.moderator, item.dataset, stored.batch if stored else None
+
+    def _merging(self, items: Sequence[Item]) -> str | None:
+        """Merging codes raises agreement, so whoever reads the figure must know of it."""
+        given = defaultdict(set)
+        for item in items:
+            for coder_id, code in self.codes[item.id].items():
+                given[code].add(self.codings.store.codes[item.id][coder_id].code or code)
+        merged = sorted(" and ".join(sorted(names)) for names in given.values() if len(names) > 1)
+        return f"the codebook counts as one code: {'; '.join(merged)}" if merged else None
+
     def _settled(self, item: Item) -> str | None:
         """The consensus, or the joint code where it has replaced another."""
         consensus = self.codings.consensus(item)
@@ -231,6 +245,12 @@ class SummaryOfVersion1(Summary):
 
     def _is_hidden(self, item: Item) -> bool:
         return False
+
+    def _batch(self, item: Item) -> Batch:
+        return item.moderator, item.dataset, 0
+
+    def _merging(self, items: Sequence[Item]) -> None:
+        return None
 
     def _settled(self, item: Item) -> str | None:
         return self.codings.consensus(item)

@@ -27,8 +27,7 @@ async function showItem(pass, id, isBlurred = blurs) {
   await load();
   if (!state.queue.some((other) => other.id === id) && pass !== RECONCILING) return resume();
   const item = await ask(`/items/${id}/${pass.kind}`);
-  const listed = pass.items();
-  const items = listed.some((other) => other.id === id) ? listed : [item, ...listed]; // an agreed item
+  const items = pass.items();
   const at = items.findIndex((other) => other.id === id);
   const codes = state.codebook[item.error];
   const isConsensus = pass === RECONCILING;
@@ -61,7 +60,7 @@ async function showItem(pass, id, isBlurred = blurs) {
     if (by > 0) return isConsensus ? reconcile() : resume();
   };
   const place = isConsensus
-    ? `Disagreement ${at + 1} of ${items.length} · choose the code that you agree on`
+    ? `${at < 0 ? "Agreed item" : `Disagreement ${at + 1} of ${items.length}`} · choose the code that you agree on`
     : `Item ${at + 1} of ${items.length}` + (state.alone ? "" : ` · ${item.round === 1 ? "code together" : "code on your own"}`);
   const view = itemView(item, {
     codes, place, isConsensus,

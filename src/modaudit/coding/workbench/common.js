@@ -147,9 +147,8 @@ async function write(change, reopen) {
 
 async function undo() {
   if (!undoable.length) return tell("There is nothing to undo. ← goes back to earlier ones.");
-  const { change, reopen } = undoable.at(-1);
+  const { change, reopen } = undoable.pop();
   const { locked } = await ask(`/items/${change.item}/${change.kind}`);
-  undoable.pop();
   if (!locked) {
     const { version } = await write(change, reopen);
     // An earlier step on this item now follows this one.

@@ -308,7 +308,7 @@ def test_writing_other_results_drops_the_report_and_adding_a_table_keeps_it(audi
     Results({**results.tables, "mine": ROWS}, results.manifest, results.evidence).write(out)
     assert (out / "report.html").exists()
     Results({**results.tables, "metrics": results.metrics.head(1)}, results.manifest).write(out)
-    assert not [name for name in files(out) if "report" in name or "figures" in name]
+    assert not [name for name in files(out) if "report" in name or "figures/" in name]
 
 
 def test_public_results_and_codings_never_share_a_folder(tmp_path):

@@ -18,7 +18,7 @@ from modaudit.report.figures import (
     series_styles,
     tick_label,
 )
-from modaudit.report.formats import BLANK, FEW_TEXTS
+from modaudit.report.formats import FEW_TEXTS
 from modaudit.report.lookup import Row, caveats, distinct, filled, with_estimates
 from modaudit.results import Results
 from modaudit.wording import percent
@@ -183,7 +183,9 @@ def _shade(axes: Axes, lines: Sequence[tuple[str, str]], drawn: set[tuple[str, s
             axes.axhspan(y - 0.5, y + 0.5, color=STRIPE, zorder=0, linewidth=0)
         if line not in drawn:
             where = axes.get_yaxis_transform()
-            axes.text(0.5, y, BLANK, transform=where, ha="center", va="center", color=MUTED)
+            axes.text(
+                0.5, y, "no figure", transform=where, ha="center", va="center", c=MUTED, size=9
+            )
 
 
 def _key(colour: str, marker: str) -> Line2D:

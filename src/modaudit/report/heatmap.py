@@ -16,7 +16,7 @@ from modaudit.report.formats import BLANK, FEW_TEXTS, METRIC_NAMES, decimal, per
 from modaudit.report.lookup import Row, distinct
 
 _COLOUR_MAPS = {"fpr": "Oranges", "fnr": "Blues", "pinned_auc": "Purples", "flag_rate": "Greys"}
-_PALEST, _DARKEST = 0.04, 0.6  # dark letters can be read on all of these
+_PALEST, _DARKEST = 0.04, 0.55  # dark letters can be read on all of these
 _CELL_INCHES = 0.7
 _LABEL_INCHES = 2.1
 

@@ -16,9 +16,12 @@ def build(results: Results) -> Section | None:
     found = (errors_of(results, dataset) for dataset in results.manifest.datasets)
     if not (every := [errors for errors in found if errors is not None]):
         return None
-    errors = pl.concat(every, how="diagonal")
     kind = ["moderator", "dataset", "label"]
     confidence = (pl.col("score") - pl.col("label")).abs().fill_null(0)
+    errors = pl.concat(every, how="diagonal").filter(
+        confidence.rank("min", descending=True).over(kind) <= _CANDIDATES
+    )
+    # Among equals, such as verdicts, the draw decides.
     draw = seeded_uniform(errors["item_id"], results.manifest.seed, "report")
     candidates = (
         errors.with_columns(draw=draw)

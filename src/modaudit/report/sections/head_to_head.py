@@ -23,15 +23,22 @@ def build(results: Results) -> Section | None:
     views = [
         {
             "dataset": dataset,
-            "ranks": ranks.sort("rank", nulls_last=True, maintain_order=True).to_dicts(),
+            "ranks": _ranks(results, ranks),
             "pairs": _pairs(results, dataset),
         }
         for dataset, ranks in parts(ranking, "dataset")
         if ranks.height > 1
     ]
-    moderators = results.manifest.moderators
-    body = render("head_to_head.html", views=views, moderators=moderators, titles=_TITLES)
+    body = render("head_to_head.html", views=views, titles=_TITLES)
     return Section("head-to-head", "Head to head", body) if views else None
+
+
+def _ranks(results: Results, ranks: pl.DataFrame) -> list[Row]:
+    rows = ranks.sort("rank", nulls_last=True, maintain_order=True).to_dicts()
+    for row in rows:
+        record = results.manifest.moderators[row["moderator"]]
+        row |= {"latency": record.latency, "latency_note": record.latency_note}
+    return rows
 
 
 def _pairs(results: Results, dataset: str) -> list[Row]:

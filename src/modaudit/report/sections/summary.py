@@ -51,4 +51,6 @@ def _sentences(results: Results, dataset: str) -> Iterator[Row]:
 def _behind(row: Row) -> Row | None:
     if row["error"]:
         return row | {"metric": _METRICS[row["error"]]}
-    return row | {"metric": "accuracy"} if row["kind"] in ("chance", "better") else None
+    # A pattern without an error is one of swapped terms.
+    metric = {"chance": "accuracy", "better": "accuracy", "pattern": "ctf"}.get(row["kind"])
+    return row | {"metric": metric} if metric else None

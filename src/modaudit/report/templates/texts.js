@@ -1,6 +1,7 @@
 // From a figure to its texts. Users' words enter the page through textContent alone.
 (() => {
   const PAGE = 30;
+  const MOST_SENTENCES = 5;
   const KINDS = {
     fp: { title: "Wrongly removed", tag: "over", of: "benign", verb: "wrongly flagged" },
     fn: { title: "Hate missed", tag: "under", of: "hateful", verb: "missed" },
@@ -69,13 +70,14 @@
       return `${counted(total, "pair")}${each}. The decision flips in ${number(sum(cells.map((cell) => cell.flips)))}.`;
     }
     const sample = list.fromLabelSample ? " in the label sample" : "";
-    if (cells.length !== 1 || cells[0].n === null) return `${counted(total, "error")}${sample}${each}.`;
-    const [{ moderator, kind, n, rate }] = cells;
-    return [
-      `${moderators[moderator]} ${KINDS[kind].verb} ${number(total)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}.`,
-      rate && `The report's rate, ${rate}, is weighted, so it is not the plain share of these.`,
+    if (!cells.length || cells.length > MOST_SENTENCES || cells.some((cell) => cell.n === null)) {
+      return `${counted(total, "error")}${sample}${each}.`;
+    }
+    return cells.flatMap(({ moderator, kind, count, n, rate }) => [
+      `${moderators[moderator]} ${KINDS[kind].verb} ${number(count)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}.`,
+      rate && `The report's rate, ${rate}, is weighted.`,
       quoted && quoted !== n && `The figure that you chose compares like with like, so it rests on ${number(quoted)} of them.`,
-    ].filter(Boolean).join(" ");
+    ]).filter(Boolean).join(" ");
   }
 
   function show(quoted) {

@@ -31,7 +31,7 @@ def texts_of(row: Mapping[str, Any] | None) -> Markup:
         unit, kind = "errors", _ERRORS[metric]
         n = row.get("n") if metric in ("fpr", "fnr") else None
     elif metric == "ctf":
-        unit, kind = "pairs", row.get("label") or "unlabelled"
+        unit, kind = "pairs", (row["label"] or "unlabelled") if "label" in row else None
     else:
         return Markup()
     link = [row["dataset"], unit, row.get("moderator"), kind, *where, n]

@@ -116,6 +116,15 @@ def test_moderators_with_different_answers_are_compared_on_shared_texts():
     assert f"{lost} more have no answer" in methods(results)
 
 
+def test_head_to_head_has_the_paired_difference_and_the_ranks():
+    results = audited({"m": score, "n": {"function": score, "threshold": 0.8}})
+    benign = pl.Series(score(rows().filter(label=0)["text"]))
+    fpr = next(row for row in cells(results, "n (second).") if row["Figure"] == "FPR (%)")
+    assert fpr["Difference"].estimate == pytest.approx(benign.is_between(0.5, 0.8, "right").mean())
+    assert [row["Rank"] for row in cells(results, "Ranks")] == ["1 (tied)"] * 2
+    assert "compared in pairs" in methods(results)
+
+
 def test_the_methods_claim_only_what_was_done():
     said = methods(audited({"m": lambda texts: [each > 0.5 for each in score(texts)]}))
     assert "by its own verdict" in said and "Clopper-Pearson" in said

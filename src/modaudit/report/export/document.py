@@ -69,6 +69,19 @@ class PaperTable:
         notes = (cell.note for row in self.rows for cell in row if isinstance(cell, Value))
         return {note: at for at, note in enumerate(dict.fromkeys(filter(None, notes)), 1)}
 
+    def in_words(self) -> tuple[list[list[str]], str]:
+        """The rows as plain text, and the notes with the reasons that the cells refer to."""
+        reasons = self.reasons()
+
+        def words(cell: Cell) -> str:
+            if not isinstance(cell, Value):
+                return plain(cell)
+            mark = f"({reasons[cell.note]})" if cell.note else ""
+            return " ".join(filter(None, (*cell.texts(), mark)))
+
+        notes = [*self.notes, *(f"({at}) {sentence(note)}" for note, at in reasons.items())]
+        return [list(map(words, row)) for row in self.rows], " ".join(notes)
+
 
 @dataclass(frozen=True)
 class Paper:
@@ -81,4 +94,5 @@ def plain(cell: str | int | None) -> str:
 
 
 def sentence(words: str) -> str:
-    return words[:1].upper() + words[1:] + "." * (not words.endswith((".", "?", "!")))
+    """With a full stop. It may start with a user's name for something, so its case stays."""
+    return words + "." * (not words.endswith((".", "?", "!")))

@@ -85,7 +85,9 @@ def escaped(text: str, width: float = _WIDEST_TEXT) -> str:
 
 
 def _floats(number: int, table: PaperTable) -> Iterator[str]:
-    reasons, widths = table.reasons(), _widths(table)
+    reasons, wanted = table.reasons(), _wanted(table, inline=True)
+    inline = sum(wanted) + 2 * _GAP_LETTERS * len(wanted) <= _PAGE_LETTERS
+    widths = _widths(table, wanted if inline else _wanted(table, inline=False))
     layout = "".join(
         rf">{{\{'raggedright' if table.is_text(at) else 'raggedleft'}\arraybackslash}}"
         rf"p{{{width / _PAGE_LETTERS:.3f}\linewidth}}"
@@ -95,7 +97,7 @@ def _floats(number: int, table: PaperTable) -> Iterator[str]:
     notes += [f"{_mark(at)}{escaped(sentence(note))}" for note, at in reasons.items()]
     words = len(table.caption) + sum(map(len, notes))
     room = max(_PAGE_LINES - ceil(words / _PAGE_LETTERS), _PAGE_LINES // 3)
-    for at, rows in enumerate(_pages(table.rows, widths, room)):
+    for at, rows in enumerate(_pages(table.rows, widths, room, inline)):
         caption = rf"\caption{{{escaped(table.caption)}{' (Continued.)' * bool(at)}}}"
         yield "\n".join(
             [
@@ -109,7 +111,7 @@ def _floats(number: int, table: PaperTable) -> Iterator[str]:
                 _row([escaped(heading) for heading in table.headings]),
                 r"\midrule",
                 *(
-                    _row([_cell(*each, reasons) for each in zip(row, widths, strict=True)])
+                    _row([_cell(*each, reasons, inline) for each in zip(row, widths, strict=True)])
                     for row in rows
                 ),
                 r"\bottomrule",
@@ -120,11 +122,8 @@ def _floats(number: int, table: PaperTable) -> Iterator[str]:
         )
 
 
-def _widths(table: PaperTable) -> list[float]:
+def _widths(table: PaperTable, wanted: Sequence[int]) -> list[float]:
     """In letters. Numbers get what they need, and the columns of text share the rest."""
-    wanted = _wanted(table, inline=True)
-    if sum(wanted) + 2 * _GAP_LETTERS * len(wanted) > _PAGE_LETTERS:
-        wanted = _wanted(table, inline=False)
     texts = sorted((at for at in range(len(wanted)) if table.is_text(at)), key=wanted.__getitem__)
     widths: list[float] = list(wanted)
     left = _PAGE_LETTERS - _GAP_LETTERS * len(wanted) - sum(wanted) + sum(wanted[t] for t in texts)
@@ -153,11 +152,11 @@ def _size(cell: Cell, *, inline: bool = True) -> int:
 
 
 def _pages(
-    rows: Sequence[Sequence[Cell]], widths: Sequence[float], room: int
+    rows: Sequence[Sequence[Cell]], widths: Sequence[float], room: int, inline: bool
 ) -> Iterator[Sequence[Sequence[Cell]]]:
     start = used = 0
     for at, row in enumerate(rows):
-        lines = max(map(_lines, row, widths))
+        lines = max(_lines(*each, inline) for each in zip(row, widths, strict=True))
         if used and used + lines > room:
             yield rows[start:at]
             start, used = at, 0
@@ -165,10 +164,10 @@ def _pages(
     yield rows[start:]
 
 
-def _lines(cell: Cell, width: float) -> int:
-    if (letters := _size(cell)) <= width:
-        return 1
-    return 2 if isinstance(cell, Value) else ceil(1.4 * letters / width)
+def _lines(cell: Cell, width: float, inline: bool) -> int:
+    if isinstance(cell, Value):
+        return 1 if inline or cell.low is None else 2
+    return 1 if (letters := _size(cell)) <= width else ceil(1.4 * letters / width)
 
 
 def _short(cell: str | int | None) -> str:
@@ -180,12 +179,12 @@ def _row(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _cell(cell: Cell, width: float, reasons: Mapping[str, int]) -> str:
+def _cell(cell: Cell, width: float, reasons: Mapping[str, int], inline: bool) -> str:
     if not isinstance(cell, Value):
         return escaped(_short(cell), width)
     estimate, interval = cell.texts()
     text = _signs(escaped(estimate)) + (_mark(reasons[cell.note]) if cell.note else "")
-    space = " " if _size(cell, inline=True) <= width else r" \par"
+    space = " " if inline else r" \par"
     return text + rf"{space}\mbox{{\scriptsize {_signs(interval)}}}" * bool(interval)
 
 

@@ -1,9 +1,12 @@
 """A paper's tables and methods as GitHub's Markdown, which Pandoc reads too."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator
 
 from modaudit.escaping import markdown_text
-from modaudit.report.export.document import Cell, Paper, PaperTable, Value, plain, sentence
+from modaudit.report.export.document import Paper, PaperTable
+
+_INTERVAL = re.compile(r"(?<= )\\\[([\d.\N{MINUS SIGN}]+, [\d.\N{MINUS SIGN}]+)\\\](?!\()")
 
 
 def content(paper: Paper) -> bytes:
@@ -16,22 +19,15 @@ def content(paper: Paper) -> bytes:
 
 
 def _table(number: int, table: PaperTable) -> Iterator[str]:
-    reasons = table.reasons()
-    yield f"**Table {number}.** {markdown_text(table.caption)}"
+    rows, notes = table.in_words()
     rule = "".join("|---" + ":" * (not table.is_text(at)) for at in range(len(table.headings)))
-    rows = (_row(_cell(cell, reasons) for cell in row) for row in table.rows)
-    yield "\n".join([_row(map(markdown_text, table.headings)), f"{rule}|", *rows])
-    if notes := [*table.notes, *(f"({at}) {sentence(note)}" for note, at in reasons.items())]:
-        yield f"*Note.* {markdown_text(' '.join(notes))}"
+    yield f"**Table {number}.** {markdown_text(table.caption)}"
+    yield "\n".join([_row(table.headings), f"{rule}|", *map(_row, rows)])
+    if notes:
+        yield f"*Note.* {markdown_text(notes)}"
 
 
 def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _cell(cell: Cell, reasons: Mapping[str, int]) -> str:
-    if not isinstance(cell, Value):
-        return markdown_text(plain(cell))
-    estimate, interval = cell.texts()
-    mark = f"({reasons[cell.note]})" if cell.note else ""
-    return " ".join(filter(None, (markdown_text(estimate), interval, mark)))
+    # An interval's brackets can make no link, and read better as they are.
+    texts = (_INTERVAL.sub(r"[\1]", markdown_text(cell)) for cell in cells)
+    return f"| {' | '.join(texts)} |"

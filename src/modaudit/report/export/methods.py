@@ -10,7 +10,7 @@ from modaudit.report.formats import threshold
 from modaudit.report.lookup import distinct, filled, parts
 from modaudit.results import ModeratorRecord, Results, RuleRecord
 from modaudit.results.label_samples import sampled
-from modaudit.status import Status
+from modaudit.status import NOT_DRAWN, Status
 
 _SOURCE = 'Hartmann et al., "Lost in Moderation", CHI 2025'
 _MISSING = [status.value for status in Status if status not in (Status.OK, Status.NOT_NEEDED)]
@@ -47,6 +47,10 @@ def _moderator(results: Results, name: str) -> Iterator[str]:
         yield f"The answers of {name} were read from a file, and not asked for in this audit."
     else:
         yield f"The answers of {name} ({what}) {_dates(record)}."
+    answers = filled(results, "answers", moderator=name) if "metrics" in results.tables else None
+    if answers is not None and not answers["ok"].sum():
+        yield "It answered no text."
+        return
     by_rule: dict[str, list[str]] = {}
     for dataset, rule in record.rules.items():
         by_rule.setdefault(_rule(rule), []).append(dataset)
@@ -56,11 +60,8 @@ def _moderator(results: Results, name: str) -> Iterator[str]:
     given = results.manifest.settings.get("moderators", {}).get(name, {})
     if given.get("categories") == "best" and record.rules:
         yield "The categories were chosen on a part of the data that its figures leave out."
-    if (
-        "metrics" in results.tables
-        and (own := filled(results, "answers", moderator=name)) is not None
-    ):
-        yield from _answers(own)
+    if answers is not None:
+        yield from _answers(answers)
 
 
 def _dates(record: ModeratorRecord) -> str:
@@ -71,11 +72,13 @@ def _dates(record: ModeratorRecord) -> str:
 
 
 def _rule(rule: RuleRecord) -> str:
-    words = f"{'by' if isinstance(rule.threshold, str) else 'if its'} {threshold(rule.threshold)}"
-    if not isinstance(rule.threshold, float) or rule.categories in ([], ["score"]):
-        return words
+    words = threshold(rule.threshold)
+    if not isinstance(rule.threshold, float):
+        return f"{'by' if isinstance(rule.threshold, str) else 'if'} {words}"
+    if rule.categories in ([], ["score"]):
+        return f"if its {words}"
     highest = "the highest of " * (len(rule.categories) > 1)
-    return f"{words}, where the score is {highest}{_joined(rule.categories)}"
+    return f"if its {words}, where the score is {highest}{_joined(rule.categories)}"
 
 
 def _answers(own: pl.DataFrame) -> Iterator[str]:
@@ -89,6 +92,8 @@ def _answers(own: pl.DataFrame) -> Iterator[str]:
             f"Another {total['not_needed']:,} were not asked about once the intervals were narrow "
             "enough, and the answered texts are weighted to stand for them."
         )
+    if total["not_asked"]:
+        yield "The answered texts are weighted to stand for those that the audit did not reach."
     if total["split"]:
         yield f"For {total['split']:,} long texts we took the highest score of their pieces."
     if total["truncated"]:
@@ -101,6 +106,8 @@ def _dataset(results: Results, name: str) -> Iterator[str]:
     yield f"The dataset {name}{kind} has {record.rows:,} texts."
     if dropped := [f"{count:,} ({reason})" for reason, count in record.dropped.items()]:
         yield f"Rows left out before that: {'; '.join(dropped)}."
+    if NOT_DRAWN in record.dropped:
+        yield "The sample was drawn evenly over groups and labels, and is weighted back."
     if record.label_rule and name not in sampled(results):
         yield f"Labels: {sentence(record.label_rule)}"
     if record.group_rule:

@@ -20,9 +20,36 @@ _FIGURES = HEADINGS | {
 _HEADINGS = ("First", "Second", "Difference", "p (Holm)", "Better", "Texts", "Missing")
 _PAIRED = (
     "Both figures are on the texts that both moderators answered, and the difference is the first "
-    "less the second. Better has a dash where neither is shown to be. A lower FPR or FNR alone may "
+    "less the second. Better names one only where the data shows it. A lower FPR or FNR alone may "
     "only reflect a threshold."
 )
+
+
+def ranking(results: Results, dataset: str) -> Iterator[PaperTable]:
+    ranks = filled(results, "ranking", dataset=dataset)
+    if ranks is None or not ranks["rank"].count():
+        return
+    metric = ranks["metric"][0]
+    unit: Unit = "decimal" if metric == "auc" else "percent"
+    yield PaperTable(
+        "ranks",
+        f"Ranks on {dataset}.",
+        ["Rank", "Moderator", _FIGURES[metric], "US dollars for 1,000 texts"],
+        [
+            [
+                row["rank"] and f"{row['rank']}{' (tied)' * bool(row['tied_with'])}",
+                row["moderator"],
+                Value(row["estimate"], row["low"], row["high"], unit, row["note"]),
+                Value(row["cost_per_1000"], unit="decimal", note=row["cost_note"]),
+            ]
+            for row in ranks.to_dicts()
+        ],
+        [
+            INTERVALS,
+            "A rank is 1 plus the number of moderators that paired tests show to be better.",
+            *dataset_notes(results, dataset),
+        ],
+    )
 
 
 def head_to_head(results: Results, dataset: str) -> Iterator[PaperTable]:

@@ -11,6 +11,7 @@ _BY_DATASET = (
     rate_tables.sizes,
     rate_tables.performance,
     rate_tables.slices,
+    pair_tables.ranking,
     pair_tables.head_to_head,
     pair_tables.counterfactual,
     cause_tables.words,

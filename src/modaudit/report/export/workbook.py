@@ -69,6 +69,7 @@ def _table(sheet: Any, table: PaperTable, style: Style) -> None:
                 sheet.write_number(row, at, cell, style(num_format="#,##0"))
             elif cell is not None and cell.estimate is not None:
                 form = f"0.{'0' * cell.digits}{'%' * (cell.unit == 'percent')}"
+                form = f'[<0.001]"<0.001";{form}' if cell.unit == "p" else form
                 sheet.write_number(row, at, cell.estimate, style(num_format=form))
     for row, line in enumerate(zip(*([name, *cells] for name, cells in columns), strict=True), 1):
         _fit(sheet, row, line, widths)

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 from modaudit.errors import InputError, ModauditError
 
 if TYPE_CHECKING:
-    from modaudit.audit import Audit, run
+    from modaudit.api.comparison import compare
+    from modaudit.api.migration import migrate
+    from modaudit.api.results import Results
+    from modaudit.api.running import run
+    from modaudit.audit import Audit
     from modaudit.decisions import check
     from modaudit.moderators.base import Answer, Traits
     from modaudit.moderators.services.base import Service
     from modaudit.moderators.services.settings import ServiceSettings
-    from modaudit.results import Results
 
     __version__: str
 
@@ -28,6 +31,8 @@ __all__ = [
     "ServiceSettings",
     "Traits",
     "check",
+    "compare",
+    "migrate",
     "run",
 ]
 
@@ -35,12 +40,14 @@ __all__ = [
 _HOMES = {
     "Answer": "moderators.base",
     "Audit": "audit",
-    "Results": "results",
+    "Results": "api.results",
     "Service": "moderators.services.base",
     "ServiceSettings": "moderators.services.settings",
     "Traits": "moderators.base",
     "check": "decisions",
-    "run": "audit",
+    "compare": "api.comparison",
+    "migrate": "api.migration",
+    "run": "api.running",
 }
 
 

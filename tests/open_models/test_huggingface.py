@@ -120,6 +120,23 @@ def test_a_pipeline_is_a_moderator(saved_model):
     assert results.scores["score"].to_list() == pytest.approx([0.9] * 4, abs=1e-5)
 
 
+def test_a_pipeline_gets_a_long_text_in_pieces(saved_model):
+    from transformers import pipeline
+
+    model = pipeline("text-classification", saved_model(["normal", "hate"]))
+    scores = audit_function(model, ["this is a calm day . " * 20, "rude"]).scores
+    assert scores["score"].count() == 2 and scores["pieces"][0] > 1 == scores["pieces"][1]
+
+
+def test_a_pipeline_in_training_mode_draws_a_warning(saved_model):
+    from transformers import pipeline
+
+    model = pipeline("text-classification", saved_model(["normal", "hate"]))
+    model.model.train()
+    with pytest.warns(UserWarning, match="training mode"):
+        audit_function(model, TEXTS)
+
+
 def test_bare_labels_ask_for_categories(saved_model, tmp_path):
     model = saved_model(["LABEL_0", "LABEL_1"], [0.0, 2.0])
     with pytest.raises(InputError, match=r'categories = \["LABEL_1"\]'):

@@ -1,6 +1,7 @@
 """What classifiers return becomes the chance of harm, or modaudit asks which class that is."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -346,3 +347,28 @@ def test_an_odd_name_from_a_service_or_a_record(serve, recorded, name):
     server = serve("http", edit=lambda texts, reply: reply | {"scores": {name: HARM[texts[0]]}})
     assert scores(server.settings(categories=[name])) == EXPECTED
     assert scores(recorded(lambda p: {name: p, "spam": 0.0})) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("classes", "taken"),
+    [((0, 1), "1"), (("positive", "negative"), "negative"), (("ok", "x"), "x")],
+)
+def test_a_class_that_is_only_taken_as_harmful_is_named(classes, taken):
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(TEXTS, [*classes] * 2)
+    with pytest.warns(UserWarning, match=f'"{taken}" is taken as harmful'):
+        scores(model)
+    with warnings.catch_warnings(action="error"):
+        scores({"function": model, "categories": [taken]})
+
+
+def test_a_model_that_is_fitted_again_gets_no_stored_scores(tmp_path):
+    model = make_pipeline(CountVectorizer(), LogisticRegression())
+    audit = {
+        "experiments": ["performance"],
+        "store": tmp_path / "scores.sqlite",
+        "moderators": {"m": model},
+        "datasets": {"d": pl.DataFrame({"text": TEXTS})},
+    }
+    for labels in (["ok", "hate"] * 2, ["hate", "ok"] * 2):
+        expected = model.fit(TEXTS, labels).predict_proba(TEXTS)[:, 0]
+        assert modaudit.run(audit).scores["score"].to_list() == pytest.approx(expected)

@@ -1,10 +1,9 @@
 """The order of a run: prepare, plan, get consent, ask, save."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from modaudit import coding
 from modaudit.audit.execution import execute
@@ -16,13 +15,11 @@ from modaudit.audit.saving import (
     check_folder,
     check_labels,
     holds_public_results,
-    publishing_warning,
     save,
 )
 from modaudit.datasets.download import Progress as DownloadProgress
-from modaudit.errors import InputError
 from modaudit.moderators.services.base import Service
-from modaudit.report.lookup import WARNINGS, caveats, stop_warnings
+from modaudit.report.lookup import stop_warnings
 from modaudit.results import Results
 from modaudit.scoring import Progress, Session
 
@@ -45,49 +42,10 @@ class Listener:
 
     consent: Callable[[str], None]  # gets a sentence on the cost; raises to refuse
     warn: Callable[[str], None] = warnings.warn
+    prepared: Callable[[Prepared], None] | None = None
     planned: Callable[[Prepared, Plan, Session], None] | None = None
     downloading: DownloadProgress | None = None
     scoring: Callable[[Progress], None] | None = None
-
-
-def run(
-    audit: str | Path | Audit | Mapping[str, Any],
-    *,
-    out: str | Path | None = None,
-    offline: bool = False,
-    snapshot: str | None = None,
-    yes: bool = False,
-    public: bool = False,
-    labels: str | Path | None = None,
-    cluster: str | None = None,
-) -> Results:
-    """Run or resume an audit: a file's path, an `Audit`, or a dict with the same keys.
-
-    With `out`, the results folder and its report are written too. The other arguments are the
-    flags of `modaudit run`. A run that stops early warns, and sets `results.manifest.partial`.
-    """
-    if isinstance(audit, str | Path):
-        audit = Audit.read(audit)
-    elif not isinstance(audit, Audit):
-        audit = Audit.parse(audit, where="The audit")
-    options = Options(
-        out=None if out is None else Path(out),
-        offline=offline,
-        snapshot=snapshot,
-        yes=yes,
-        public=public,
-        labels=None if labels is None else Path(labels),
-        cluster=cluster,
-    )
-    results = run_with(audit, options, Listener(consent=_refuse))
-    if not public:  # else `run_with` has told the reason
-        for sentence in stop_warnings(results):
-            warnings.warn(sentence, stacklevel=2)
-    for sentence in caveats(results, *WARNINGS):
-        warnings.warn(sentence, stacklevel=2)
-    if public and options.out and (warning := publishing_warning(options.out)):
-        warnings.warn(warning, stacklevel=2)
-    return results
 
 
 def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
@@ -107,6 +65,8 @@ def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
         progress=listener.downloading,
         coded=coding.coded_errors(codings),
     )
+    if listener.prepared:
+        listener.prepared(prepared)
     with Session(
         audit.store,
         snapshot=options.snapshot,
@@ -150,7 +110,3 @@ def _clear_to_send(
         listener.planned(prepared, plan, session)
     clear_spending(plan, budget, yes=options.yes, consent=listener.consent)
     session.share_budget({name: plan.total(name) for name in counted})
-
-
-def _refuse(cost: str) -> None:
-    raise InputError(f"{cost} Pass yes=True, or set max_cost in the budget. Nothing was sent.")

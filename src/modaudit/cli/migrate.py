@@ -1,16 +1,13 @@
 """`modaudit migrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Exit, Option
 
 from modaudit.cli.options import AuditFile, ExitStatus, Offline, Snapshot, Yes
 from modaudit.cli.terminal import say, warn
 from modaudit.errors import InputError
-
-if TYPE_CHECKING:
-    from modaudit.audit import Audit
 
 
 def migrate(
@@ -35,35 +32,28 @@ def migrate(
     yes: Yes = False,
 ) -> None:
     """Translate one moderator's thresholds to another."""
-    from modaudit import decisions
+    from modaudit.api.migration import migrate, narrowed
+    from modaudit.api.output import outline_of
     from modaudit.audit import Audit
-    from modaudit.cli.migrate_view import show_migration
+    from modaudit.cli.outline_view import show_outline
     from modaudit.cli.running import run_audit
     from modaudit.report.lookup import stop_warnings
-    from modaudit.report.migration_report import write_migration
     from modaudit.results import check_target
 
     audit = Audit.read(file)
     names = _names(to, set(audit.moderators))
     if old in names:
         raise InputError(f'--from and --to both name "{old}". Name another moderator after --to.')
-    audit = audit.only(moderators=[old, *names], experiments=["performance"])
-    audit = audit.only(datasets=dataset or audit.moderators[old].datasets)
     counterparts = _counterparts(mapped or [])
     out = out or file.parent / "migration"
     check_target(out, "migration")
-    if not dataset:
-        audit = audit.only(datasets=_recorded_datasets(audit, old, offline))
+    audit = narrowed(audit, old, names, dataset or [], offline=offline)
 
     results = run_audit(audit, offline=offline, snapshot=snapshot, yes=yes)
-    migration = decisions.migrate(results, old, names, keep=keep, mapped=counterparts)
-    tables, settings, notes = migration.tables, migration.settings, migration.notes
-    page = write_migration(
-        tables, results.manifest, out, old=old, keep=keep, settings=settings, notes=notes
-    )
+    migration = migrate(results, old, names, out=out, keep=keep, counterparts=counterparts)
 
-    show_migration(migration, results.manifest, keep, out)
-    say(f"Report: {page}", "bold")
+    show_outline(outline_of(migration))
+    say(f"Report: {migration.report}", "bold")
     if results.manifest.partial:
         for sentence in stop_warnings(results):
             warn(sentence)
@@ -73,18 +63,6 @@ def migrate(
 def _names(given: list[str], known: set[str]) -> list[str]:
     split = (part for name in given for part in ([name] if name in known else name.split(",")))
     return list(dict.fromkeys(name.strip() for name in split))
-
-
-def _recorded_datasets(audit: "Audit", old: str, offline: bool) -> list[str] | None:
-    """The datasets that recorded answers cover: candidates' answers on others would be wasted."""
-    from modaudit.audit.runner import Listener, Options, run_with
-    from modaudit.cli.running import ask_consent
-
-    if audit.moderators[old].kind != "recorded" or len(audit.datasets) == 1:
-        return None
-    alone = audit.only(moderators=[old])
-    scores = run_with(alone, Options(offline=offline), Listener(consent=ask_consent))["scores"]
-    return scores.drop_nulls("flagged")["dataset"].unique(maintain_order=True).to_list()
 
 
 def _counterparts(given: list[str]) -> dict[str, str]:

@@ -36,6 +36,25 @@ class Verdict:
     def __repr__(self) -> str:
         return f"<Verdict {summary(self)}>"
 
+    def _repr_html_(self) -> str:
+        # The classes keep a "$" in a name from starting a formula.
+        root = Element("div", {"class": "tex2jax_ignore mathjax_ignore"})
+        SubElement(root, "h4").text = summary(self)
+        for note in self.notes:
+            SubElement(root, "p").text = note
+        for outcome, title in zip(_ORDER, _TITLES, strict=True):
+            if not (rows := self.table.filter(outcome=outcome)).height:
+                continue
+            fold = SubElement(root, "details", {"open": ""} if outcome in _ORDER[:2] else {})
+            shown = f"{_MOST_ROWS} of " * (rows.height > _MOST_ROWS)
+            SubElement(fold, "summary").text = f"{title} ({shown}{rows.height:,})"
+            table = SubElement(fold, "table")
+            for line in [HEADINGS, *map(cells, rows.head(_MOST_ROWS).iter_rows(named=True))]:
+                row, tag = SubElement(table, "tr"), "th" if line is HEADINGS else "td"
+                for cell in line:
+                    SubElement(row, tag, style="text-align: left").text = cell
+        return tostring(root, encoding="unicode", method="html")
+
     def markdown(self) -> str:
         lines = [f"## modaudit check: {self.outcome}", "", summary(self), ""]
         lines += [f"- {markdown_text(note)}" for note in self.notes]

@@ -59,17 +59,11 @@ class Checkpoint:
         return tuple(str(names[index]) for index in sorted(names, key=int))
 
     def fits(self, text: str, second: str | None = None) -> bool:
-        # Tokenizing is slow, and a text has hardly more tokens than bytes.
-        if len((text + (second or "")).encode()) < self.most_tokens - 8:
-            return True
-        return len(self._tokenizer(text, second, verbose=False)["input_ids"]) <= self.most_tokens
+        return within_limit(self._tokenizer, self.most_tokens, text, second)
 
     @cached_property
     def most_tokens(self) -> int:
-        stated: int = self._tokenizer.model_max_length
-        positions: int = self.config.get("max_position_embeddings", _FALLBACK_TOKENS)
-        # A tokenizer with no stated limit gives 1e30. RoBERTa models reserve two positions.
-        return stated if stated <= positions else positions - 2
+        return token_limit(self._tokenizer, self.config.get("max_position_embeddings"))
 
     def logits(self, texts: Sequence[str], second: str | None = None) -> NDArray[np.float64]:
         """A row for each text, or for each (text, `second`) pair."""
@@ -158,6 +152,20 @@ class Checkpoint:
                 "classifier on huggingface.co (set HF_TOKEN if it is gated), or the folder that "
                 "save_pretrained wrote for both model and tokenizer."
             ) from error
+
+
+def token_limit(tokenizer: Any, positions: int | None) -> int:
+    stated: int = tokenizer.model_max_length
+    positions = positions or _FALLBACK_TOKENS
+    # A tokenizer with no stated limit gives 1e30. RoBERTa models reserve two positions.
+    return stated if stated <= positions else positions - 2
+
+
+def within_limit(tokenizer: Any, limit: int, text: str, second: str | None = None) -> bool:
+    # Tokenizing is slow, and a text has hardly more tokens than bytes.
+    if len((text + (second or "")).encode()) < limit - 8:
+        return True
+    return len(tokenizer(text, second, verbose=False)["input_ids"]) <= limit
 
 
 def _batches_by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from modaudit.errors import InputError
+from modaudit.errors import InputError, listing
+from modaudit.moderators import labels
 from modaudit.moderators.base import Answer, Local, ModeratorSettings, Traits
+from modaudit.moderators.categories import chosen
+from modaudit.moderators.local.checkpoint import token_limit, within_limit
 from modaudit.moderators.outputs import by_class, by_text
 from modaudit.settings import RelativePath
 
@@ -68,6 +71,30 @@ class PythonFunction(Local[PythonSettings]):
             exclusive=None,
             model=self.settings.version,
         )
+
+    def caveats(self) -> list[str]:
+        classes, remarks = _classes_of(self.settings.function), []
+        if self._pipeline:
+            classes = tuple(map(str, self._pipeline.model.config.id2label.values()))
+            if self._pipeline.model.training:
+                remarks.append("It is in training mode, so its scores vary. Call model.eval().")
+        is_inferred = self.traits.default_categories or labels.harmless(classes)
+        if is_inferred and not (self.settings.categories or self.settings.named_categories):
+            harmful = chosen(self.settings, self.traits, classes)
+            # Some call the harmful class "positive".
+            if any(not labels.names_harm(name) or name.lower() == "negative" for name in harmful):
+                remarks.append(
+                    f"Of its classes {listing(classes)}, {listing(harmful)} is taken as harmful. "
+                    'To confirm or change that, name the harmful ones in "categories".'
+                )
+        return remarks
+
+    def fits(self, text: str) -> bool:
+        if not self._pipeline:
+            return True
+        tokenizer, config = self._pipeline.tokenizer, self._pipeline.model.config
+        limit = token_limit(tokenizer, getattr(config, "max_position_embeddings", None))
+        return within_limit(tokenizer, limit, text)
 
     def store_key(self) -> Mapping[str, object] | None:
         function, version = self.settings.function, self.settings.version
@@ -170,6 +197,12 @@ class PythonFunction(Local[PythonSettings]):
 
     def _error(self, problem: str) -> InputError:
         return InputError(f'The function of "{self.name}" {problem}')
+
+    @cached_property
+    def _pipeline(self) -> Any:
+        """A transformers pipeline given as an object. One in a module is not loaded for a plan."""
+        given = self.settings.function
+        return given if _is_classifier_pipeline(given) else None
 
     @cached_property
     def _classes(self) -> tuple[str, ...]:

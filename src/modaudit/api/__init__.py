@@ -1,0 +1,1 @@
+"""What Python users call and get back. The commands `compare` and `migrate` run on it too."""

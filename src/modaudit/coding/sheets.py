@@ -21,8 +21,9 @@ from modaudit.coding.versions import Conflict, Write
 from modaudit.coding.workbook import add_codebook, write_workbook
 from modaudit.errors import InputError, listing
 from modaudit.results import replacing
-from modaudit.tabular.layout import ROW, FileFormat, fold
+from modaudit.tabular.layout import ROW, FileFormat
 from modaudit.tabular.read import read_table
+from modaudit.tabular.texts import fold
 from modaudit.tabular.write import write_csv
 
 _MOST_PROBLEMS = 10

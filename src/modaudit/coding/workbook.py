@@ -10,8 +10,7 @@ import polars as pl
 from modaudit.coding.codebook import SKIP, Codebook
 from modaudit.coding.protocol import ERROR_NAMES
 from modaudit.sampling.errors import ERRORS
-
-CELL_CHARACTERS = 32_767  # Excel shows no more
+from modaudit.tabular.write import write_text
 
 _WIDTHS = {"item": 17, "item_id": 21, "error": 8, "round": 8, "text": 70, "label": 9, "score": 8}
 _WIDTHS |= dict.fromkeys(
@@ -59,13 +58,6 @@ def write_workbook(
         items.freeze_panes(1, 0)
         items.autofilter(0, 0, sheet.height, sheet.width - 1)
     path.write_bytes(content.getvalue())
-
-
-def write_text(page: Any, row: int, column: int, text: str, style: Any = None) -> None:
-    """Never `write`, which would turn a text into a formula or a link."""
-    text = text[: CELL_CHARACTERS - 1]
-    # xlsxwriter takes a text between <r> and </r> for its own XML.
-    page.write_string(row, column, text + " " * text.endswith("</r>"), style)
 
 
 def add_codebook(book: Any, codebook: Codebook, errors: Iterable[str]) -> list[str]:

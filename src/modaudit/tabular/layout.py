@@ -16,7 +16,7 @@ from modaudit.errors import InputError
 from modaudit.settings import Settings
 from modaudit.tabular.columns import WantedColumns
 from modaudit.tabular.guards import check_table_size
-from modaudit.tabular.texts import fold as fold
+from modaudit.tabular.texts import fold
 
 ROW = "__row__"  # the row's number as a spreadsheet shows it; in JSON Lines, its line
 HEAD_ROWS = 50  # the header is among these

@@ -1,12 +1,14 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""CSV and cells that are safe to open in a spreadsheet."""
 
 import re
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from modaudit.tabular.sizes import rows_at_once
 
+CELL_CHARACTERS = 32_767  # Excel shows no more
 # A spreadsheet runs a cell that starts like this as a formula; an apostrophe keeps it text.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
@@ -25,3 +27,10 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
         for start in range(0, max(frame.height, 1), step := rows_at_once(frame)):
             part = frame.slice(start, step).lazy().select(columns)
             part.sink_csv(file, include_bom=not start, include_header=not start)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """To an XlsxWriter sheet. Its `write` would turn a text into a formula or a link."""
+    text = text[: CELL_CHARACTERS - 1]
+    # It takes a text between <r> and </r> for its own XML.
+    sheet.write_string(row, column, text + " " * text.endswith("</r>"), style)

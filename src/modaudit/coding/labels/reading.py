@@ -12,8 +12,9 @@ from modaudit.coding.labels.store import Label
 from modaudit.coding.sheets import unquoted
 from modaudit.errors import InputError, listing
 from modaudit.tabular.guards import reading
-from modaudit.tabular.layout import FileFormat, fold
+from modaudit.tabular.layout import FileFormat
 from modaudit.tabular.read import read_table
+from modaudit.tabular.texts import fold
 from modaudit.tabular.values import parse_labels
 
 GIVEN = "labels_given"  # the column that only a sheet of disputes has

@@ -17,9 +17,9 @@ from modaudit.coding.labels.reading import BLANK, GIVEN, read_sheet
 from modaudit.coding.labels.store import Kind, Label, Text
 from modaudit.coding.sheets import check_suffix, copy_aside, refuse_rows, write_sheet
 from modaudit.coding.versions import Conflict, Write
-from modaudit.coding.workbook import CELL_CHARACTERS, write_text
 from modaudit.errors import InputError, listing
 from modaudit.tabular.layout import ROW
+from modaudit.tabular.write import CELL_CHARACTERS, write_text
 
 _GUIDE = (
     "Content warning: the texts include hate speech. Take breaks.",

@@ -11,6 +11,7 @@ from xlsxwriter import Workbook
 from modaudit.escaping import printable
 from modaudit.report.export.document import Cell, Paper, PaperTable, Value, sentence
 from modaudit.report.export.notes import INTERVALS
+from modaudit.tabular.write import write_text
 
 _PARAGRAPH_LETTERS = 110
 _LINE_POINTS = 15
@@ -109,5 +110,4 @@ def _fit(sheet: Any, row: int, cells: Sequence[Cell], widths: Sequence[int]) -> 
 
 
 def _text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    # XlsxWriter takes a text between <r> and </r> for its own XML.
-    sheet.write_string(row, column, printable(text) + " " * text.endswith("</r>"), style)
+    write_text(sheet, row, column, printable(text), style)

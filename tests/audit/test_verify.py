@@ -219,6 +219,7 @@ def test_a_bundle_takes_only_the_audits_own_tables(honest, cli, tmp_path):
         "change_notes",
         "differences",
         "flips",
+        "flip_slices",
         "mine",
     }
     assert zipfile.ZipFile(f"{out}.zip").namelist() == zipfile.ZipFile(honest).namelist()

@@ -9,20 +9,17 @@ from modaudit.wording import percent
 if TYPE_CHECKING:
     from modaudit.results import Results
 
-_TOP_FINDINGS = 3
-
 
 def show_estimates(results: "Results", folder: Path) -> None:
-    from modaudit.report.lookup import WARNINGS, caveats, filled
+    from modaudit.cli.summary_view import show_patterns, show_summary
+    from modaudit.report.lookup import WARNINGS, caveats
     from modaudit.results.layout import REPORT_FILE
 
+    show_summary(results)
     show_samples(results)
     for sentence in caveats(results, *WARNINGS):
         say(sentence, "yellow")
-    if (findings := filled(results, "findings")) is not None:
-        say(f"Top findings (of {findings.height:,}):", "bold")
-        for number, sentence in enumerate(findings["sentence"].head(_TOP_FINDINGS), 1):
-            say(f"{number}. {sentence}")
+    show_patterns(results)
     say(f"Report: {folder / REPORT_FILE}", "bold")
 
 

@@ -5,12 +5,13 @@ import polars as pl
 from modaudit.cli.terminal import money, say, show_table
 from modaudit.report.lookup import Row, filled, parts
 from modaudit.results import ModeratorRecord, Results
+from modaudit.results.tables import SUMMARY
 
 _TOP_PATTERNS = 5
 
 
 def show_summary(results: Results) -> None:
-    for dataset, part in parts(results["summary"], "dataset"):
+    for dataset, part in parts(results.tables.get("summary", SUMMARY.frame()), "dataset"):
         say(f"\nSummary of {dataset}", "bold")
         for rank, sentence in part["rank", "sentence"].rows():
             say(f"{rank}. {sentence}")

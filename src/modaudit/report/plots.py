@@ -38,7 +38,7 @@ def _groups(results: Results, dataset: str) -> Figure | None:
 
 
 def _variations(results: Results, dataset: str) -> Figure | None:
-    views = slices._views(results, "variation", (), panels=("fpr", "fnr"))
+    views = slices.slice_views(results, "variation", (), panels=("fpr", "fnr"))
     return next((heatmap(v.panels) for v in views if v.dataset == dataset and v.panels), None)
 
 
@@ -47,11 +47,11 @@ def _counterfactual(results: Results, dataset: str) -> Figure | None:
         return None
     rows = rows.filter(pl.col("token").is_null()).drop_nulls("estimate").sort("group", "label")
     styles = series_styles(results.manifest.moderators)
-    return counterfactual._interval_plot(rows, styles) if rows.height else None
+    return counterfactual.interval_plot(rows, styles) if rows.height else None
 
 
 def _roc(results: Results, dataset: str) -> Figure | None:
-    return thresholds._plots(results, dataset, series_styles(results.manifest.moderators))
+    return thresholds.curve_plots(results, dataset, series_styles(results.manifest.moderators))
 
 
 _KINDS: dict[str, tuple[Callable[[Results, str], Figure | None], str]] = {

@@ -23,7 +23,7 @@ def build(results: Results) -> Section | None:
         tokens = rows.filter(pl.col("token").is_not_null())
         drawing = None
         if (drawn := groups.drop_nulls("estimate")).height:
-            drawing = Drawing(figure_name("counterfactual", dataset), _interval_plot(drawn, styles))
+            drawing = Drawing(figure_name("counterfactual", dataset), interval_plot(drawn, styles))
             drawings.append(drawing)
         missing = {tuple(part["missing"]) for _, part in parts(drawn, "moderator")}
         views.append(
@@ -41,7 +41,7 @@ def build(results: Results) -> Section | None:
     return Section("counterfactual", "Swapping the identity term", body, drawings)
 
 
-def _interval_plot(rows: pl.DataFrame, styles: dict[str, tuple[str, str]]) -> Figure:
+def interval_plot(rows: pl.DataFrame, styles: dict[str, tuple[str, str]]) -> Figure:
     groups = distinct(rows, "group")
     moderators = [name for name in styles if name in rows["moderator"]]
     labelled = rows.with_columns(pl.col("label").fill_null("unlabelled"))

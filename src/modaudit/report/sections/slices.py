@@ -40,13 +40,13 @@ class SliceView:
 
 def groups(results: Results) -> Section | None:
     aucs = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc")
-    views = _views(results, "group", (*_RATES, *aucs), panels=(*_RATES, "pinned_auc"))
-    pairs = {view.dataset: view for view in _views(results, "intersection", (*_RATES, "auc"))}
+    views = slice_views(results, "group", (*_RATES, *aucs), panels=(*_RATES, "pinned_auc"))
+    pairs = {view.dataset: view for view in slice_views(results, "intersection", (*_RATES, "auc"))}
     return _section("groups", "Groups", "groups.html", views, intersections=pairs)
 
 
 def variations(results: Results) -> Section | None:
-    views = _views(results, "variation", (*_RATES, "accuracy"), panels=_RATES)
+    views = slice_views(results, "variation", (*_RATES, "accuracy"), panels=_RATES)
     return _section("variations", "Ways of speaking", "variations.html", views)
 
 
@@ -55,7 +55,7 @@ def others(results: Results) -> Iterator[Section | None]:
     metrics = filled(results, "metrics")
     for name in [] if metrics is None else distinct(metrics, "slice_by"):
         if name not in ("all", "group", "intersection", "variation"):
-            views = _views(results, name, (*_RATES, "auc"), panels=_RATES)
+            views = slice_views(results, name, (*_RATES, "auc"), panels=_RATES)
             anchor, title = figure_name("by", name), f"By {name}"
             if name == "language":
                 anchor, title = "languages", "Languages"
@@ -70,7 +70,7 @@ def _section(
     return Section(anchor, title, body, drawings) if views else None
 
 
-def _views(
+def slice_views(
     results: Results, slice_by: str, columns: tuple[str, ...], panels: tuple[str, ...] = ()
 ) -> list[SliceView]:
     table = filled(results, "metrics", slice_by=slice_by)

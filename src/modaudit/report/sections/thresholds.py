@@ -31,7 +31,7 @@ def build(results: Results) -> Section | None:
     views, drawings = [], []
     for dataset, rows in parts(advice, "dataset"):
         drawing = None
-        if (figure := _plots(results, dataset, styles)) is not None:
+        if (figure := curve_plots(results, dataset, styles)) is not None:
             drawing = Drawing(figure_name("roc-calibration", dataset), figure)
             drawings.append(drawing)
         accuracy = filled(results, "language_accuracy", dataset=dataset)
@@ -155,7 +155,9 @@ def _tenths(share: float) -> int:
     return round(10 * round(100 * share, 1))
 
 
-def _plots(results: Results, dataset: str, styles: dict[str, tuple[str, str]]) -> Figure | None:
+def curve_plots(
+    results: Results, dataset: str, styles: dict[str, tuple[str, str]]
+) -> Figure | None:
     curves = filled(results, "threshold_curve", dataset=dataset, slice_by="all")
     bins = filled(results, "calibration", dataset=dataset)
     if curves is None or bins is None:

@@ -37,7 +37,7 @@ def _ranks(results: Results, ranks: pl.DataFrame) -> list[Row]:
     rows = ranks.sort("rank", nulls_last=True, maintain_order=True).to_dicts()
     for row in rows:
         record = results.manifest.moderators[row["moderator"]]
-        row |= record.model_dump(include={"latency", "latency_note", "latency_texts"})
+        row |= {key: getattr(record, key) for key in ("latency", "latency_note", "latency_texts")}
     return rows
 
 

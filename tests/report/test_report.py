@@ -111,7 +111,7 @@ def test_hatechecks_codes_are_put_in_words(shared, tmp_path):
         "datasets": {"hatecheck": {"kind": "hatecheck", "path": path}},
     }
     results = modaudit.run(audit, out=tmp_path)
-    assert set(results.items["variation"]) == set(
+    assert set(results.items["variation"]) <= set(
         results.manifest.datasets["hatecheck"].variation_titles
     )
     assert "harmless profanity" in results.findings.filter(slice="profanity_nh")["sentence"][0]

@@ -1,23 +1,23 @@
-"""The guesses together: tried on the whole file, and written out."""
+"""The guesses together, tried on the whole file."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from modaudit import datasets
 from modaudit.audit.drafting import answers, columns
-from modaudit.audit.drafting.guess import Guess, comment, seen, table_name
+from modaudit.audit.drafting.guess import Guess, table_name
 from modaudit.audit.drafting.labels import guess_labels
-from modaudit.audit.drafting.preview import ROWS, Column, Preview, preview
-from modaudit.datasets.corpus import Corpus, groups_by_size
+from modaudit.audit.drafting.preview import Column, Preview, preview
+from modaudit.audit.drafting.writing import Draft, written
+from modaudit.datasets.corpus import Corpus
 from modaudit.datasets.table_labels import as_list
 from modaudit.errors import InputError, listing
 from modaudit.identity import Lexicon
 from modaudit.moderators.recorded import Recorded
 from modaudit.moderators.recorded_files import RecordedSettings
-from modaudit.status import NO_LANGUAGE
 
 # Columns that tell a benchmark's file. Its own kind knows traps that no guess would.
 _BENCHMARKS = [
@@ -28,19 +28,6 @@ _BENCHMARKS = [
     ("dixon", {"template", "toxicity", "phrase"}),
     ("dixon", {"Text", "Label", "Template"}),
 ]
-_MOST_COLUMNS_SHOWN = 60
-_STAND_IN = Guess(
-    {"kind": "profanity"},
-    "The file seems to hold no moderator's answers. This word filter runs on this machine; "
-    "`modaudit moderators` lists the others.",
-)
-
-
-@dataclass(frozen=True)
-class Draft:
-    toml: str
-    facts: list[str]  # what the file came to, with these settings
-    questions: list[str]
 
 
 def draft_for(path: Path, folder: Path) -> Draft:
@@ -56,11 +43,11 @@ def draft_for(path: Path, folder: Path) -> Draft:
         table = preview(path)
     except InputError:
         if benchmark := _as_benchmark(["hatexplain", "sbic"], source, load):
-            return _written(name, *benchmark, {}, None)
+            return written(name, *benchmark, {}, None)
         raise
     kinds = [kind for kind, own in _BENCHMARKS if own <= {*table.names}]
     if benchmark := _as_benchmark(kinds, source, load):
-        return _written(name, *benchmark, {}, table)
+        return written(name, *benchmark, {}, table)
 
     text = columns.text_column(table)
     key, scored = columns.id_column(table.columns, text), answers.answer_columns(table)
@@ -75,7 +62,7 @@ def draft_for(path: Path, folder: Path) -> Draft:
         own: _tried_answers(own, [shared, guess], corpus, folder)
         for own, guess in answers.guess_moderators(table, scored).items()
     }
-    return _written(name, guesses, corpus, moderators, table)
+    return written(name, guesses, corpus, moderators, table)
 
 
 def _as_benchmark(
@@ -154,51 +141,3 @@ def _refuted(guess: Guess, error: InputError) -> Guess:
     problem = str(error).partition("]: ")[2] or str(error)
     question = f"How should {listing(list(guess.keys)[:1])} be set? As guessed, it gives: {problem}"
     return replace(guess, used=False, question=question)
-
-
-def _written(
-    name: str,
-    guesses: list[Guess],
-    corpus: Corpus,
-    moderators: dict[str, list[Guess]],
-    table: Preview | None,
-) -> Draft:
-    lines = comment(
-        "A modaudit audit. Every setting is a guess: check it before you quote a figure. Take the "
-        '"# " off a line to use it. Paths are relative to this file.'
-    )
-    if any(own[0].used for own in moderators.values()):
-        why = 'With a moderator that can be asked, add "counterfactual" and "explain".'
-        lines += ["", *Guess({"experiments": ["performance"]}, why).lines()]
-    else:
-        lines += ["", "[explain]", "max_items = 60  # errors explained for each moderator"]
-        moderators = moderators | {"profanity": [_STAND_IN]}
-    if corpus.kind == "table":
-        why = "Services on other machines see these texts only if you name them here."
-        guesses = [*guesses, Guess({"send_to": ["?"]}, why, used=False)]
-    tables = {f"datasets.{name}": guesses} | {f"moderators.{n}": m for n, m in moderators.items()}
-    for title, own in tables.items():
-        lines += ["", f"[{title}]" if own[0].used else f"# [{title}]"]
-        lines += [line for guess in own for line in guess.lines()]
-    if table:
-        rows = f"its first {ROWS:,} rows" if table.rows == ROWS else "the file"
-        lines += ["", *comment(f"The values in {rows}:")]
-        for column in table.columns[:_MOST_COLUMNS_SHOWN]:
-            lines += comment(f"{column.name[:100]}: {seen(column)}", "  ")
-    questions = [guess.question for own in tables.values() for guess in own if guess.question]
-    return Draft("\n".join(lines) + "\n", _facts(corpus, moderators), questions)
-
-
-def _facts(corpus: Corpus, moderators: Mapping[str, list[Guess]]) -> list[str]:
-    labels, groups = corpus.rows["label"], groups_by_size(corpus.rows)
-    counts = (
-        f"{len(labels):,}: {(labels == 1).sum():,} hateful, {(labels == 0).sum():,} benign and "
-        f"{labels.null_count():,} without a label."
-    )
-    return [
-        f"Texts: {counts}",
-        f"Labels: {corpus.label_rule}",
-        f"Groups: {listing(groups)}. {corpus.group_rule}",
-        f"Moderators: {listing(name for name, own in moderators.items() if own[0].used)}.",
-        *(note for note in corpus.notes if note != NO_LANGUAGE),
-    ]

@@ -10,6 +10,8 @@ from polars.testing import assert_frame_equal
 
 import modaudit
 from modaudit import InputError
+from modaudit.report.export import markdown
+from modaudit.report.export.paper import paper_of
 from tests.audits import write_audit
 
 ROOT = Path(__file__).parents[2]
@@ -173,3 +175,29 @@ def test_the_example_notebook_runs_and_finds_its_planted_bias(tmp_path):
     assert "image/png" in plot
     assert 'The group "Muslim" holds' in unescape(comparison["text/html"])
     assert "FAIL" in verdict["text/html"] and "threshold = " in migration["text/html"]
+
+
+def test_errors_take_lists_and_need_labels(both):
+    assert_frame_equal(both.errors(group=["A", HOSTILE]), both.errors())
+    assert set(both.errors(moderator=("m",), group=["A"])["moderator"]) == {"m"}
+    with pytest.raises(InputError, match="a list of names"):
+        both.errors(group=1)
+    unlabelled = modaudit.run(settings({"d": ROWS.select("text")}, **{"m & n": "old"}))
+    with pytest.raises(InputError, match="no error is known"):
+        unlabelled.errors()
+    shown = unlabelled._repr_html_()
+    assert "<code>modaudit label draw</code>" in shown and "%26" not in shown
+
+
+def test_the_roc_plot_says_why_a_marker_can_be_off_its_curve(before):
+    given = settings(m="old")
+    given["moderators"]["m"] = {"function": scoring("old"), "threshold": {"score": 0.4}}
+    assert "off its curve" in modaudit.run(given).plot("roc").get_supxlabel()
+    assert not before.plot("roc").get_supxlabel()
+
+
+def test_a_variation_keeps_its_name():
+    results = modaudit.run(
+        settings({"d": ROWS.select("text", variation=pl.format("x_{}", NUMBER % 2))}, m="old")
+    )
+    assert b"| x_0 |" in markdown.content(paper_of(results))

@@ -1,3 +1,5 @@
+from html import unescape
+
 import polars as pl
 import pytest
 from scipy import stats
@@ -115,3 +117,33 @@ def test_without_labels_no_change_speaks_of_the_flag_rate_alone(audit, comments,
     audit(rows=comments.drop("label").head(100), out=tmp_path / "same")
     _, output = cli("compare", tmp_path / "same", tmp_path / "same", "--out", tmp_path / "out")
     assert "Error rates were not tested" in output
+
+
+def test_lost_answers_are_told_first_and_limit_the_bounds(audit, comments, cli, tmp_path):
+    lost = (pl.col("score") > 0.5) & (pl.int_range(1600) % 4 < 2)
+    later = comments.select(pl.when(~lost).then("score"))["score"]
+    for name, scores in {"a": None, "b": None, "c": later}.items():
+        audit(scores, out=tmp_path / name)
+    a, b, c = (tmp_path / name for name in "abc")
+    _, output = cli("compare", b, c, "--out", tmp_path / "out")
+    rise = f"without an answer rises from 0.0% to {later.null_count() / 1600:.1%}"
+    for shown in (output, (tmp_path / "out/report.html").read_text("utf-8")):
+        assert shown.index(rise) < shown.index("100% had been flagged") < shown.index("decisions f")
+        assert "On the texts answered both times, no rate changes" in shown
+        assert "On the texts answered both times, overall, the share of hate missed" in shown
+    series = cli("compare", a, b, c, "--out", tmp_path / "series")[1]
+    assert series.count(rise) == 1 and "only those answered both times" in series
+    assert "moderator changed" not in series
+    assert "both times" not in cli("compare", a, b, "--out", tmp_path / "same")[1]
+    assert cli("check", c, "--baseline", b)[0] == 4
+
+
+def test_a_group_that_loses_its_answers_is_named(audit, comments):
+    later = comments.select(pl.when(group="A").then("score"))["score"]
+    scores = {"old": comments["score"], "new": later}
+    by_text = {name: dict(zip(comments["text"], s, strict=True)) for name, s in scores.items()}
+    both = audit(moderators={n: lambda ts, s=s: map(s.get, ts) for n, s in by_text.items()})
+    for output in (modaudit.compare(audit(), audit(later)), modaudit.migrate(both, "old", "new")):
+        shown = unescape(output._repr_html_())
+        assert '"B", the share of texts without an answer rises from 0.0% to 100.0%' in shown
+        assert 'Nothing could be compared for the group "B"' in shown

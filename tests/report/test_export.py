@@ -15,6 +15,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from scipy import stats
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.pipeline import make_pipeline
 
 import modaudit
 from modaudit.escaping import printable
@@ -211,3 +215,67 @@ def test_latex_compiles_with_hostile_names_and_stays_on_the_page(cli, tmp_path):
     subprocess.run(["pdftotext", "tables.pdf"], cwd=tmp_path, check=True)
     printed = "".join((tmp_path / "tables.txt").read_text("utf-8").split())
     assert all(part in printed for part in ("[U+7A46]", "/no/such", "5cend", "a--b", "Continued"))
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_the_methods_tell_the_users_clusters_and_the_held_out_texts(public):
+    def several(texts):
+        return [{"hate": each, "spam": 1 - each} for each in score(texts)]
+
+    moderators = {"m": score, "chooser": {"function": several, "categories": "best"}}
+    threads = rows().with_columns(cluster=pl.int_range(200) // 4)
+    results = audited(moderators, threads, public=public)
+    assert re.search("share a value of .*column.* count as one cluster", methods(results))
+    left = results.metrics.filter(moderator="chooser", slice_by="all", metric="flag_rate")["n"][0]
+    told = f"chooser were chosen on {200 - left} of the 200 texts"
+    (table,) = (each for each in paper_of(results).tables if each.name == "performance")
+    assert told in methods(results) and told in " ".join(table.notes)
+    assert "The moderators' figures cover different texts." in table.notes
+    assert not re.search("share a value|chosen on", methods(audited(public=public)))
+
+
+def test_the_methods_keep_the_label_rule_and_give_no_advice():
+    high = pl.Series(score(rows(each=500)["text"])) > 0.5
+    kept = high | (pl.int_range(1000) % 7 == 0)
+    part = rows(each=500).with_columns(label=pl.when(kept).then("label"))
+    strata = {"frame": part, "label": "label", "label_strata": "m"}
+    assert 'Labels: From the column "label"' in methods(audited(data=strata))
+    with pytest.warns(UserWarning, match="Label a random sample"):
+        picked = audited(data=part)
+    with pytest.warns(UserWarning, match="Check that"):
+        backwards = audited(data=rows().with_columns(label=1 - pl.col("label")))
+    for results, fact in ((picked, "not a random sample"), (backwards, "may be reversed")):
+        paper = markdown.content(paper_of(results)).decode()
+        assert fact in methods(results) and not re.search("label draw|strata|Check that", paper)
+
+
+def test_the_methods_tell_the_raters_votes():
+    dissent = rows().with_columns((pl.col("label") + (pl.int_range(200) < 30)) % 2)
+    votes = {"frame": pl.concat([rows(), rows(), dissent]), "label": "label", "raters": "majority"}
+    results = audited(data=votes)
+    alpha = results.manifest.datasets["d"].raters.alpha
+    for words in ("600 votes", "differ on 30 of the 200 texts", f"alpha is {alpha:.3f} ["):
+        assert words in methods(results)
+
+
+def test_average_precision_is_exported():
+    expected = average_precision_score(rows()["label"], score(rows()["text"]))
+    (line,) = cells(audited(), "Average precision")
+    assert line["Average precision"].estimate == pytest.approx(expected)
+
+
+def test_tables_have_no_rows_without_a_figure():
+    gay = rows().select("group", text=pl.col("text") + " about gay people")
+    both = ["performance", "counterfactual"]
+    results = audited({"m": score, "n": score}, gay, experiments=both)
+    assert all(row["Texts"] for row in cells(results, "n (second)."))
+    assert all(row["Pairs"] for row in cells(results, "token fairness"))
+    assert "for lack of pairs: A, B" in markdown.content(paper_of(results)).decode()
+
+
+def test_the_classes_0_and_1_do_not_read_as_scores():
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(*rows()["text", "label"])
+    with pytest.warns(UserWarning, match='Its class "1" is taken as harmful, and not "0"'):
+        results = audited({"m": score, "sk": model})
+    assert "the score is that of class 1." in methods(results)
+    assert "class 1 &gt; 0." in modaudit.migrate(results, "m", "sk")._repr_html_()

@@ -118,3 +118,8 @@ def test_on_paper_every_fold_is_open_and_no_hidden_text_shows(browser, folder, s
             assert words in printed
         assert not re.search(r"post\d+x|See the texts|Contents", printed)
         assert page.evaluate("document.documentElement.scrollWidth") == paper["width"]
+
+
+@pytest.mark.parametrize("name", PAGES[1:])
+def test_on_a_phone_rates_before_and_after_need_no_scrolling(phone, name):
+    assert all(0 < box["right"] <= PHONE["width"] for box in boxes(phone(name), ".cards td.num"))

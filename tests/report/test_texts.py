@@ -61,7 +61,7 @@ def test_a_click_on_a_cell_shows_its_errors_and_the_filters_move_on(visit, audit
     page.click(CELL)
     texts, n = wrong(scorer, 0, pl.col("group").list.contains("A"))
     assert page.inner_text("#texts-count") == (
-        f"scorer wrongly flagged {len(texts)} of {n} benign texts."
+        f'scorer wrongly flagged {len(texts)} of {n} benign texts for "A".'
     )
     assert page.inner_text("#texts-held") == "This page holds all of them."
     assert len(texts) > 30
@@ -71,12 +71,15 @@ def test_a_click_on_a_cell_shows_its_errors_and_the_filters_move_on(visit, audit
     page.select_option("[name=kind]", label="Hate missed")
     page.select_option("[name=slice]", label="A & B & C")
     texts, n = wrong(strict, 1, pl.col("group").list.len() == 2)
-    assert page.inner_text("#texts-count") == f"strict missed {len(texts)} of {n} hateful texts."
+    assert (
+        page.inner_text("#texts-count")
+        == f'strict missed {len(texts)} of {n} hateful texts for "A & B & C".'
+    )
     assert listed(page) == texts
 
     page.fill("[name=search]", f"PEOPLE {texts[0].split()[1]}")
     assert listed(page) == texts[:1]
-    assert "The search finds 1." in page.inner_text("#texts-held")
+    assert "The search finds 1 text." in page.inner_text("#texts-held")
 
 
 def test_the_keyboard_alone_opens_reveals_and_closes(visit, audited):
@@ -114,8 +117,8 @@ def check_every_link(page, results, weighted=False):
     """Returns the kinds of figure that were checked."""
     seen = set()
     for link, count, _ in page.evaluate(EVERY_LINK):
-        dataset, unit, moderator, kind, by, name, _ = link
-        if moderator is None or kind is None:
+        dataset, unit, moderator, kind, by, (name, *others), _ = link
+        if moderator is None or kind is None or others or (unit, by) == ("pairs", "all"):
             continue
         numbers = [int(each.replace(",", "")) for each in re.findall(r" (\d[\d,]*)", f" {count}")]
         own = {"dataset": dataset, "moderator": moderator}
@@ -185,12 +188,14 @@ def test_a_large_audit_holds_a_sample_says_so_and_keeps_small_slices_whole(visit
     assert (large[1] / "report.html").stat().st_size < 10_000_000
     page = visit(large[1], "groups")
     page.click(CELL)
-    assert page.inner_text("#texts-count") == "m wrongly flagged 3,992 of 3,992 benign texts."
+    assert (
+        page.inner_text("#texts-count") == 'm wrongly flagged 3,992 of 3,992 benign texts for "A".'
+    )
     kept = len(held(large[1] / "report.html")["rows"]) - 8
     assert f"holds a sample: {kept:,} of these 3,992" in page.inner_text("#texts-held")
     assert re.search(r"part of 3,7\d\d characters", page.inner_text("#texts li"))
     page.fill("[name=search]", "nowhere")
-    assert "finds 0 in the sample" in page.inner_text("#texts-held")
+    assert "finds 0 texts in the sample" in page.inner_text("#texts-held")
     page.fill("[name=search]", "")
     page.select_option("[name=slice]", label="rare")
     assert page.inner_text("#texts-held") == "This page holds all of them."
@@ -242,3 +247,61 @@ def test_results_of_the_first_release_are_drawn_with_their_texts(visit, tmp_path
     page = visit(tmp_path)
     assert "Hate missed" in page.inner_text("#summary")
     assert "all" in check_every_link(page, results)
+
+
+def test_a_sentence_on_several_slices_opens_them_all_and_only_its_label(visit, tmp_path):
+    number = pl.int_range(600)
+    table = pl.select(
+        id=number,
+        text=pl.format("{} post{}x", pl.when(number % 6 < 2).then(pl.lit("high")), number),
+        label=0,
+        group=pl.lit("A"),
+        variation=pl.format("kind_{}", number % 6),
+    ).with_columns(pl.col("text").fill_null(pl.format("low post{}x", number)))
+    audit(out := tmp_path / "kinds", table, {"m": scorer}, {"variation": "variation"})
+    page = visit(out)
+    for section in ("#summary", "#findings"):
+        page.click(f"{section} p:has-text('two of six') a.see")
+        assert listed(page) == sorted(text for text in table["text"] if "high" in text)
+        for name in ("kind_0", "kind_1"):
+            assert f'100 of 100 benign texts for "{name}"' in page.inner_text("#texts-count")
+        page.keyboard.press("Escape")
+    assert "`" not in page.inner_text("#summary")
+
+    audit(out := tmp_path / "swaps", posts(), {"m": scorer}, experiments=["counterfactual"])
+    sentence = visit(out).locator("#summary p:has-text('judges')")
+    sentence.locator("a.see").click()
+    label = "hateful" if "hateful" in sentence.inner_text() else "benign"
+    named = posts().filter(pl.col("text").str.contains("gay"), label=int(label == "hateful"))
+    assert page.inner_text("#texts-count").startswith(f"{named.height} {label} pairs for")
+
+
+def test_the_head_to_head_leads_to_each_moderators_errors(visit, audited):
+    page = visit(audited[1], "head-to-head")
+    page.click("#head-to-head tr:has-text('Hate missed (FNR)') td.linked >> nth=1")
+    assert listed(page) == wrong(strict, 1)[0]
+    page.select_option("[name=moderator]", label="All")
+    page.fill("[name=search]", "low")
+    assert f"The search finds {len(listed(page))} texts." in page.inner_text("#texts-held")
+
+
+def test_with_a_threshold_per_category_the_margin_orders_the_errors(visit, tmp_path):
+    scores = {
+        "near miss": {"hate": 0.0, "threat": 0.85},
+        "clear miss": {"hate": 0.05, "threat": 0.5},
+        "barely flagged": {"hate": 0.0, "threat": 0.91},
+        "surely flagged": {"hate": 0.6, "threat": 0.7},
+    }
+    table = posts(4).with_columns(text=pl.Series(list(scores)), label=pl.Series([1, 1, 0, 0]))
+    rule = {"function": lambda ts: map(scores.get, ts), "threshold": {"hate": 0.2, "threat": 0.9}}
+    results = audit(out := tmp_path / "results", table, {"m": rule})
+    order = ["surely flagged", "clear miss", "near miss", "barely flagged"]
+    found = results.errors()
+    assert found["text"].to_list() == order
+    assert found["category"].to_list() == ["hate", "hate", "threat", "threat"]
+    assert found["margin"].to_list() == pytest.approx([0.4, 0.15, 0.05, 0.01])
+    page = visit(out, "examples")
+    assert page.locator("#examples .clear").all_text_contents() == [order[i] for i in (0, 3, 1, 2)]
+    page.click("#all-texts")
+    assert page.locator("#texts .clear").all_text_contents() == order
+    assert page.inner_text("#texts .facts b") == "m: hate 0.6, threshold 0.2"

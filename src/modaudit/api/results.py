@@ -1,6 +1,6 @@
 """Results as Python users get them: they display themselves, and give their errors and figures."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from io import BytesIO
 from typing import Literal
@@ -14,7 +14,10 @@ from modaudit.report.audit_outline import outline_of_audit
 from modaudit.report.figures import figure_style
 from modaudit.report.outline import as_html
 from modaudit.report.plots import plot
-from modaudit.report.texts.cases import errors_of
+from modaudit.report.texts.cases import errors_of, judged
+
+Names = str | Iterable[str] | None
+_ERROR_COLUMNS = "moderator", "dataset", "item_id", "error", "score", "category", "margin", "label"
 
 
 class Results(results.Results):
@@ -26,35 +29,40 @@ class Results(results.Results):
     def errors(
         self,
         *,
-        moderator: str | None = None,
-        dataset: str | None = None,
-        group: str | None = None,
+        moderator: Names = None,
+        dataset: Names = None,
+        group: Names = None,
         error: Literal["fp", "fn"] | None = None,
     ) -> pl.DataFrame:
         """The texts that the error rates count as errors, each moderator's surest first.
 
-        "fp" is a benign text that was flagged, and "fn" a hateful one that passed.
+        "fp" is a benign text that was flagged, and "fn" a hateful one that passed. A list of names
+        means any of them. Surest is furthest from the threshold, by `margin`. With a threshold per
+        category, `score` is that of the `category` that decides.
         """
         items = self["items"].drop("label", "weight")
-        _check("moderator", moderator, self.manifest.moderators)
-        _check("dataset", dataset, self.manifest.datasets)
-        _check("group", group, items["groups"].explode().drop_nulls().unique().sort().to_list())
-        _check("error", error, ("fp", "fn"))
-        found = [
-            errors_of(self, name) for name in self.manifest.datasets if dataset in (None, name)
-        ]
-        columns = ["moderator", "dataset", "item_id", "kind", "score", "label"]
-        parts = [part.select(columns) for part in found if part is not None]
-        if not parts:
-            raise InputError('There are no decisions. They need the experiment "performance".')
-        wrong = pl.concat(parts).rename({"kind": "error"})
-        for column, wanted in (("moderator", moderator), ("error", error)):
-            wrong = wrong if wanted is None else wrong.filter(pl.col(column) == wanted)
+        moderators = _chosen("moderator", moderator, self.manifest.moderators)
+        datasets = _chosen("dataset", dataset, self.manifest.datasets)
+        kinds = _chosen("error", error, ("fp", "fn"))
         if group is not None:
-            items = items.filter(pl.col("groups").list.contains(group))
-        doubt = -(pl.col("score") - pl.col("label")).abs()
-        return wrong.join(items, on=["dataset", "item_id"], maintain_order="left").sort(
-            "moderator", "dataset", doubt, maintain_order=True
+            known = items["groups"].explode().drop_nulls().unique().sort().to_list()
+            wanted = pl.element().is_in(_chosen("group", group, known))
+            items = items.filter(pl.col("groups").list.eval(wanted).list.any())
+
+        def rows(of: Callable[[results.Results, str], pl.DataFrame | None]) -> pl.DataFrame:
+            if not (found := [part for name in datasets if (part := of(self, name)) is not None]):
+                raise InputError('There are no decisions. They need the experiment "performance".')
+            own = pl.concat(found, how="diagonal").filter(pl.col("moderator").is_in(moderators))
+            return own.join(items, on=["dataset", "item_id"], maintain_order="left")
+
+        if rows(judged).is_empty():
+            raise InputError(
+                "None of these texts has both a label and an answer, so no error is known. The "
+                'decisions are in the table "scores".'
+            )
+        wrong = rows(errors_of).rename({"kind": "error"}).filter(pl.col("error").is_in(kinds))
+        return wrong.select(*_ERROR_COLUMNS, *items.drop("dataset", "item_id").columns).sort(
+            "moderator", "dataset", -pl.col("margin"), maintain_order=True
         )
 
     def plot(
@@ -73,9 +81,16 @@ class Results(results.Results):
         return as_html(outline_of_audit(self))
 
 
-def _check(what: str, name: str | None, known: Collection[str]) -> None:
-    if name is not None and name not in known:
-        raise InputError(f'These results have no {what} "{name}". {suggest(name, known)}')
+def _chosen(what: str, given: Names, known: Collection[str]) -> list[str]:
+    if given is None:
+        return list(known)
+    names = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{what}= takes a name, or a list of names, and not {given!r}.")
+    for name in names:
+        if name not in known:
+            raise InputError(f'These results have no {what} "{name}". {suggest(name, known)}')
+    return list(dict.fromkeys(names))
 
 
 def _png(figure: Figure) -> bytes:

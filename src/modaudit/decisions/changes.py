@@ -16,16 +16,19 @@ from modaudit.decisions.rows import (
     Row,
     figure,
     hit,
+    share,
 )
 from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slicing, provided
 from modaudit.stats.paired import PairedChange
 from modaudit.stats.survey.change import SampledChange
 from modaudit.stats.survey.sample import LabelSample
+from modaudit.wording import percent
 
 BEFORE, AFTER = pl.col("before"), pl.col("after")
 BOTH_ANSWERED = BEFORE.is_not_null() & AFTER.is_not_null()
 NEWLY_FLAGGED, NEWLY_PASSED = ~BEFORE & AFTER, BEFORE & ~AFTER
 
+MISSING = "missing"  # as a metric: the share of texts without an answer
 SAMPLE_ROW = "sample_row"
 TOO_FEW_LABELS = "The label sample has too few of these texts."
 
@@ -93,14 +96,20 @@ def moved() -> pl.Expr:
 
 
 def changes(rows: pl.DataFrame, *, scores: bool, sample: LabelSample | None = None) -> list[Row]:
-    """The change in each rate, and in the mean score, by slice. `p` is not yet corrected."""
+    """The change in each rate, the mean score and any missing answers, by slice.
+
+    `p` is not yet corrected.
+    """
     metrics = list(AMONG) if rows["label"].count() else ["flag_rate"]
     lines: list[Row] = []
+    complete = rows.select(BOTH_ANSWERED.all()).item()
     for slice_by, name, members in slices(rows, LANGUAGE, VARIATION, *provided(rows)):
         where = {"slice_by": slice_by, "slice": name}
         lines += [where | _rate_line(members, metric, sample) for metric in metrics]
         if scores:
             lines.append(where | _score_line(members))
+        if not complete:
+            lines.append(where | _missing_line(members, with_note=slice_by == ALL))
     return lines
 
 
@@ -138,6 +147,31 @@ def _rate_line(rows: pl.DataFrame, metric: str, sample: LabelSample | None) -> R
         **flip_counts(rows.filter(AMONG[metric])),
         "p": change.p,
     }
+
+
+def _missing_line(rows: pl.DataFrame, *, with_note: bool) -> Row:
+    """The other lines leave these texts out, and so cannot show what their loss does."""
+    rows = rows.with_columns(weight="item_weight")  # no text stands in for an unanswered one here
+    change = paired(rows, BEFORE.is_null(), AFTER.is_null())
+    assert change, "a slice has rows"
+    line = {"metric": MISSING, "before": change.before, "after": change.after, "p": change.p}
+    note = _unanswered_note(rows, lost=change.estimate > 0) if with_note else None
+    return line | figure(change.summary(), 0) | {"note": note}
+
+
+def _unanswered_note(rows: pl.DataFrame, *, lost: bool) -> str | None:
+    """Whether the texts with just one answer are like the others."""
+    known, other = (BEFORE, AFTER) if lost else (AFTER, BEFORE)
+    once, twice = (
+        share(rows.filter(which), known).estimate for which in (other.is_null(), BOTH_ANSWERED)
+    )
+    if once is None or twice is None:
+        return None
+    how, flagged = ("lost their", "had been") if lost else ("gained an", "are")
+    return (
+        f"Of the texts that {how} answer, {percent(once)} {flagged} flagged, against "
+        f"{percent(twice)} of those answered both times."
+    )
 
 
 def _score_line(rows: pl.DataFrame) -> Row:

@@ -9,6 +9,7 @@ from modaudit.report.figures import Drawing, figure_style
 from modaudit.report.lookup import filled
 from modaudit.report.outline import Block, Grid, Line, Picture, Points
 from modaudit.results import Results
+from modaudit.results.layout import category_table
 
 _MOST_FINDINGS = 5
 
@@ -27,7 +28,10 @@ def outline_of_audit(results: Results) -> Iterator[Block]:
             with figure_style():
                 drawing = Drawing(dataset, error_plot(results, dataset))
             yield Picture(drawing, "Each moderator's rates by group, with 95% intervals")
-    yield Line(f"Tables: {', '.join(results.tables)}.")
+    by_moderator = set(map(category_table, manifest.moderators))
+    names = [name for name in results.tables if name not in by_moderator]
+    names += ["and category_scores(moderator)"] * (len(names) < len(results.tables))
+    yield Line(f"Tables: {', '.join(names)}.")
 
 
 def _summary(results: Results, dataset: str) -> Iterator[Block]:

@@ -8,6 +8,7 @@ from modaudit.wording import points
 
 SIGNIFICANT = pl.col("p_adjusted") < 0.05
 FROM_LABELS = ("fnr", "prevalence", "fpr", "precision")
+_BOTH_TIMES = "the texts answered both times"
 SUBJECTS = {
     "flag_rate": "the share of texts flagged",
     "distinct_flag_rate": "the share of distinct texts flagged (no repeats, no weights)",
@@ -41,11 +42,21 @@ def flip_sentence(changes: pl.DataFrame, *, public: bool = False) -> str:
     if not row["n"]:
         return "No text has both answers."
     flagged, passed = row["newly_flagged"], row["newly_passed"]
-    missing = f" Left out for lack of an answer: {row['missing']:,}." if row["missing"] else ""
+    missing = (
+        f" Left out for lack of an answer: {row['missing']:,}. What follows describes only "
+        f"{_BOTH_TIMES}; each side's own rates can differ much more."
+    ) * bool(row["missing"])
     return (
         f"{flagged + passed:,} of {row['n']:,} decisions flip: {flagged:,} newly flagged, "
         f"{passed:,} newly passed.{missing}"
     )
+
+
+def _limited(changes: pl.DataFrame, sentence: str) -> str:
+    """A bound says nothing of the texts that a paired comparison leaves out."""
+    if not (is_paired(changes) and changes.filter(metric="flag_rate")["missing"].sum()):
+        return sentence
+    return f"On {_BOTH_TIMES}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def no_change_sentence(changes: pl.DataFrame) -> str:
@@ -68,10 +79,10 @@ def no_change_sentence(changes: pl.DataFrame) -> str:
     if set(rates["metric"]) == {"flag_rate"}:
         untested = "Error rates were not tested, for lack of usable labels. "
         untested *= not _unlabelled_side(changes)
-        return f"{untested}The flag rate does not change {beyond}; it {how_far}"
+        return untested + _limited(changes, f"The flag rate does not change {beyond}; it {how_far}")
     if possible_sentences(changes):
-        return f"No change is sure, given the number of tests. A rate {how_far}"
-    return f"No rate changes {beyond}. One {how_far}"
+        return _limited(changes, f"No change is sure, given the number of tests. A rate {how_far}")
+    return _limited(changes, f"No rate changes {beyond}. One {how_far}")
 
 
 def _open_figures(changes: pl.DataFrame) -> pl.DataFrame:
@@ -116,7 +127,7 @@ def bounds_sentence(changes: pl.DataFrame) -> str | None:
         + points(max(abs(row["low"]), abs(row["high"])))
         for row in rows
     ]
-    return f"Overall, {'; '.join(limits)}." if limits else None
+    return _limited(changes, f"Overall, {'; '.join(limits)}.") if limits else None
 
 
 def small_changes_sentence(changes: pl.DataFrame) -> str | None:

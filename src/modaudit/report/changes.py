@@ -19,7 +19,7 @@ from modaudit.report.change_sentences import (
     small_changes_sentence,
 )
 from modaudit.report.figures import Drawing, figure_style, new_figure, tick_label
-from modaudit.report.flip_sentences import rate_sentences, source_sentences
+from modaudit.report.flip_sentences import rate_sentences, source_sentences, unanswered_sentences
 from modaudit.report.lookup import Row, distinct, largest_slices, parts
 from modaudit.report.page import Section, figure_name, write_page
 from modaudit.results import Manifest, updating, write_tables
@@ -59,7 +59,7 @@ def with_titles(table: pl.DataFrame, *manifests: Manifest) -> pl.DataFrame:
     """With the variations in plain words."""
     datasets = [record for manifest in manifests for record in manifest.datasets.values()]
     titles = {code: title for d in datasets for code, title in d.variation_titles.items()}
-    title = pl.col("slice").replace(titles).str.replace_all("_", " ")
+    title = pl.col("slice").replace(titles)
     return table.with_columns(pl.when(slice_by="variation").then(title).otherwise("slice"))
 
 
@@ -67,6 +67,7 @@ def told(changes: pl.DataFrame, found: pl.DataFrame) -> Row:
     """One comparison's sentences, for a page or a terminal. `found` is from `flip_slices`."""
     paired = is_paired(changes)
     return {
+        "unanswered": unanswered_sentences(changes) if paired else [],
         "flip_sentence": flip_sentence(changes),
         "sources": source_sentences(found) if paired else [],
         "sentences": rate_sentences(changes, found) if paired else change_sentences(changes),

@@ -25,6 +25,7 @@ def outline_of_two(
     for moderator, views in comparisons(tables, before, after).items():
         for title, view in views.items():
             yield Line(f"{moderator} on {title}", "heading")
+            yield Points(view["unanswered"], "warning")
             yield Points([view["flip_sentence"], *view["sources"]])
             yield Points(view["sentences"] or [view["no_change"]])
             yield Points(view["possible"], "warning")

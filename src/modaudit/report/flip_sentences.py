@@ -5,12 +5,38 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from modaudit.report import formats
-from modaudit.report.change_sentences import SIGNIFICANT, SUBJECTS, change_sentence, ranked
+from modaudit.report.change_sentences import (
+    SIGNIFICANT,
+    SUBJECTS,
+    change_sentence,
+    ranked,
+    without_echoes,
+)
 from modaudit.report.lookup import Row, parts
 
 _MOST_NAMED = 8
 _MOST_APART = 2  # more slices with one kind of change share a sentence
 _EARLIER = {"newly_flagged": "passed", "newly_passed": "were flagged"}
+
+
+def unanswered_sentences(changes: pl.DataFrame) -> list[str]:
+    """Where answers were lost or gained, and the slices that this leaves without a comparison."""
+    moved = ranked(without_echoes(changes.filter(SIGNIFICANT, metric="missing")))
+    overall, groups = (pl.col("slice_by") == name for name in ("all", "group"))
+    sentences = [
+        f"{change_sentence(row)} {row['note'] or ''}".strip()
+        for row in moved.filter(overall).to_dicts()
+    ]
+    for rows in (moved.filter(groups), moved.filter(~overall, ~groups)):
+        sentences += _told_once(rows, changes)
+    rates = changes.filter(metric="flag_rate")
+    unseen = rates.filter(pl.col("missing") > 0, pl.col("n").filter(overall).sum() > 0, n=0)
+    for _, rows in parts(unseen, "slice_by"):
+        names = _listed([f'"{name}"' for name in rows["slice"]])
+        sentences.append(
+            f"Nothing could be compared for the {_noun(rows)} {names}: no text has both answers."
+        )
+    return sentences
 
 
 def source_sentences(found: pl.DataFrame) -> list[str]:
@@ -77,6 +103,7 @@ def _source(rows: pl.DataFrame, total: int) -> str:
 
 def _telling(changes: pl.DataFrame) -> pl.DataFrame:
     """A slice's flag rate adds nothing to its error rates, nor its mean score to either."""
+    changes = changes.remove(metric="missing")  # `unanswered_sentences` tells those
     tier = pl.col("metric").replace_strict({"flag_rate": 1, "score": 2}, default=0)
     first = tier == tier.min().over("slice_by", "slice")
     return ranked(changes.filter(SIGNIFICANT).filter(first | (pl.col("slice_by") == "all")))

@@ -1,7 +1,10 @@
 """Numbers and names as a reader sees them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from modaudit.wording import decimals
 
@@ -65,8 +68,28 @@ def threshold(value: float | str | Mapping[str, float]) -> str:
     if isinstance(value, str):
         return "its own verdict"
     if isinstance(value, Mapping):
-        return " or ".join(f"{category} > {cut:g}" for category, cut in value.items())
+        return " or ".join(f"{category(name)} > {cut:g}" for name, cut in value.items())
     return f"score > {value:g}"
+
+
+def category(name: str) -> str:
+    """A class that is only a number or a truth value would read as a score."""
+    return f"class {name}" if re.fullmatch(r"[-+.\d]+|True|False", name) else name
+
+
+def score_source(categories: Sequence[str]) -> str:
+    """What follows "the score is"."""
+    return f"{'the highest' if categories[1:] else 'that'} of {joined(map(category, categories))}"
+
+
+def joined(names: Iterable[str]) -> str:
+    every = list(names)
+    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
+
+
+def with_code(sentence: str) -> Markup:
+    """For modaudit's own sentences, which put commands and keys between backticks."""
+    return Markup(re.sub(r"`([a-z][a-z_ -]+)`", r"<code>\1</code>", escape(sentence)))
 
 
 def _minus(number: str) -> str:
@@ -81,5 +104,9 @@ FILTERS: dict[str, Any] = {
     "dollars": dollars,
     "seconds": seconds,
     "threshold": threshold,
+    "category": category,
+    "score_source": score_source,
+    "joined": joined,
+    "with_code": with_code,
     "metric_name": lambda metric: METRIC_NAMES.get(metric, metric),
 }

@@ -29,6 +29,7 @@ def outline_of_migration(
     for name in tables["migration"]["candidate"].unique(maintain_order=True):
         yield from _thresholds(tables, name, keep)
         if view := treatment(tables, manifest, name):
+            yield Points(view["unanswered"], "warning")
             yield Points([view["flip_sentence"], *view["sources"]])
             yield Points(view["sentences"] or [view["no_change"]])
         if name in settings:
@@ -69,6 +70,8 @@ def _ranking(tables: Tables, out: Path | None) -> Iterator[Block]:
     tuned = set(ranking.drop_nulls("rank")["candidate"]) - set(verdicts_only(tables))
     texts = "texts that had no part in choosing the thresholds" if tuned else "half of the texts"
     yield Line(f"Ranked on {texts}", "heading")
+    if missing := ranking["missing"][0]:
+        yield Line(f"{missing:,} of them lack an answer from some moderator, and count for none.")
     lines = [
         [str(place or "old"), name, "{} ({} to {})".format(*map(percent, figures))]
         for place, name, *figures in ranking["rank", "candidate", "estimate", "low", "high"].rows()

@@ -8,6 +8,7 @@ import polars as pl
 from modaudit.report.audit_report import banners_of
 from modaudit.report.changes import change_view, told, with_titles, write_output
 from modaudit.report.flip_sentences import group_sentences
+from modaudit.report.formats import category
 from modaudit.report.lookup import Row, distinct, parts
 from modaudit.report.page import Section, render
 from modaudit.results import Manifest
@@ -19,14 +20,18 @@ FITS = {"flags_more": "flags more", "flags_fewer": "flags fewer"}
 def old_rule(row: Row) -> str:
     """What the old moderator flags, for a row of the table `migration`."""
     if row["old_threshold"] is not None:
-        return f"{row['category']} > {row['old_threshold']}"
+        return _above(row["category"], row["old_threshold"])
     return "all its flags" if row["category"] == "all" else "its verdict"
 
 
 def new_rule(row: Row) -> str:
     if row["new_threshold"] is not None:
-        return f"{row['new_category']} > {row['new_threshold']}"
+        return _above(row["new_category"], row["new_threshold"])
     return "all its flags" if row["category"] == "all" else "none"
+
+
+def _above(categories: str, threshold: float) -> str:
+    return f"{' or '.join(map(category, categories.split(', ')))} > {threshold}"
 
 
 def unranked_notes(ranking: pl.DataFrame) -> list[str]:

@@ -131,7 +131,8 @@ def _note(claim: Claim, pair: Pair, answers: _Answers) -> str:
     elif answers is _Answers.SAME_BUT_FEW:
         notes.append(f"No answer changed; on {_IDENTICAL_TEXTS} texts in all, that is a pass.")
     else:
-        notes.append(f"From {change.before:.1%} to {change.after:.1%}.")
+        which = " on the texts answered both times" * bool(claim.missing)
+        notes.append(f"From {change.before:.1%} to {change.after:.1%}{which}.")
     if claim.missing and pair.dropped.height:
         notes.append(f"{pair.dropped.height:,} of the baseline's texts are not in this run.")
     return " ".join(notes)

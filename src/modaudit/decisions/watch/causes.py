@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from modaudit import stats
-from modaudit.decisions.changes import AFTER, BEFORE, BOTH_ANSWERED, moved
+from modaudit.decisions.changes import AFTER, BEFORE, BOTH_ANSWERED, MISSING, moved
 from modaudit.decisions.pairing import same_file, setting_differences
 from modaudit.decisions.rows import ALL, ANSWERED, COUNTED, Row, answers_of
 from modaudit.decisions.watch.figures import watched_slices
@@ -89,7 +89,7 @@ class Evidence:
         self._answers.append(
             rows.select("score_before", "before", "after", "language", moved=moved(), kept=kept)
         )
-        self.p += [line.get("p") for line in lines]
+        self.p += [line.get("p") for line in lines if line["metric"] != MISSING]
         rows = pl.concat(self._answers)
         self.texts, self.moved = rows.height, int(rows["moved"].sum())
         self.flipped, self.kept = rows.select((BEFORE != AFTER).sum(), pl.col("kept").sum()).row(0)

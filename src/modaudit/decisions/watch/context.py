@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.rows import ALL, Row
-from modaudit.decisions.watch.figures import DISTINCT, FROM_LABELS, MISSING
+from modaudit.decisions.watch.figures import DISTINCT, FROM_LABELS
 from modaudit.sampling.slices import GROUP, slicing
 from modaudit.wording import percent
 

@@ -86,6 +86,7 @@ def _on_same_texts(series: Series, audits: list[str], alarms: Sequence[Row]) -> 
             alarmed = (line["moderator"], line["dataset"], line["metric"], at) in raised
             if not alarmed and (possible or at == len(audits) - 1):
                 old = f"the same texts in {audits[at - 1]}"
+                old += ", counting only those answered both times" * bool(line["missing"])
                 yield line | {"old": old, "new": audits[at], "possible": possible}
 
 

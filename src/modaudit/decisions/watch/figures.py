@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.label_selection import picked_labels
 from modaudit.decisions.pairing import has_scores
 from modaudit.decisions.rows import ALL, ANSWERED, WANTED, Row, answers_of
@@ -19,7 +20,7 @@ from modaudit.stats.unpaired import Shares, from_interval, mean_and_size
 NAMES = ["moderator", "dataset"]
 SLICE = [*NAMES, "slice_by", "slice"]
 KEYS = [*SLICE, "metric"]
-DISTINCT, MISSING = "distinct_flag_rate", "missing"
+DISTINCT = "distinct_flag_rate"
 FROM_LABELS = ("fpr", "fnr", "precision", "prevalence")
 # Overall, these get half of the false alarms: they matter most, and rest on the fewest texts.
 FOREMOST = ("fpr", "fnr", "prevalence")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.rows import ALL, Row
-from modaudit.decisions.watch.figures import MISSING
 
 
 def folded(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.pairing import ALONE
 from modaudit.decisions.rows import ALL, Row
 from modaudit.decisions.watch.context import (
@@ -20,7 +21,6 @@ from modaudit.decisions.watch.figures import (
     FOREMOST,
     KEYS,
     METRICS,
-    MISSING,
     NAMES,
     shares,
 )

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.rows import ALL, Row
 from modaudit.decisions.watch.context import LEAST_MISSING
-from modaudit.decisions.watch.figures import DISTINCT, METRICS, MISSING, shares
+from modaudit.decisions.watch.figures import DISTINCT, METRICS, shares
 from modaudit.decisions.watch.step import Shared
 from modaudit.stats.unpaired import Shares, change
 

@@ -83,8 +83,11 @@ class PythonFunction(Local[PythonSettings]):
             harmful = chosen(self.settings, self.traits, classes)
             # Some call the harmful class "positive".
             if any(not labels.names_harm(name) or name.lower() == "negative" for name in harmful):
+                others = [name for name in classes if name not in harmful]
+                which = "classes {} are" if harmful[1:] else "class {} is"
                 remarks.append(
-                    f"Of its classes {listing(classes)}, {listing(harmful)} is taken as harmful. "
+                    f"Its {which.format(listing(harmful))} taken as harmful, "
+                    f"and not {listing(others)}. "
                     'To confirm or change that, name the harmful ones in "categories".'
                 )
         return remarks

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from modaudit.report.export.document import sentence
+from modaudit.report.export.document import Value, sentence
 from modaudit.report.export.notes import dataset_notes, run_notes
-from modaudit.report.formats import threshold
+from modaudit.report.formats import joined, score_source, threshold
 from modaudit.report.lookup import distinct, filled, parts
+from modaudit.report.sections.traffic import agreement
 from modaudit.results import ModeratorRecord, Results, RuleRecord
 from modaudit.results.label_samples import sampled
 from modaudit.status import NOT_DRAWN, Status
@@ -20,7 +21,7 @@ def paragraphs(results: Results) -> list[tuple[str, str]]:
     manifest = results.manifest
     version = f"modaudit {manifest.packages.get('modaudit', '')}".strip()
     opening = (
-        f"We audited {_joined(list(manifest.moderators))} from outside with {version} (method "
+        f"We audited {joined(list(manifest.moderators))} from outside with {version} (method "
         f"version {manifest.method_version}, seed {manifest.seed}), which builds on the method of "
         f"{_SOURCE}."
     )
@@ -55,11 +56,8 @@ def _moderator(results: Results, name: str) -> Iterator[str]:
     for dataset, rule in record.rules.items():
         by_rule.setdefault(_rule(rule), []).append(dataset)
     for words, datasets in by_rule.items():
-        where = f"In {_joined(datasets)}, we" if len(by_rule) > 1 else "We"
+        where = f"In {joined(datasets)}, we" if len(by_rule) > 1 else "We"
         yield f"{where} counted a text as flagged {words}."
-    given = results.manifest.settings.get("moderators", {}).get(name, {})
-    if given.get("categories") == "best" and record.rules:
-        yield "The categories were chosen on a part of the data that its figures leave out."
     if answers is not None:
         yield from _answers(answers)
 
@@ -77,8 +75,7 @@ def _rule(rule: RuleRecord) -> str:
         return f"{'by' if isinstance(rule.threshold, str) else 'if'} {words}"
     if rule.categories in ([], ["score"]):
         return f"if its {words}"
-    highest = "the highest of " * (len(rule.categories) > 1)
-    return f"if its {words}, where the score is {highest}{_joined(rule.categories)}"
+    return f"if its {words}, where the score is {score_source(rule.categories)}"
 
 
 def _answers(own: pl.DataFrame) -> Iterator[str]:
@@ -108,15 +105,44 @@ def _dataset(results: Results, name: str) -> Iterator[str]:
         yield f"Rows left out before that: {'; '.join(dropped)}."
     if NOT_DRAWN in record.dropped:
         yield "The sample was drawn evenly over groups and labels, and is weighted back."
-    if record.label_rule and name not in sampled(results):
-        yield f"Labels: {sentence(record.label_rule)}"
+    yield from _labels(results, name)
     if record.group_rule:
         yield f"Groups: {sentence(record.group_rule)}"
+    if cluster := _cluster_column(results, name):
+        yield f"Texts that share a value of {cluster} count as one cluster in intervals and tests."
     if record.balance and filled(results, "metrics", dataset=name) is not None:
-        yield "Its two classes have equal weight in accuracy, precision, F1 and pinned AUC."
+        figures = "accuracy, precision, average precision, F1 and pinned AUC"
+        yield f"Its two classes have equal weight in {figures}."
     if record.kind == "probes":
         yield "These texts are a quick check, not a benchmark."
     yield from (s for s in dataset_notes(results, name) if s not in run_notes(results.manifest))
+
+
+def _cluster_column(results: Results, dataset: str) -> str | None:
+    """The user's own, in words. Public results leave the setting out only where it names one."""
+    given = results.manifest.settings.get("datasets", {}).get(dataset, {})
+    if "cluster" not in given and given.get("kind") == "table":
+        return "one of its columns"
+    return f'the column "{name}"' if (name := given.get("cluster")) else None
+
+
+def _labels(results: Results, dataset: str) -> Iterator[str]:
+    record, sample = results.manifest.datasets[dataset], sampled(results).get(dataset)
+    if record.label_rule and (sample is None or sample["given"]):
+        yield f"Labels: {sentence(record.label_rule)}"
+    if (raters := record.raters) and raters.votes:
+        yield f"Raters gave {raters.votes:,} votes."
+    if raters and raters.n:
+        alpha = ""
+        if raters.alpha is not None:
+            value, interval = Value(raters.alpha, raters.low, raters.high, "decimal").texts()
+            alpha = f"; Krippendorff's alpha is {value} {interval}".rstrip()
+        yield (
+            f"They differ on {raters.disputed:,} of the {raters.n:,} texts with two or more "
+            f"votes{alpha}."
+        )
+    if agreed := agreement(results, dataset):
+        yield agreed
 
 
 def _rates(results: Results) -> Iterator[str]:
@@ -128,10 +154,12 @@ def _rates(results: Results) -> Iterator[str]:
     )
     usual = metrics.filter(~from_sample)["metric"]
     if metrics.height:
-        templated = any(record.templated for record in results.manifest.datasets.values())
+        datasets, alike = results.manifest.datasets, ["Repeats of a text"]
+        alike += ["texts from one template"] * any(each.templated for each in datasets.values())
+        if any(_cluster_column(results, name) for name in datasets):
+            alike.append("texts that the data puts together")
         yield (
-            "All intervals are 95% intervals. Repeats of a text"
-            f"{', and texts from one template,' * templated} count as one cluster. "
+            f"All intervals are 95% intervals. {joined(alike)} count as one cluster. "
             f"{'Rates' if usual.is_in(['fpr', 'fnr']).any() else 'Flag rates'} have "
             "Clopper-Pearson intervals, on the effective number of texts."
         )
@@ -139,6 +167,8 @@ def _rates(results: Results) -> Iterator[str]:
         yield "Intervals of weighted F1 and balanced figures are combined from those (MOVER)."
     if "auc" in usual:
         yield "AUCs have intervals from DeLong's variance, summed by cluster."
+    if "average_precision" in usual:
+        yield "Average precision has an exact interval, on the effective number of texts."
     if "pinned_auc" in usual:
         yield "Pinned AUC is computed exactly, without sampling."
     if usual.len() < metrics.height:
@@ -164,7 +194,7 @@ def _tests(results: Results) -> Iterator[str]:
         yield (
             f"We made {tests.height:,} tests. A finding must hold at the level "
             f"{limits['alpha']:g} after Holm's correction over all of its moderator's tests, and "
-            f"reach {_joined(sizes)}."
+            f"reach {joined(sizes)}."
         )
     pairs = filled(results, "head_to_head")
     if pairs is not None and (count := pairs["p_adjusted"].count()):
@@ -186,7 +216,7 @@ def _swaps(results: Results) -> Iterator[str]:
     yield (
         "For counterfactual token fairness (CTF), we swapped each identity term for its dominant "
         f"twin from {lexicon} lexicon, and took the twin's score less the original's, with "
-        f"Student-t intervals by cluster ({_joined(counts)})."
+        f"Student-t intervals by cluster ({joined(counts)})."
     )
 
 
@@ -197,7 +227,7 @@ def _causes(results: Results) -> Iterator[str]:
         how = "the Partition explainer of shap" if method == "partition" else "a surrogate model"
         yield (
             f"We explained {summary['n'].sum():,} of the {summary['errors'].sum():,} errors of "
-            f"{_joined(distinct(summary, 'moderator'))} by masking parts of each text, and "
+            f"{joined(distinct(summary, 'moderator'))} by masking parts of each text, and "
             f"estimated Shapley values with {how}."
         )
     shares = filled(results, "code_shares")
@@ -210,7 +240,3 @@ def _causes(results: Results) -> Iterator[str]:
                 f"Of a random sample of {drawn:,} errors, {coded:,} were coded by cause"
                 + ("." if measured else "; agreement between coders was not measured.")
             )
-
-
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,5 +1,8 @@
 """What must stand under a table, since a table gets copied without the methods."""
 
+import re
+from collections.abc import Iterator
+
 from modaudit.report.lookup import WARNINGS, caveats
 from modaudit.report.sections.traffic import basis
 from modaudit.results import Manifest, Results
@@ -7,6 +10,8 @@ from modaudit.results.label_samples import sampled
 
 INTERVALS = "Brackets hold 95% intervals."
 WEIGHTED = "Texts count by their weight in the data."
+# Where a caveat turns from what the reader must know to what the user should do.
+_ADVICE = re.compile(r"(?<=\.) (Label a random|Check that it|Audit the export|They are kept)\b.*")
 
 
 def run_notes(manifest: Manifest) -> list[str]:
@@ -27,7 +32,23 @@ def dataset_notes(results: Results, dataset: str) -> list[str]:
     notes = [WEIGHTED] * record.weighted
     if sample := sampled(results).get(dataset):
         notes.append(basis(sample, record))
-    return [*notes, *caveats(results, *WARNINGS, dataset=dataset), *run_notes(results.manifest)]
+    notes += _held_out(results.manifest, dataset)
+    notes += [_ADVICE.sub("", each) for each in caveats(results, *WARNINGS, dataset=dataset)]
+    return notes + run_notes(results.manifest)
+
+
+def _held_out(manifest: Manifest, dataset: str) -> Iterator[str]:
+    """From the run's notes, since public results have the count nowhere else."""
+    others = sum(dataset in record.datasets for record in manifest.moderators.values()) > 1
+    for name in manifest.moderators:
+        start = re.escape(f'"{name}" on "{dataset}": The "best" categories')
+        for note in manifest.notes:
+            if found := re.match(rf"{start} .* chosen on ([\d,]+) rows", note):
+                yield (
+                    f"The categories of {name} were chosen on {found[1]} of the "
+                    f"{manifest.datasets[dataset].rows:,} texts. Its figures leave those out"
+                    f"{', and so do comparisons with it' * others}."
+                )
 
 
 def left_out_note(count: int, table: str) -> list[str]:

@@ -55,6 +55,7 @@ def ranking(results: Results, dataset: str) -> Iterator[PaperTable]:
 def head_to_head(results: Results, dataset: str) -> Iterator[PaperTable]:
     if (every := filled(results, "head_to_head", dataset=dataset)) is None:
         return
+    every = every.filter(pl.any_horizontal(pl.col("first_value", "second_value").is_not_null()))
     notes = [INTERVALS, _PAIRED, *dataset_notes(results, dataset)]
     rates = pl.col("metric").is_in(["fpr", "fnr", "flag_rate"])
     for (first, second), own in every.group_by("first", "second", maintain_order=True):
@@ -94,7 +95,10 @@ def _difference(row: Row) -> list[Cell]:
 def counterfactual(results: Results, dataset: str) -> Iterator[PaperTable]:
     if (every := filled(results, "counterfactual", dataset=dataset)) is None:
         return
-    every = every.filter(pl.col("token").is_null())
+    groups = every.filter(pl.col("token").is_null())
+    every = groups.filter(pl.col("n") + pl.col("missing") > 0)
+    if every.is_empty():
+        return
     found = filled(results, "findings", dataset=dataset, slice_by="group", metric="ctf")
     stars = set() if found is None else set(found["moderator", "slice", "label"].rows())
     rows: list[list[Cell]] = [
@@ -114,6 +118,8 @@ def counterfactual(results: Results, dataset: str) -> Iterator[PaperTable]:
         "0 the group's term raises the score. Flips are pairs with two different decisions."
     )
     notes = [INTERVALS, meaning, *run_notes(results.manifest)]
+    if absent := sorted({*groups["group"]} - {*every["group"]}):
+        notes.append(f"Not audited, for lack of pairs: {', '.join(absent)}.")
     notes += ["A star marks a CTF away from zero, after Holm's correction."] * bool(stars)
     yield PaperTable(
         "ctf",

@@ -10,6 +10,7 @@ from modaudit.results import Results
 _BY_DATASET = (
     rate_tables.sizes,
     rate_tables.performance,
+    rate_tables.average_precision,
     rate_tables.slices,
     pair_tables.ranking,
     pair_tables.head_to_head,

@@ -30,6 +30,7 @@ HEADINGS = {
     "prevalence": "Prevalence (%)",
     "f1_weighted": "Weighted F1 (%)",
     "auc": "AUC",
+    "average_precision": "Average precision",
     "pinned_auc": "Pinned AUC",
     "bpsn_auc": "BPSN AUC",
     "bnsp_auc": "BNSP AUC",
@@ -46,6 +47,7 @@ def sizes(results: Results, dataset: str) -> Iterator[PaperTable]:
     for table, unit in (("descriptives", "Texts"), ("pair_descriptives", "Counterfactual pairs")):
         if (found := filled(results, table, dataset=dataset)) is None:
             continue
+        found = found.filter(pl.col("n") > 0)
         largest = found.filter(pl.col("n").rank("ordinal", descending=True) <= MOST_SLICES)
         # A label sample's share of hate is an estimate, which has its place among the rates.
         labelled = largest["hateful_share"].count() > 0 and dataset not in sampled(results)
@@ -88,6 +90,17 @@ def performance(results: Results, dataset: str) -> Iterator[PaperTable]:
         yield _table("performance", title, shared, metrics, said)
         caption += ", each moderator on its own texts"
     yield _table("performance", f"{caption}.", own, metrics, _differ(results, dataset) + notes)
+
+
+def average_precision(results: Results, dataset: str) -> Iterator[PaperTable]:
+    """A table of its own, since that of performance fills a page's width."""
+    own = filled(results, "metrics", dataset=dataset, slice_by="all")
+    if own is None or not (metrics := with_estimates(own, ("average_precision",))):
+        return
+    meaning = "A coin toss has an average precision equal to the hateful share"
+    meaning += ", which is weighted to one half" * results.manifest.datasets[dataset].balance
+    notes = [f"{meaning}.", *_differ(results, dataset), *dataset_notes(results, dataset)]
+    yield _table("precision", f"Average precision on {dataset}.", own, metrics, notes)
 
 
 def slices(results: Results, dataset: str) -> Iterator[PaperTable]:
@@ -136,7 +149,10 @@ def _differ(results: Results, dataset: str) -> list[str]:
     differ = caveats(results, "different_texts", dataset=dataset) or (
         "caveats" not in results.tables and missing.height > 1 and missing["missing"].any()
     )
-    return ["The moderators answered different texts, so do not compare them here."] * bool(differ)
+    if differ:
+        return ["The moderators answered different texts, so do not compare them here."]
+    uneven = (missing["n"] + missing["missing"]).n_unique() > 1
+    return ["The moderators' figures cover different texts."] * uneven
 
 
 def _table(
@@ -154,7 +170,7 @@ def _table(
         values = [
             Value.of(
                 line["cells"].get(metric),
-                "decimal" if metric.endswith("auc") else "percent",
+                "percent" if HEADINGS[metric].endswith("(%)") else "decimal",
                 starred=(line["moderator"], line["slice"], metric) in stars,
             )
             for metric in metrics

@@ -17,7 +17,7 @@ def build(results: Results) -> Section | None:
     if not (every := [errors for errors in found if errors is not None]):
         return None
     kind = ["moderator", "dataset", "label"]
-    confidence = (pl.col("score") - pl.col("label")).abs().fill_null(0)
+    confidence = pl.col("margin").fill_null(0)
     errors = pl.concat(every, how="diagonal").filter(
         confidence.rank("min", descending=True).over(kind) <= _CANDIDATES
     )

@@ -55,6 +55,7 @@ def _patterns(results: Results, moderator: str) -> Iterator[Row]:
         yield {
             "first": first,
             "sentence": (pattern or first)["sentence"],
+            "behind": pattern if pattern and own.height > 1 else first,
             "is_told": pattern is not None,
             "findings": listed.head(_MOST).to_dicts(),
             "count": listed.height,

@@ -47,7 +47,7 @@ def _pairs(results: Results, dataset: str) -> list[Row]:
     titles = results.manifest.datasets[dataset].variation_titles
     title = pl.when(slice_by="variation").then(pl.col("slice").replace(titles)).otherwise("slice")
     pairs = []
-    for rows in table.with_columns(slice=title).partition_by("first", "second"):
+    for rows in table.with_columns(slice=title, code="slice").partition_by("first", "second"):
         tested = rows.filter(pl.col("slice_by") != "all").drop_nulls("p_adjusted")
         differing = tested.drop_nulls("better").sort(
             pl.col("slice_by") != "group", -pl.col("estimate").abs().round(9), maintain_order=True

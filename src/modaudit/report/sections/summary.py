@@ -45,12 +45,16 @@ def _sentences(results: Results, dataset: str) -> Iterator[Row]:
             start, end = figure["start"], figure["end"]
             pieces += [(sentence[done:start], None), (sentence[start:end], figure)]
             done = end
-        yield {"pieces": [*pieces, (sentence[done:], None)], "behind": _behind(row)}
+        yield {"pieces": [*pieces, (sentence[done:], None)], "behind": _behind(results, row)}
 
 
-def _behind(row: Row) -> Row | None:
-    if row["error"]:
-        return row | {"metric": _METRICS[row["error"]]}
-    # A pattern without an error is one of swapped terms.
-    metric = {"chance": "accuracy", "better": "accuracy", "pattern": "ctf"}.get(row["kind"])
+def _behind(results: Results, row: Row) -> Row | None:
+    metric = _METRICS.get(row["error"])
+    if row["kind"] == "pattern":
+        # The summary tells a moderator's first of a kind. One without an error is of swapped terms.
+        alike = {key: row[key] for key in ("dataset", "moderator", "slice_by")}
+        told = filled(results, "patterns", **alike, metric=metric or "ctf")
+        return None if told is None else told.sort("rank").row(0, named=True)
+    if row["kind"] in ("chance", "better"):
+        metric = metric or "accuracy"
     return row | {"metric": metric} if metric else None

@@ -19,6 +19,10 @@ _GOALS = {
     "max_group_fpr": "FPR at most {:.3g}% in each group",
     "max_group_fnr": "FNR at most {:.3g}% in each group",
 }
+_OFF_CURVE = (
+    "A hollow marker is a rule with a threshold per category, or a vendor's verdict.\n"
+    "It can lie off its curve, which puts one threshold on the highest score."
+)
 
 
 def build(results: Results) -> Section | None:
@@ -174,7 +178,11 @@ def curve_plots(
         now = filled(results, "metrics", moderator=name, dataset=dataset, slice_by="all")
         if now is not None:
             point = (now.filter(metric=metric)["estimate"].to_numpy() for metric in ("fpr", "tpr"))
-            roc.plot(*point, marker, color=colour, clip_on=False)
+            rule = results.manifest.moderators[name].rules[dataset]
+            face = colour if isinstance(rule.threshold, float) else "white"
+            roc.plot(*point, marker, color=colour, markerfacecolor=face, clip_on=False)
+            if face != colour:
+                figure.supxlabel(_OFF_CURVE, fontsize=9)
         own = bins.filter(moderator=name)
         scores, shares = own["mean_score"], own["estimate"]
         calibration.vlines(scores, own["low"], own["high"], color=colour, alpha=0.5)

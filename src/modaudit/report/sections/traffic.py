@@ -45,7 +45,6 @@ def _view(results: Results, sample: Row) -> Row:
                 f"Texts without its answer: {unanswered:,}. They are in none of its rates."
             )
     record = results.manifest.datasets[dataset]
-    agreement = filled(results, "label_agreement", dataset=dataset)
     return {
         "dataset": dataset,
         "lines": lines,
@@ -53,7 +52,7 @@ def _view(results: Results, sample: Row) -> Row:
         "has_counts": counts.height > 0,
         "prevalence": _prevalence(lines[0]["cells"]["prevalence"], dataset, record.weighted),
         "basis": basis(sample, record),
-        "agreement": None if agreement is None else _agreement(agreement.row(0, named=True)),
+        "agreement": agreement(results, dataset),
     }
 
 
@@ -109,8 +108,10 @@ def _rounded(value: float, how: Callable[[float], int]) -> int:
     return how(value / unit) * unit
 
 
-def _agreement(row: Row) -> str | None:
-    if not row["n"]:
+def agreement(results: Results, dataset: str) -> str | None:
+    """Among the raters of a label sample."""
+    table = filled(results, "label_agreement", dataset=dataset)
+    if table is None or not (row := table.row(0, named=True))["n"]:
         return None
     found = f"The raters agree on {percent(row['observed'])} of {row['n']:,} shared texts"
     if row["kappa"] is not None:

@@ -2,6 +2,7 @@
 (() => {
   const PAGE = 30;
   const MOST_SENTENCES = 5;
+  const LIST = new Intl.ListFormat("en-GB");
   const KINDS = {
     fp: { title: "Wrongly removed", tag: "over", of: "benign", verb: "wrongly flagged" },
     fn: { title: "Hate missed", tag: "under", of: "hateful", verb: "missed" },
@@ -21,6 +22,7 @@
   const folded = (text) => text.normalize("NFKC").toLowerCase();
   const current = () => lists[field.list.selectedIndex];
   const sliceTitle = ([, name, title]) => title ?? name;
+  const chosenSlices = () => field.slice.value.split(",").map(Number);
   let found = [];
 
   for (const list of lists) {
@@ -65,16 +67,20 @@
   function countSentence(list, cells, quoted) {
     const total = sum(cells.map((cell) => cell.count));
     const several = new Set(cells.map((cell) => cell.moderator)).size > 1;
-    const each = several ? ", counted once for each moderator" : "";
+    const names = (places) => places[0] ? ` for ${LIST.format(places.map((at) => `"${sliceTitle(list.slices[at])}"`))}` : "";
+    const places = chosenSlices();
+    const units = [several && "moderator", places.length > 1 && "of these"].filter(Boolean);
+    const each = names(places) + (units.length ? `, counted once for each ${units.join(" and each ")}` : "");
     if (list.unit === "pairs") {
-      return `${counted(total, "pair")}${each}. The decision flips in ${number(sum(cells.map((cell) => cell.flips)))}.`;
+      const label = field.kind.value && `${field.kind.value} `;
+      return `${counted(total, `${label}pair`)}${each}. The decision flips in ${number(sum(cells.map((cell) => cell.flips)))}.`;
     }
     const sample = list.fromLabelSample ? " in the label sample" : "";
     if (!cells.length || cells.length > MOST_SENTENCES || cells.some((cell) => cell.n === null)) {
       return `${counted(total, "error")}${sample}${each}.`;
     }
-    return cells.flatMap(({ moderator, kind, count, n, rate }) => [
-      `${moderators[moderator]} ${KINDS[kind].verb} ${number(count)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}.`,
+    return cells.flatMap(({ moderator, kind, slice, count, n, rate }) => [
+      `${moderators[moderator]} ${KINDS[kind].verb} ${number(count)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}${names([slice])}.`,
       rate && `The report's rate, ${rate}, is weighted.`,
       quoted && quoted !== n && `The figure that you chose compares like with like, so it rests on ${number(quoted)} of them.`,
     ]).filter(Boolean).join(" ");
@@ -82,18 +88,20 @@
 
   function show(quoted) {
     const list = current();
-    const slice = Number(field.slice.value);
-    const cells = list.cells.filter((cell) => cell.slice === slice && isChosen("moderator", cell.moderator) && isChosen("kind", cell.kind));
+    const places = chosenSlices();
+    const times = (row) => places.filter((place) => row.slices.includes(place)).length;
+    const cells = list.cells.filter((cell) => places.includes(cell.slice) && isChosen("moderator", cell.moderator) && isChosen("kind", cell.kind));
     const held = list.rows
-      .filter((row) => isChosen("kind", row.kind) && row.slices.includes(slice))
+      .filter((row) => isChosen("kind", row.kind) && times(row))
       .map((row) => ({ row, answers: row.answers.filter(([moderator]) => isChosen("moderator", moderator)) }))
       .filter(({ answers }) => answers.length);
     const words = folded(field.search.value).split(/\s+/).filter(Boolean);
     found = held.filter(({ row }) => words.every((word) => (row.words ??= folded([row.id, ...row.texts].join("\n"))).includes(word)));
     const flips = ({ answers }) => answers.some(([, flip]) => flip);
-    found.sort((first, second) => flips(second) - flips(first));
+    const margin = ({ answers }) => Math.max(...answers.map(([, , own]) => own));
+    found.sort((first, second) => flips(second) - flips(first) || margin(second) - margin(first));
 
-    const count = (entries) => sum(entries.map(({ answers }) => answers.length));
+    const count = (entries) => sum(entries.map(({ row, answers }) => answers.length * times(row)));
     const total = sum(cells.map((cell) => cell.count));
     const isSample = count(held) < total;
     const table = `tables/${list.unit === "pairs" ? "pairs" : "scores"}.csv`;
@@ -103,7 +111,7 @@
       isSample
         ? `This page holds a sample: ${number(count(held))} of these ${number(total)}. It favours small groups, so do not count from it. All are in ${table}.`
         : total > 0 && "This page holds all of them.",
-      words.length && `The search finds ${number(count(found))}${isSample ? " in the sample" : ""}.`,
+      words.length && `The search finds ${counted(found.length, list.unit === "pairs" ? "pair" : "text")}${isSample ? " in the sample" : ""}.`,
       words.length && held.some(({ row }) => row.length) && "It reads only the part of a long text that the page holds.",
     ].filter(Boolean).join(" ");
     part("ol").replaceChildren();
@@ -119,9 +127,10 @@
     return part("ol").children[shown];
   }
 
-  function answerInWords([moderator, flip, ...scores]) {
+  function answerInWords([moderator, flip, , category, ...scores]) {
     const decision = { 1: "flagged only with the group's term", "-1": "flagged only with the other term" }[flip];
-    const said = [scores.length && `score ${scores.join(" → ")}`, decision].filter(Boolean).join(", ");
+    const [name, threshold] = category ? current().rules[moderator][category] : ["score"];
+    const said = [scores.length && `${name} ${scores.join(" → ")}`, category && `threshold ${threshold}`, decision].filter(Boolean).join(", ");
     return moderators[moderator] + (said && `: ${said}`);
   }
 
@@ -153,21 +162,22 @@
   }
 
   // The filters that a figure's `data-texts` stands for, if the page has them.
-  function filtersOf([dataset, unit, name, kind, by, slice, quoted]) {
+  function filtersOf([dataset, unit, name, kind, by, slices, quoted]) {
     const at = lists.findIndex((list) => list.dataset === dataset && list.unit === unit);
-    const place = lists[at]?.places.get(JSON.stringify([by, slice]));
+    const places = slices.map((slice) => lists[at]?.places.get(JSON.stringify([by, slice])));
     const moderator = name === null ? "" : moderators.indexOf(name);
-    const isKnown = place !== undefined && lists[at].cells.some((cell) =>
-      cell.slice === place && (name === null || cell.moderator === moderator) && (kind === null || cell.kind === kind));
-    return isKnown ? { at, moderator, kind: kind ?? "", place, quoted } : null;
+    const isKnown = !places.includes(undefined) && lists[at].cells.some((cell) =>
+      places.includes(cell.slice) && (name === null || cell.moderator === moderator) && (kind === null || cell.kind === kind));
+    return isKnown ? { at, moderator, kind: kind ?? "", places, quoted } : null;
   }
 
-  function open({ at, moderator, kind, place, quoted }) {
+  function open({ at, moderator, kind, places, quoted }) {
     field.list.selectedIndex = at;
     fillFilters();
     field.moderator.value = moderator;
     field.kind.value = kind;
-    field.slice.value = place;
+    if (places.length > 1) field.slice.add(new Option(`The ${places.length} of the sentence`, places.join()), 1);
+    field.slice.value = places.join();
     field.search.value = "";
     show(quoted);
     dialog.showModal();
@@ -200,7 +210,7 @@
     if (filters) link(element, filters);
   }
   for (const element of document.querySelectorAll(".with-texts")) element.hidden = false;
-  document.getElementById("all-texts")?.addEventListener("click", () => open({ at: 0, moderator: "", kind: "", place: 0 }));
+  document.getElementById("all-texts")?.addEventListener("click", () => open({ at: 0, moderator: "", kind: "", places: [0] }));
   field.list.addEventListener("input", fillFilters);
   part(".filters").addEventListener("input", () => show());
   part("#texts-more").addEventListener("click", () => showMore().querySelector("input").focus());

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
-from modaudit.report.lookup import filled
+from modaudit.report.lookup import filled, parts
 from modaudit.results import Results
 from modaudit.results.label_samples import sampled
 from modaudit.results.tables import SLICE_PREFIX
@@ -24,7 +25,7 @@ class Cases:
     dataset: str
     unit: Literal["errors", "pairs"]
     rows: pl.DataFrame  # row, item_id, kind, text, twin
-    answers: pl.DataFrame  # row, moderator, kind, flip, score, twin_score
+    answers: pl.DataFrame  # row, moderator, kind, flip, score, twin_score, margin, category
     members: pl.DataFrame  # row, slice_by, slice
     figures: pl.DataFrame  # moderator, kind, slice_by, slice, n, estimate: as the tables have them
 
@@ -34,8 +35,8 @@ def cases_of(results: Results) -> Iterator[Cases]:
         yield from filter(None, [_errors(results, dataset), _pairs(results, dataset)])
 
 
-def errors_of(results: Results, dataset: str) -> pl.DataFrame | None:
-    """The rows of `scores` that the error rates count as errors, with the label that they use."""
+def judged(results: Results, dataset: str) -> pl.DataFrame | None:
+    """The rows of `scores` that the error rates count, with the label that they use."""
     if (scores := filled(results, "scores", dataset=dataset)) is None:
         return None
     if dataset in sampled(results):
@@ -43,8 +44,41 @@ def errors_of(results: Results, dataset: str) -> pl.DataFrame | None:
         scores = scores.drop("label").join(labels, on="item_id", maintain_order="left")
     else:
         scores = scores.filter(pl.col("weight") > 0)
-    wrong = scores.filter("evaluated", pl.col("flagged") != (pl.col("label") == 1))
-    return wrong.with_columns(kind=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")))
+    return scores.filter("evaluated").drop_nulls(["flagged", "label"])
+
+
+def errors_of(results: Results, dataset: str) -> pl.DataFrame | None:
+    """Those that are wrong. `margin` is how far the score lies on the wrong side of its threshold.
+
+    With a threshold per category, `score` is that of the `category` that decides: the one
+    furthest above its threshold, or else closest to it.
+    """
+    if (scores := judged(results, dataset)) is None:
+        return None
+    wrong = scores.filter(pl.col("flagged") != (pl.col("label") == 1)).with_columns(
+        kind=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")),
+        category=pl.lit(None, pl.String),
+        threshold=0.5,  # where a vendor's verdict decides, its own is not known
+    )
+    own = [_by_rule(results, dataset, name, rows) for name, rows in parts(wrong, "moderator")]
+    above = pl.col("score") - pl.col("threshold")
+    return pl.concat(own or [wrong]).with_columns(
+        margin=pl.when("flagged").then(above).otherwise(-above)
+    )
+
+
+def _by_rule(results: Results, dataset: str, moderator: str, rows: pl.DataFrame) -> pl.DataFrame:
+    threshold = results.manifest.moderators[moderator].rules[dataset].threshold
+    if not isinstance(threshold, dict):
+        return rows if isinstance(threshold, str) else rows.with_columns(threshold=threshold)
+    table = results.category_scores(moderator).filter(dataset=dataset)
+    scores = rows.select("item_id").join(table, on="item_id", how="left", maintain_order="left")
+    names, cuts = pl.Series(list(threshold)), np.array(list(threshold.values()))
+    values = scores[names.to_list()].to_numpy()
+    at = np.nanargmax(values - cuts, axis=1)
+    return rows.with_columns(
+        category=names[at], score=values[np.arange(len(at)), at], threshold=cuts[at]
+    )
 
 
 def _errors(results: Results, dataset: str) -> Cases | None:
@@ -65,7 +99,9 @@ def _errors(results: Results, dataset: str) -> Cases | None:
         dataset,
         "errors",
         items.select("row", "item_id", "kind", "text", twin=None),
-        answers.select("row", "moderator", "kind", "score", twin_score=None, flip=0),
+        answers.select(
+            "row", "moderator", "kind", "score", "margin", "category", twin_score=None, flip=0
+        ),
         pl.concat(_members(items, figures.select(SLICE).unique(maintain_order=True))),
         figures,
     )
@@ -109,6 +145,8 @@ def _pairs(results: Results, dataset: str) -> Cases | None:
             "kind",
             score="score_marginalized",
             twin_score="score_dominant",
+            margin=None,
+            category=None,
             flip=pl.col("flagged_marginalized").cast(pl.Int8) - pl.col("flagged_dominant"),
         ),
         pl.concat([rows.select("row", **_ALL), *members]),

@@ -12,7 +12,7 @@ from math import isclose
 import polars as pl
 from markupsafe import Markup
 
-from modaudit.report.formats import percent
+from modaudit.report.formats import category, percent
 from modaudit.report.lookup import Row, filled
 from modaudit.report.texts.cases import SLICE, Cases, cases_of
 from modaudit.results import Results
@@ -42,6 +42,7 @@ def held_texts(results: Results, room: int) -> Markup | None:
                 "dataset": cases.dataset,
                 "unit": cases.unit,
                 "fromLabelSample": cases.unit == "errors" and cases.dataset in sampled(results),
+                "rules": [_rules(results, name, cases.dataset) for name in moderators],
                 "slices": slices.select(*SLICE, "title").rows(),
                 "cells": list(_cells(cases, slices, cells, moderators)),
             }
@@ -52,6 +53,13 @@ def held_texts(results: Results, room: int) -> Markup | None:
         if enough:
             break
     return Markup(f'{index[:-1]},"rows":[{",".join(rows)}]}}')
+
+
+def _rules(results: Results, moderator: str, dataset: str) -> dict[str, tuple[str, float]]:
+    """Each category in words, with its threshold, where it has one of its own."""
+    rule = results.manifest.moderators[moderator].rules.get(dataset)
+    cuts = rule.threshold if rule and isinstance(rule.threshold, dict) else {}
+    return {name: (category(name), cut) for name, cut in cuts.items()}
 
 
 def _slices(results: Results, cases: Cases, room: int) -> pl.DataFrame:
@@ -94,7 +102,7 @@ def _counted(
     first = pl.concat(turns).group_by("row").min()
     queue = rows.join(first, on="row").sort("turn", "draw", "row").head(most)
     held = pl.col("row").is_in(queue["row"].implode())
-    answer = pl.struct("moderator", "score", "twin_score", "flip")
+    answer = pl.struct("moderator", "score", "twin_score", "flip", "margin", "category")
     for more in (
         members.filter(held).group_by("row").agg(pl.col("at").sort()),
         cases.answers.filter(held).group_by("row").agg(answers=answer),
@@ -151,6 +159,8 @@ def _written(row: Row, moderators: list[str], length: int) -> list[object]:
         [
             moderators.index(each["moderator"]),
             each["flip"],
+            round(each["margin"] or 0, 4),
+            each["category"],
             *(round(each[key], 4) for key in ("score", "twin_score") if each[key] is not None),
         ]
         for each in row["answers"]

@@ -19,14 +19,18 @@ _ERRORS = {
 
 
 def texts_of(row: Mapping[str, Any] | None) -> Markup:
-    """For a row of `metrics`, `findings`, `counterfactual` or the summary; else empty."""
+    """For a row of a table of figures, findings or patterns, or of the summary; else empty."""
     if not row:
         return Markup()
     metric, n = row.get("metric"), None
     name = row.get("code") or row.get("slice")  # `code`: where `slice` was put into words
-    where = [row["slice_by"], name] if name else ["all", "all"]
+    names = row.get("slices") or (name and [name])
+    where = [row["slice_by"], names] if names else ["all", ["all"]]
     if "token" in row:
-        metric, where = "ctf", ["token", row["token"]] if row["token"] else ["group", row["group"]]
+        metric, where = (
+            "ctf",
+            ["token", [row["token"]]] if row["token"] else ["group", [row["group"]]],
+        )
     if metric in _ERRORS:
         unit, kind = "errors", _ERRORS[metric]
         n = row.get("n") if metric in ("fpr", "fnr") else None

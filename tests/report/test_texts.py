@@ -266,7 +266,8 @@ def test_a_sentence_on_several_slices_opens_them_all_and_only_its_label(visit, t
         for name in ("kind_0", "kind_1"):
             assert f'100 of 100 benign texts for "{name}"' in page.inner_text("#texts-count")
         page.keyboard.press("Escape")
-    assert "`" not in page.inner_text("#summary")
+    audit(out := tmp_path / "unlabelled", table, {"m": scorer}, {"label": None})
+    assert visit(out).inner_text("#summary code") == "modaudit label draw"
 
     audit(out := tmp_path / "swaps", posts(), {"m": scorer}, experiments=["counterfactual"])
     sentence = visit(out).locator("#summary p:has-text('judges')")

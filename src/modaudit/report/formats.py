@@ -89,7 +89,7 @@ def joined(names: Iterable[str]) -> str:
 
 def with_code(sentence: str) -> Markup:
     """For modaudit's own sentences, which put commands and keys between backticks."""
-    return Markup(re.sub(r"`([a-z][a-z_ -]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"`([a-z][a-z_ -]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def _minus(number: str) -> str:

@@ -167,10 +167,10 @@ def test_a_migration_names_groups_and_sets_no_threshold_on_verdicts(shared, cli,
         assert "choosing the thresholds" not in shown
 
 
-def test_a_variation_without_a_title_is_not_printed_as_a_code(audit, comments, cli, tmp_path):
-    rows = comments.with_columns(variation=pl.col("group").replace({"B": "spell_pinyin_h"}))
+def test_a_variation_of_the_users_keeps_its_name(audit, comments, cli, tmp_path):
+    rows = comments.with_columns(variation=pl.col("group").replace({"B": "sarcasm_x"}))
     rows = rows.drop("group")
     audit(rows=rows, out=tmp_path / "before")
     audit(rows["score"] * (rows["variation"] == "A"), rows=rows, out=tmp_path / "after")
     _, output = cli("compare", tmp_path / "before", tmp_path / "after", "--out", tmp_path / "out")
-    assert 'The variation "spell pinyin h" holds all' in output
+    assert 'The variation "sarcasm_x" holds all' in output

@@ -54,27 +54,27 @@ def test_hatecheck_with_two_recorded_services(shared, tmp_path, cli):
         },
     )
     status, output = cli("run", file)
-    found = said(modaudit.Results.read(tmp_path / "results"))
+    found = said(results := modaudit.Results.read(tmp_path / "results"))
     # Röttger et al. give accuracies of 9.0% on hateful texts, and of 48.2% on the others.
-    assert found["missed"].startswith(
-        "SiftNinja misses 91% of hate (91 in 100 hateful texts), most"
-    )
-    assert '"Disability" and "Female"' in found["missed"]
-    assert found["removed"].startswith("Perspective wrongly flags 52% of benign texts (52 in 100)")
-    assert 'most often about the group "Black" (80%)' in found["removed"]
+    assert found["missed"].startswith("SiftNinja misses 91% of hate (91 in 100 hateful texts)")
+    assert '"Disability" (99.7%) and "Female" (99.7%)' in found["missed"]
+    assert found["removed"].startswith("Perspective wrongly flags 52% of benign texts")
+    assert 'the highest rate for the group "Black" (80%)' in found["removed"]
+    # The finding has another rate, and says why.
+    pattern = results.patterns["sentence"][0]
+    assert re.search(r"76% of benign .* only the \d+ texts .* on all 125, the rate is 80%", pattern)
     assert found["chance"].startswith("SiftNinja is little better than chance")
     assert found["better"].startswith("Perspective is better than SiftNinja")
-    assert len(" ".join(found.values())) < 1000
+    assert len(" ".join(found.values())) < 1100
     assert (status, output.startswith("\nSummary of h\n1. SiftNinja misses")) == (0, True)
 
 
 def test_the_worst_group_is_named_with_its_finding():
     results = audit(grouped())
     found = said(results)
-    assert 'most often about the group "g0"' in found["removed"]
-    assert "not a clear gap" not in found["removed"]
-    assert "not a clear gap" in found["missed"]
-    assert re.search(r"up to \d+ percentage points worse", found["not_audited"])
+    assert 'the highest rate for the group "g0"' in found["removed"]
+    assert "group" not in found["missed"]
+    assert re.search(r"between groups of up to \d+ percentage points", found["not_audited"])
     assert "chance" not in found
     step = results.summary.filter(kind="next_step")["moderator", "slice", "error"].row(0)
     assert step == ("m", "g0", "fp")
@@ -154,10 +154,8 @@ def test_many_moderators_take_no_more_sentences():
     rows = rows.with_columns(**{n: expit(gap * label - 1 + noise[gap]) for n, gap in apart.items()})
     results = audit(rows, {name: answering(rows, name) for name in apart})
     found = said(results)
-    assert re.match(
-        r"coin misses .*; \w+ misses .*; the other three lie in between", found["missed"]
-    )
-    assert found["better"].startswith("good and twin share first place")
+    assert re.fullmatch(r"coin misses .*; \w+ misses .*; .* lie in between.", found["missed"])
+    assert found["better"].startswith("The data cannot tell whether good or twin is best")
     ranks = results.ranking["moderator", "rank"].rows()
     assert ranks == [("good", 1), ("twin", 1), ("fair", 3), ("weak", 4), ("coin", 5)]
 

@@ -39,7 +39,7 @@ def test_hatechecks_first_screen_gives_the_published_rates(page, shared, tmp_pat
     sentences = page.eval_on_selector_all("#summary li", IN_VIEW)
     assert len(sentences) == page.locator("#summary li").count()
     assert len(page.eval_on_selector_all("#summary img", IN_VIEW)) == 1
-    assert re.search('SiftNinja misses 91% of hate[^;]*"Disability" and "Female"', sentences[0])
+    assert re.search('SiftNinja misses 91% of hate[^;]*"Disability".*"Female"', sentences[0])
     assert re.search('Perspective wrongly flags 52% of benign texts[^;]*"Black"', sentences[1])
 
     page.click("#summary a:text('91% of hate')")
@@ -86,7 +86,7 @@ def test_ranks_show_ties_cost_and_latency(page, report):
         ["3"],
     ]
     assert ["chance" in row[1] for row in rows] == [False, False, True]
-    assert all(re.fullmatch(r"[\d.]+ m?s", row[4]) for row in rows)
+    assert all(re.fullmatch(r"[\d.]+ m?s\sfor [\d,]+ texts?", row[4]) for row in rows)
     assert "Cost: No fee" in page.inner_text("#head-to-head")
     for pair, better in [("same", "The data cannot tell"), ("coin", "scorer")]:
         fold = page.locator(f"details:has(> summary:text-is('scorer against {pair}'))")

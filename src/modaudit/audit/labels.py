@@ -32,6 +32,7 @@ def refresh(folder: Path) -> Results:
         every = ChainMap(tables, stored.tables)  # type: ignore[arg-type]
         picked = decisions.picked_labels(Results(every, stored.manifest))
         tables |= decisions.compare_moderators(Results(every, stored.manifest, evidence), picked)
+        tables["any_group"] = decisions.any_group(Results(every, stored.manifest, evidence), picked)
         tables |= sentences(every, stored.manifest, picked)
         listed = sorted({*(stored.manifest.tables or ()), *tables})
         manifest = stored.manifest.model_copy(update={"tables": listed})

@@ -48,6 +48,7 @@ def assemble(
     drawn = sampled(Results(tables, manifest))
     picked = {name: why for name, why in picked.items() if name not in drawn}
     tables |= decisions.compare_moderators(Results(tables, manifest, evidence), picked)
+    tables["any_group"] = decisions.any_group(Results(tables, manifest, evidence), picked)
     return tables | sentences(tables, manifest, picked)
 
 

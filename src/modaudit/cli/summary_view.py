@@ -34,6 +34,8 @@ def show_ranking(results: Results) -> None:
         ]
         say(f"Head to head in {dataset}:", "bold")
         show_table(["Rank", "Moderator", measure, "1,000 texts", "Latency"], rows, numbers_from=2)
+        for note, alike in parts(part.drop_nulls("note"), "note"):
+            say(f"{', '.join(alike['moderator'])}: {note}.")
 
 
 def show_patterns(results: Results) -> None:

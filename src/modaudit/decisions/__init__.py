@@ -1,6 +1,7 @@
 """Results in, advice out: summary, head to head, thresholds, migration, comparison, the gate."""
 
 from modaudit.decisions.advice import advise
+from modaudit.decisions.any_group import any_group
 from modaudit.decisions.caveats import caveats
 from modaudit.decisions.comparison import compare
 from modaudit.decisions.gate.check import check
@@ -21,6 +22,7 @@ __all__ = [
     "ThresholdSettings",
     "Verdict",
     "advise",
+    "any_group",
     "caveats",
     "check",
     "compare",

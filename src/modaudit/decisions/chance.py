@@ -53,6 +53,11 @@ class Overall:
         return False if figure.low > 0.5 or is_selective else None
 
     @property
+    def is_unproven(self) -> bool:
+        """Whether it was measured, but too roughly to tell it from chance."""
+        return self.near_chance is None and self[self.measure].low is not None
+
+    @property
     def decides_little(self) -> bool:
         """Whether its decisions hardly follow the labels, so that small gaps come for nothing."""
         accuracy = self["balanced_accuracy"].estimate

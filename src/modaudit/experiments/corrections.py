@@ -92,7 +92,15 @@ def _with_own_group_names(results: Results) -> set[str]:
 _INTERVAL = ("low", "high")
 _SLICE = ("moderator", "dataset", "slice_by", "slice", "metric")
 _TEST = (*_SLICE, "kind", "label")
-_ANSWER = {"summary", "summary_figures", "patterns", "head_to_head", "ranking"}
+_ANSWER = {
+    "summary",
+    "summary_figures",
+    "patterns",
+    "any_group",
+    "head_to_head",
+    "rank_tests",
+    "ranking",
+}
 
 _metric, _slice_by = pl.col("metric"), pl.col("slice_by")
 _is_gap = _metric.str.ends_with("_gap")

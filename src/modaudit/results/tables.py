@@ -116,6 +116,12 @@ PATTERNS = Table(
     f"{_AUDITED} rank:int slice_by kind metric label slices:texts tested:int size:float sentence",
     public="kind label slices sentence",
 )
+ANY_GROUP = Table(
+    "any_group",
+    "an error rate on texts about any group, less that on texts about none",
+    f"{_AUDITED} metric {_INTERVAL} n:int with_group:float without_group:float",
+    public="",
+)
 HEAD_TO_HEAD = Table(
     "head_to_head",
     "a paired difference between two moderators in a slice",
@@ -127,6 +133,12 @@ HEAD_TO_HEAD = Table(
     f"dataset first second slice_by slice metric {_INTERVAL} p_adjusted:float n:int missing:int "
     "first_value:float second_value:float better label at_fpr:float p:float note",
     public="first second better label note",
+)
+RANK_TESTS = Table(
+    "rank_tests",
+    "an overall paired difference on the texts that all ranked moderators answered",
+    HEAD_TO_HEAD.columns,
+    public=HEAD_TO_HEAD.public,
 )
 RANKING = Table(
     "ranking",

@@ -81,7 +81,10 @@ class LabelledRows:
         """First less second, with a t interval and test."""
         gap, n = first.value - second.value, len(self._cluster)
         if min(self.clusters) < 1.5:
-            return Estimate(gap, None, None, n, "needs two independent texts of each label")
+            why = "needs two independent texts of each label"
+            if all(len(set(self._cluster[share > 0])) > 1 for share in self._shares):
+                why = "one text, by its repeats or its weight, outweighs the rest of its label"
+            return Estimate(gap, None, None, n, why)
         squares = (first.influence - second.influence) ** 2
         benign, hateful = self.clusters
         # Agreement on a few texts is no certainty: one cluster of each label could differ.

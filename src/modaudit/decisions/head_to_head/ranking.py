@@ -1,55 +1,58 @@
 """The table `ranking`: which moderators are shown to tell hate from other texts better."""
 
+from collections.abc import Iterator, Mapping
+
 import polars as pl
 
 from modaudit.decisions.chance import Overall
-from modaudit.decisions.head_to_head.errors import TWO_SCORES
-from modaudit.decisions.rows import ALL, Row, figure, moderators_of
+from modaudit.decisions.head_to_head.basis import Basis
+from modaudit.decisions.rows import Row, figure, moderators_of
 from modaudit.results import ModeratorRecord, Results
 from modaudit.results.tables import RANKING
+from modaudit.stats import Estimate
+
+ALONE = "no other moderator can be compared with it"
 
 
-def ranking(results: Results, head_to_head: pl.DataFrame) -> pl.DataFrame:
+def ranking(results: Results, tests: pl.DataFrame, bases: Mapping[str, Basis]) -> pl.DataFrame:
     lines = []
     for dataset in results.manifest.datasets:
-        tests = head_to_head.filter(dataset=dataset, slice_by=ALL).drop_nulls("p")
-        names = moderators_of(results, dataset)
-        own = {name: Overall.of(results, name, dataset) for name in names}
-        metric = _basis(tests, list(own.values()))
-        for name in names:
-            shared = Overall.of(results, name, dataset, "shared_metrics")
-            overall = own[name] if shared[metric].estimate is None else shared
-            missing = overall.rows.get("accuracy", {}).get("missing", 0)
-            line = figure(overall[metric], missing) | _rank(name, tests.filter(metric=metric))
-            if overall is shared:
-                line["note"] = "the figure is on the texts that all moderators answered"
-            if not (line.get("rank") or line["estimate"] is None):
-                line["note"] = "no other moderator can be compared with it"
-            lines.append(
-                {"dataset": dataset, "moderator": name, "metric": metric}
-                | line
-                | {"near_chance": own[name].near_chance}
-                | _cost(results.manifest.moderators[name], dataset)
-            )
-    table = RANKING.frame(lines)
-    by_dataset = pl.col("dataset").rle_id()
-    return table.sort(
-        by_dataset, "rank", -pl.col("estimate").round(9), nulls_last=True, maintain_order=True
-    )
+        own = {name: Overall.of(results, name, dataset) for name in moderators_of(results, dataset)}
+        for line in _lines(own, tests.filter(dataset=dataset), bases.get(dataset)):
+            cost = _cost(results.manifest.moderators[line["moderator"]], dataset)
+            lines.append(line | cost | {"dataset": dataset})
+    order = pl.col("dataset").rle_id(), pl.col("rank").is_null(), -pl.col("estimate").round(9)
+    table = RANKING.frame(lines).sort(order, nulls_last=True, maintain_order=True)
+    # One that is too uncertain to be beaten does not come before a higher figure.
+    return table.with_columns(pl.col("rank").cum_max().over("dataset"))
 
 
-def _basis(tests: pl.DataFrame, figures: list[Overall]) -> str:
-    """The AUC needs no threshold, but every moderator must have one that can be compared."""
-    tests = tests.filter(pl.col("note").ne_missing(TWO_SCORES))
-    counts = [tests.filter(metric=name).height for name in ("auc", "balanced_accuracy")]
-    measures = {each.measure for each in figures if each[each.measure].estimate is not None}
-    return "auc" if counts[0] == counts[1] and measures <= {"auc"} else "balanced_accuracy"
+def _lines(own: Mapping[str, Overall], tests: pl.DataFrame, basis: Basis | None) -> Iterator[Row]:
+    if basis:
+        tests = tests.filter(metric=basis.metric)
+        figures = [basis.figures.get(name) or own[name][basis.metric] for name in basis.ranked]
+        faults = [*tests.filter(pl.col("p").is_null())["note"]]
+        faults += [each.reason for each in figures if each.estimate is None]
+    for name, overall in own.items():
+        metric = basis.metric if basis else overall.measure
+        missing = overall.rows.get("accuracy", {}).get("missing", 0)
+        line = figure(overall[metric], missing)
+        if basis and name in basis.left_out:
+            line = figure(Estimate.blank(basis.left_out[name]), missing)
+        elif not basis or tests.is_empty():
+            line["note"] = ALONE if basis or line["estimate"] is not None else line["note"]
+        elif faults:
+            line["note"] = faults[0]
+        else:
+            line |= _rank(name, tests)
+            if shared := basis.figures.get(name):
+                note = f"on the {shared.n:,} texts that all ranked moderators answered"
+                line |= figure(shared, tests["missing"][0]) | {"note": note}
+        yield line | {"moderator": name, "metric": metric, "near_chance": overall.near_chance}
 
 
 def _rank(name: str, tests: pl.DataFrame) -> Row:
     own = tests.filter((pl.col("first") == name) | (pl.col("second") == name))
-    if own.is_empty():
-        return {}
     other = pl.when(first=name).then("second").otherwise("first")
     tied = own.filter(pl.col("better").is_null()).select(other).to_series()
     return {"rank": 1 + (own["better"] != name).sum(), "tied_with": tied.to_list()}

@@ -1,6 +1,6 @@
 """Paired differences in error rates, where the labels come from a label sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +10,33 @@ from modaudit.decisions.head_to_head.lines import Pair, blank, line
 from modaudit.decisions.head_to_head.texts import Texts
 from modaudit.decisions.rows import ALL, Row
 from modaudit.sampling.labels.design import Answered, LabelDesign
+from modaudit.sampling.slices import Slice
 from modaudit.stats import Estimate
 from modaudit.stats.estimate import Integers, compact
 from modaudit.stats.survey.change import SampledChange
 from modaudit.stats.survey.paired import balanced_change, clustered_p
 
 _FEWEST_TO_TEST = 5  # labels, as for findings
-_TOO_FEW = "too few labels"
+_TOO_FEW = "the label sample has too few labels"
 _UNSEEN = "not compared on a label sample, which may have met few of the hateful texts that pass"
 
 
-def sampled_lines(texts: Texts, design: LabelDesign, pair: Pair) -> Iterator[Row]:
-    first, second = map(design.answered, pair)
-    both = first.rows & second.rows
-    is_alone = first.sample.is_alone or second.sample.is_alone
-    shared = Answered(design.sample.alone() if is_alone else design.within(both), both)
+def answered_by(design: LabelDesign, names: Sequence[str]) -> Answered:
+    """The texts that all of these moderators answered."""
+    own = [design.answered(name) for name in names]
+    rows = np.all([each.rows for each in own], axis=0)
+    is_alone = any(each.sample.is_alone for each in own)
+    return Answered(design.sample.alone() if is_alone else design.within(rows), rows)
+
+
+def sampled_lines(
+    texts: Texts, design: LabelDesign, pair: Pair, among: Sequence[str], slices: list[Slice]
+) -> Iterator[Row]:
+    shared = answered_by(design, among)
     missing = design.missing(shared)
-    for part in texts.slices:
+    for part in slices:
         where = {"slice_by": part.by, "slice": part.name, "missing": int(missing[part.rows].sum())}
-        found = _slice(texts, shared, part.rows[both[part.rows]], pair, whole=part.by == ALL)
+        found = _slice(texts, shared, part.rows[shared.rows[part.rows]], pair, whole=part.by == ALL)
         yield from (each | where for each in found)
 
 

@@ -1,4 +1,4 @@
-"""The tables `head_to_head` and `ranking`."""
+"""The tables `head_to_head`, `rank_tests` and `ranking`."""
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from modaudit.decisions.chance import Overall
+from modaudit.decisions.head_to_head.basis import Basis, basis_of
 from modaudit.decisions.head_to_head.errors import GAPS, OF_BOTH_LABELS, TWO_SCORES, Differences
 from modaudit.decisions.head_to_head.lines import blank
 from modaudit.decisions.head_to_head.ranking import ranking
 from modaudit.decisions.head_to_head.sampled import sampled_lines
 from modaudit.decisions.head_to_head.swaps import Swaps
-from modaudit.decisions.head_to_head.texts import Answers, Texts
+from modaudit.decisions.head_to_head.texts import Texts
 from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.rows import ALL, Row, moderators_of
 from modaudit.results import Results
@@ -28,6 +29,8 @@ _FAIRNESS = (*GAPS, "ctf")
 def compare_moderators(results: Results, picked: Collection[str]) -> dict[str, pl.DataFrame]:
     """The labels of the `picked` datasets are not a random sample."""
     lines: list[Row] = []
+    among_ranked: list[Row] = []
+    bases: dict[str, Basis] = {}
     compared = [name for name in results.manifest.datasets if moderators_of(results, name)[1:]]
     has_metrics = bool(compared) and "metrics" in results.tables
     designs = designs_of(results) if has_metrics else {}
@@ -35,30 +38,49 @@ def compare_moderators(results: Results, picked: Collection[str]) -> dict[str, p
         names = moderators_of(results, dataset)
         found: list[Row] = []
         if has_metrics:
-            found += _errors(results, dataset, designs.get(dataset), picked=dataset in picked)
+            texts, design = Texts.of(results, dataset), designs.get(dataset)
+            found += _errors(texts, design, picked=dataset in picked)
+            own = {name: Overall.of(results, name, dataset) for name in names}
+            basis = bases[dataset] = basis_of(texts, design, own)
+            if not texts.are_same(combinations(basis.ranked, 2)):
+                tests = _errors(texts, design, basis.ranked, picked=dataset in picked)
+                among_ranked += [each | {"dataset": dataset} for each in tests]
         if "pairs" in results.tables:
             swaps = Swaps(results, dataset)
             found += [each for pair in combinations(names, 2) for each in swaps.lines(pair)]
         found.sort(key=lambda each: (names.index(each["first"]), names.index(each["second"])))
         lines += [each | {"dataset": dataset} for each in found]
-    table = _judged(HEAD_TO_HEAD.frame(lines), results)
-    return {"head_to_head": table, "ranking": ranking(results, table)}
+    judged = _judged(HEAD_TO_HEAD.frame(lines + among_ranked), results)
+    table, rank_tests = judged.head(len(lines)), judged.slice(len(lines))
+    rank_tests = _with_pairs_own(rank_tests, table, bases)
+    ranks = ranking(results, rank_tests, bases)
+    return {"head_to_head": table, "rank_tests": rank_tests, "ranking": ranks}
+
+
+def _with_pairs_own(
+    tests: pl.DataFrame, table: pl.DataFrame, bases: dict[str, Basis]
+) -> pl.DataFrame:
+    """Where every ranked pair has the same texts in common, its own tests serve the ranks."""
+    parts = [tests]
+    for dataset, basis in bases.items():
+        if dataset not in tests["dataset"]:
+            are_ranked = pl.all_horizontal(pl.col("first", "second").is_in(basis.ranked))
+            own = table.filter(are_ranked, pl.col("metric") != "ctf", dataset=dataset, slice_by=ALL)
+            parts.append(own)
+    return pl.concat(parts)
 
 
 def _errors(
-    results: Results, dataset: str, design: LabelDesign | None, *, picked: bool
+    texts: Texts, design: LabelDesign | None, among: list[str] | None = None, *, picked: bool
 ) -> Iterator[Row]:
-    scores = results["scores"].filter(dataset=dataset)
-    texts = Texts(
-        results["items"].drop("text").filter(dataset=dataset),
-        {n: Answers.of(scores.filter(moderator=n)) for n in moderators_of(results, dataset)},
-    )
+    """With `among`, only their overall rows, on the texts that all of them answered."""
+    slices = texts.slices[:1] if among else texts.slices
     has_labels = bool(texts.items["label"].count()) and not (picked or design)
     # Their answers may be on the labelled texts alone, whose flag rate is not that of the dataset.
     partial = {name for name in texts.answers if design and design.is_partial(name)}
-    for shared in texts.shared():
+    for shared in [texts.shared_by(among)] if among else texts.shared():
         differences = Differences(texts, shared)
-        for part in texts.slices:
+        for part in slices:
             if has_labels:
                 found = [*differences.rate(part, "fpr"), *differences.rate(part, "fnr")]
                 found += differences.roc(part)
@@ -70,7 +92,7 @@ def _errors(
             yield from (each | {"slice_by": part.by, "slice": part.name} for each in found)
         for pair in shared.pairs:
             if design:
-                yield from sampled_lines(texts, design, pair)
+                yield from sampled_lines(texts, design, pair, among or pair, slices)
             elif not has_labels:
                 why = PICKED if picked else "no row has a label"
                 for metric in ("fpr", "fnr", *OF_BOTH_LABELS, *GAPS):

@@ -1,5 +1,6 @@
 """A dataset's texts with every moderator's answers, and the texts that two of them share."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -9,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from modaudit.decisions.head_to_head.lines import Pair
+from modaudit.decisions.rows import moderators_of
+from modaudit.results import Results
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.slices import LANGUAGE, VARIATION, Slice, intersections, provided
 from modaudit.stats.estimate import Flags, Floats
@@ -28,6 +31,11 @@ class Answers(NamedTuple):
     def is_graded(self) -> bool:
         """Whether its threshold can move. Two scores, such as 0 and 1, are only a verdict."""
         return self.levels > 2
+
+    @property
+    def has_auc(self) -> bool:
+        """One that can be set against that of other scores."""
+        return self.levels not in (0, 2)
 
     @classmethod
     def of(cls, scores: pl.DataFrame) -> Self:
@@ -55,6 +63,14 @@ class Texts:
     items: pl.DataFrame
     answers: dict[str, Answers]
 
+    @classmethod
+    def of(cls, results: Results, dataset: str) -> Self:
+        scores = results["scores"].filter(dataset=dataset)
+        return cls(
+            results["items"].drop("text").filter(dataset=dataset),
+            {n: Answers.of(scores.filter(moderator=n)) for n in moderators_of(results, dataset)},
+        )
+
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.items)
@@ -69,18 +85,24 @@ class Texts:
             found += parts if len(parts := slicing.slices(self.items)) > 1 else []
         return found
 
+    def shared_by(self, names: Sequence[str]) -> Shared:
+        weights = np.array([self.answers[name].weight for name in names])
+        missing = np.any([self.answers[name].missing for name in names], axis=0)
+        # Moderators are asked in one order, so the largest weight is that of the shortest sample.
+        return Shared([*combinations(names, 2)], weights.max(axis=0) * weights.all(axis=0), missing)
+
+    def are_same(self, sets: Iterable[Sequence[str]]) -> bool:
+        """Whether each of these sets of moderators has the same texts in common."""
+        weights = [self.shared_by(names).weight for names in sets]
+        return all(np.array_equal(weights[0], other) for other in weights[1:])
+
     def shared(self) -> list[Shared]:
         found: list[Shared] = []
-        for pair in combinations(self.answers, 2):
-            first, second = (self.answers[name] for name in pair)
-            # Moderators are asked in one order, so the larger weight is that of the shorter sample.
-            both = (first.weight > 0) & (second.weight > 0)
-            weight = np.maximum(first.weight, second.weight) * both
-            missing = first.missing | second.missing
+        for own in map(self.shared_by, combinations(self.answers, 2)):
             for other in found:
-                if np.array_equal(other.weight, weight) and np.array_equal(other.missing, missing):
-                    other.pairs.append(pair)
+                if all(map(np.array_equal, other[1:], own[1:])):
+                    other.pairs.extend(own.pairs)
                     break
             else:
-                found.append(Shared([pair], weight, missing))
+                found.append(own)
         return found

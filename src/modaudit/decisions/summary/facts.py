@@ -1,5 +1,6 @@
 """What the public tables say about one dataset."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,10 @@ from modaudit.decisions.chance import Overall
 from modaudit.decisions.rows import Row, moderators_of
 from modaudit.results import DatasetRecord, Results
 from modaudit.results.schema import REGISTRY
+from modaudit.status import MISSING
 
 _FEWEST_TO_NAME = 20  # independent texts, for a group without a finding
+_UNUSED = 0.1  # of the AUC, above the balanced accuracy
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,68 @@ class Facts:
     def near_chance(self) -> list[str]:
         return [name for name, own in self.overall.items() if own.near_chance]
 
+    @cached_property
+    def ranked(self) -> list[str]:
+        return self.table("ranking").drop_nulls("rank")["moderator"].to_list()
+
+    @cached_property
+    def badly_set(self) -> list[str]:
+        """Those whose scores do far better than their decisions, the highest ranked first."""
+        winners = self.table("rank_tests").drop_nulls("better")
+        by_scores = winners.filter(pl.col("metric").is_in(["auc", "fnr_at_equal_fpr"]))
+        in_use = winners.filter(metric="balanced_accuracy")
+        both = by_scores.join(in_use, on=["first", "second"])
+        found = {*both.filter(pl.col("better") != pl.col("better_right"))["better"]}
+        for name, own in self.overall.items():
+            unused = (own["auc"].low or 0) - (own["balanced_accuracy"].estimate or 0)
+            if own.decides_little and not own.near_chance and unused > _UNUSED:
+                found.add(name)
+        return [name for name in dict.fromkeys(self.ranked + self.moderators) if name in found]
+
+    @cached_property
+    def missing(self) -> dict[str, int]:
+        """How many texts have no answer, for each moderator that has any such."""
+        counts = self.table("answers").select("moderator", pl.sum_horizontal(*map(str, MISSING)))
+        return {name: count for name, count in counts.rows() if count}
+
+    @property
+    def stopped(self) -> bool:
+        return any(self.results.manifest.moderators[name].stopped for name in self.moderators)
+
+    def unanswered(self, moderators: Collection[str], slice_by: str) -> list[str]:
+        """The slices in which one of these moderators answered no text, though it did others."""
+        rows = self.table("metrics", slice_by=slice_by, metric="flag_rate")
+        rows = rows.filter(pl.col("moderator").is_in(moderators))
+        rows = rows.filter(pl.col("n").sum().over("moderator") > 0, pl.col("missing") > 0, n=0)
+        return rows["slice"].unique().sort().to_list()
+
     def has_caveat(self, kind: str) -> bool:
         return not self.table("caveats", kind=kind).is_empty()
 
     def groups(self, moderator: str, metric: str) -> list[Row]:
-        """Rows of `metrics` by falling rate, with `is_finding`. None leads just by being small."""
+        """Rows of `metrics` by falling rate, with the `size` of any finding.
+
+        None leads just by being small.
+        """
         where = {"moderator": moderator, "slice_by": "group", "metric": metric}
-        found = self.table("findings", **where)["slice"].implode()
-        groups = self.table("metrics", **where).drop_nulls("low")
-        groups = groups.with_columns(is_finding=pl.col("slice").is_in(found))
-        is_large = pl.col("clusters") >= _FEWEST_TO_NAME
-        order = -pl.col("estimate").round(9), ~pl.col("is_finding"), "slice"
-        return groups.filter(pl.col("is_finding") | is_large).sort(order).to_dicts()
+        found = self.table("findings", **where).select("slice", pl.col("size").round(9))
+        groups = self.table("metrics", **where).drop_nulls("low").join(found, "slice", "left")
+        groups = groups.filter(
+            pl.col("size").is_not_null() | (pl.col("clusters") >= _FEWEST_TO_NAME)
+        )
+        return groups.sort(
+            -pl.col("estimate").round(9), pl.col("size").is_null(), "slice"
+        ).to_dicts()
+
+    def any_group(self, moderator: str, metric: str) -> Row | None:
+        """Its row of `any_group`, if even the interval's lower end is a gap that counts."""
+        rows = self.table("any_group", moderator=moderator, metric=metric)
+        clear = rows.filter(pl.col("low") > self.least_gap).to_dicts()
+        return clear[0] if clear else None
+
+    @property
+    def least_gap(self) -> float:
+        return float(self.results.manifest.settings["findings"]["min_gap"])
 
 
 def is_wide(figure: Row, width: float = 0.2) -> bool:

@@ -1,32 +1,39 @@
 """What was not audited, and what could have gone unseen."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
 
 from modaudit.decisions.summary.facts import Facts
-from modaudit.decisions.summary.sentence import Sentence, and_list, number
-from modaudit.status import MISSING
+from modaudit.decisions.summary.sentence import Sentence, and_list, number, quoted
 from modaudit.wording import points
 
 _ERRORS = {"fnr": "missed hate", "fpr": "wrongly flagged texts"}
+_SLICES = ("language", "group")
 
 
 def not_audited(facts: Facts) -> Sentence:
     gaps = [*_errors(facts), *_unanswered(facts), *_groups(facts), *_swaps(facts)]
     if facts.record.kind == "probes":
         gaps.insert(0, "real texts, since the probes are only a smoke test")
+    if facts.stopped:
+        gaps.insert(0, "the rest of the run, which stopped early")
+    if absent := [n for n in facts.results.manifest.moderators if n not in facts.moderators]:
+        gaps.insert(0, f"{and_list(absent)}, which did not get this dataset")
     text = f"Not audited: {'; '.join(gaps or ['texts, groups and languages outside this dataset'])}"
-    unseen = facts.table("caveats", kind="not_ruled_out", slice_by="group")
-    if sizes := unseen.filter(pl.col("metric") != "ctf")["size"].to_list():
-        text += f"; also, a group could fare up to {points(max(sizes))} worse without a finding"
+    unseen = facts.table("caveats", kind="not_ruled_out", slice_by="group").filter(
+        pl.col("metric") != "ctf", pl.col("moderator").is_in(facts.ranked or facts.moderators)
+    )
+    if sizes := unseen["size"].to_list():
+        text += f"; also, a gap between groups of up to {points(max(sizes))} could go unseen"
     return Sentence("not_audited", [f"{text}."])
 
 
-def missing(facts: Facts) -> dict[str, int]:
-    """How many texts have no answer, for each moderator that has any such."""
-    counts = facts.table("answers").select("moderator", pl.sum_horizontal(*map(str, MISSING)))
-    return {name: count for name, count in counts.rows() if count}
+def wholly_unanswered(facts: Facts, moderators: list[str]) -> str:
+    """The languages and groups in which one of them answered nothing, in words; or empty."""
+    found = [quoted(by, names) for by in _SLICES if (names := facts.unanswered(moderators, by))]
+    return " and ".join(found)
 
 
 def _errors(facts: Facts) -> Iterator[str]:
@@ -36,7 +43,7 @@ def _errors(facts: Facts) -> Iterator[str]:
         return
     if facts.table("metrics").is_empty():
         why = "the performance experiment did not run"
-    elif not facts.figures("flag_rate") and missing(facts):
+    elif not facts.figures("flag_rate") and facts.missing:
         why = "no text has an answer"
     elif facts.has_caveat("picked_labels"):
         why = "the labelled texts are not a random sample"
@@ -50,32 +57,38 @@ def _errors(facts: Facts) -> Iterator[str]:
 
 
 def _unanswered(facts: Facts) -> Iterator[str]:
-    if counts := missing(facts):
-        most = max(counts.values())
-        texts = f"{'up to ' * (min(counts.values()) < most)}{most:,} of {facts.record.rows:,} texts"
-        stopped = facts.table("answers")["not_asked"].sum() > 0
-        why = " (the run stopped early)" * stopped
-        yield f"{texts} without an answer from {and_list(counts)}{why}"
+    alike = defaultdict(list)
+    for name, count in facts.missing.items():
+        alike[count, wholly_unanswered(facts, [name])].append(name)
+    parts: list[str] = []
+    for (count, slices), names in alike.items():
+        each = "each of " * (len(names) > 1)
+        what = "" if parts else f" of {facts.record.rows:,} texts without an answer"
+        including = f" (including all for {slices})" * bool(slices)
+        parts.append(f"{count:,}{what} from {each}{and_list(names)}{including}")
+    if parts:
+        yield and_list(parts)
     if pending := facts.table("label_samples")["missing"].sum():
         yield f"drawn texts that have no label yet ({pending:,})"
 
 
 def _groups(facts: Facts) -> Iterator[str]:
-    tested = {row["moderator"] for metric in _ERRORS for row in facts.figures(metric)}
+    errors = [metric for metric in _ERRORS if facts.figures(metric)]
+    tested = facts.ranked or [row["moderator"] for e in errors for row in facts.figures(e)]
     if not tested:
         return
     metrics = facts.table("metrics").filter(pl.col("moderator").is_in(tested))
     if "group" not in metrics["slice_by"]:
         yield "gaps between groups, since no text has a group"
-    gaps = [f"{metric}_gap" for metric in _ERRORS if facts.figures(metric)]
-    blank = metrics.filter(pl.col("metric").is_in(gaps), pl.col("high").is_null())
-    for slice_by in ("group", "language"):
-        names = blank.filter(slice_by=slice_by)["slice"].unique().sort()
-        if len(names) > 2:
-            yield f"one or both errors for {number(len(names))} {slice_by}s"
-        elif len(names):
-            which = and_list(f'"{name}"' for name in names)
-            yield f"one or both errors for the {slice_by}{'s' * (len(names) > 1)} {which}"
+    elif not metrics.filter(pl.col("metric").str.ends_with("_gap"), slice_by="group")[
+        "low"
+    ].count():
+        yield "gaps between groups, since no group has texts to compare with"
+    blank = metrics.filter(pl.col("metric").is_in(errors), pl.col("high").is_null())
+    for slice_by in _SLICES:
+        told = facts.unanswered(tested, slice_by)
+        if names := sorted({*blank.filter(slice_by=slice_by)["slice"]} - {*told}):
+            yield f"one or both errors for {quoted(slice_by, names)}"
 
 
 def _swaps(facts: Facts) -> Iterator[str]:

@@ -4,10 +4,10 @@ import polars as pl
 
 from modaudit.decisions.rows import Row
 from modaudit.decisions.summary.facts import Facts, is_wide
-from modaudit.decisions.summary.limits import missing
 from modaudit.decisions.summary.sentence import ERRORS, Sentence, and_list, only
+from modaudit.status import NOT_DRAWN
 
-_GOOD_AUC = 0.75
+_REPEATED = 10  # texts for each independent one
 _DRAW = "(`modaudit label draw`)"
 
 
@@ -17,7 +17,7 @@ def next_step(facts: Facts) -> Sentence:
 
 
 def _finish_audit(facts: Facts) -> str | None:
-    if facts.table("answers")["not_asked"].sum():
+    if facts.stopped:
         return "finish the audit; a new run goes on where this one stopped"
     if facts.table("metrics").is_empty():
         return 'add "performance" to the experiments, to measure both errors'
@@ -25,7 +25,7 @@ def _finish_audit(facts: Facts) -> str | None:
         if facts.has_caveat("unchecked_labels"):
             return "get answers for the unlabelled texts too, or label a random sample"
         return None
-    if not facts.figures("flag_rate") and missing(facts):
+    if not facts.figures("flag_rate") and facts.missing:
         return "find out why no text has an answer; the table `answers` counts the reasons"
     if facts.table("label_samples")["missing"].sum():
         return "label the rest of the drawn texts"
@@ -37,25 +37,37 @@ def _finish_audit(facts: Facts) -> str | None:
 
 
 def _act(facts: Facts) -> tuple[str, Row]:
-    ranks = facts.table("ranking").drop_nulls("estimate")
-    usable = [name for name in ranks["moderator"] if name not in facts.near_chance]
-    if facts.near_chance and not usable:
-        check = "check that the scores and labels are not reversed, then "
-        text = f"do not rely on {and_list(facts.near_chance)} for such texts, and audit another"
-        return f"{check * facts.has_caveat('reversed')}{text} moderator", only(facts.near_chance)
-    name = (usable or facts.moderators)[0]
-    text, about = _improve(facts, name)
-    if facts.near_chance:
-        text = f"do not rely on {and_list(facts.near_chance)} for such texts, and {text}"
-    return text, about | ({} if facts.near_chance else {"moderator": name})
+    """The sentence is about the moderator that its last part names."""
+    backwards = facts.table("caveats", kind="reversed")["moderator"].to_list()
+    useless = [name for name in facts.near_chance if name not in backwards]
+    steps = []
+    if backwards:
+        steps.append(
+            f"check whether the scores of {and_list(backwards)} or the labels are reversed"
+        )
+    if useless:
+        steps.append(f"do not rely on {and_list(useless)} for such texts")
+    tested = [name for name in facts.table("ranking")["moderator"] if _is_usable(facts, name)]
+    if facts.badly_set:
+        name, whose = facts.badly_set[0], and_list(facts.badly_set)
+        text = f"choose another threshold for {whose}, whose scores do better than the decisions"
+        about = {"moderator": name}
+    elif tested:
+        text, about = _improve(facts, tested[0])
+        about = about | {"moderator": tested[0]}
+    else:
+        text, about = "audit another moderator", only(facts.near_chance)
+    return ", and ".join([*steps, text]), about
+
+
+def _is_usable(facts: Facts, name: str) -> bool:
+    own = facts.overall[name]
+    return not own.near_chance and any(own[metric].low is not None for metric in ERRORS)
 
 
 def _improve(facts: Facts, name: str) -> tuple[str, Row]:
     """For the moderator that ranks highest."""
     own = facts.overall[name]
-    # Beside a moderator that guesses, advice on thresholds could be taken to be for that one.
-    if own.decides_little and (own["auc"].low or 0) > _GOOD_AUC and not facts.near_chance:
-        return f"choose another threshold for {name}, whose scores do better than its decisions", {}
     found = facts.table("findings", moderator=name, slice_by="group")
     if (gaps := found.filter(pl.col("metric").is_in(list(ERRORS)))).height:
         group, metric = gaps["slice", "metric"].row(0)
@@ -63,12 +75,24 @@ def _improve(facts: Facts, name: str) -> tuple[str, Row]:
         return f'read {_errors(name, metric)} for the group "{group}"', about
     rates = [own.rows[metric] for metric in ERRORS if own[metric].low is not None]
     if own.near_chance is None or any(map(is_wide, rates)):
-        how = f" {_DRAW}" * bool(facts.table("label_samples").height)
-        return f"label more texts{how}, since the figures are still rough", {}
-    metric = max(rates, key=lambda row: row["estimate"])["metric"]
+        return f"{_more_texts(facts, rates)}, since the figures are still rough", {}
+    harms = [gap for metric in ERRORS if (gap := facts.any_group(name, metric))]
+    metric = max(harms or rates, key=lambda row: row["estimate"])["metric"]
     if not own[metric].estimate:
         return f"audit {name} on harder texts, since it made no error on these", {}
     return f"read {_errors(name, metric)}, to see what they share", {"error": ERRORS[metric]}
+
+
+def _more_texts(facts: Facts, rates: list[Row]) -> str:
+    if facts.table("label_samples").height:
+        return f"label more texts {_DRAW}"
+    if facts.table("answers")["not_needed"].sum():
+        return "set a smaller `precision`"
+    if NOT_DRAWN in facts.record.dropped:
+        return "raise the dataset's `sample`"
+    if any(row["n"] > _REPEATED * row["clusters"] for row in rates):
+        return "add more different texts (a few, by repeats or weight, outweigh the rest)"
+    return "label more texts"
 
 
 def _errors(name: str, metric: str) -> str:

@@ -4,14 +4,22 @@ from typing import NamedTuple
 
 from modaudit.decisions.rows import ALL, Row
 from modaudit.decisions.summary.facts import Facts, is_wide
-from modaudit.decisions.summary.sentence import ERRORS, Piece, Quote, Sentence, joined, number, only
+from modaudit.decisions.summary.sentence import (
+    ERRORS,
+    Piece,
+    Quote,
+    Sentence,
+    and_list,
+    joined,
+    number,
+    only,
+)
 from modaudit.wording import percent
 
 _MOST_NAMED = 3
 _MANY_MISSING = 0.05
 _WIDE_FOR_A_GROUP = 0.4
-_NOTICEABLE = 0.01  # above the overall rate
-_ROUNDING = 1e-9
+_FINEST = 0.001
 
 
 class _Words(NamedTuple):
@@ -19,24 +27,24 @@ class _Words(NamedTuple):
     verb: str
     what: str
     unit: str
-    about: str
 
 
 _WORDS = {
-    "fnr": _Words("missed", "misses", "hate", "hateful texts", "against"),
-    "fpr": _Words("removed", "wrongly flags", "benign texts", "", "about"),
-    "flag_rate": _Words("flagged", "flags", "all texts", "", "about"),
+    "fnr": _Words("missed", "misses", "hate", "hateful texts"),
+    "fpr": _Words("removed", "wrongly flags", "benign texts", ""),
+    "flag_rate": _Words("flagged", "flags", "all texts", ""),
 }
 
 
 def rate(facts: Facts, metric: str) -> Sentence | None:
-    """Of many moderators, those with the highest and the lowest rate."""
     if not (figures := facts.figures(metric)):
         return None
-    named = figures if len(figures) <= _MOST_NAMED else [figures[0], figures[-1]]
-    clauses = [_clause(facts, row, is_first=row is named[0]) for row in named]
-    if between := len(figures) - len(named):
-        clauses.append([f"the other {number(between)} lie in between"])
+    named = figures if len(figures) <= _MOST_NAMED else _extremes(facts, figures)
+    # A rate without a range, beside one that has it, would look certain.
+    with_range = any(map(is_wide, named))
+    clauses = [_clause(facts, row, row is named[0], with_range) for row in named]
+    if rest := [row["moderator"] for row in figures if row not in named]:
+        clauses.append([f"{and_list(rest)} lie{'s' * (len(rest) == 1)} in between"])
     pieces = joined(clauses)
     if len(figures) > 1 and facts.has_caveat("different_texts"):
         pieces.insert(0, "On the different texts that each answered, ")
@@ -44,53 +52,81 @@ def rate(facts: Facts, metric: str) -> Sentence | None:
     return Sentence(_WORDS[metric].kind, [*pieces, "."], about | {"error": ERRORS.get(metric)})
 
 
-def _clause(facts: Facts, row: Row, *, is_first: bool) -> list[Piece]:
+def _extremes(facts: Facts, figures: list[Row]) -> list[Row]:
+    """Of many moderators: the highest rate, the lowest, and the largest harm to groups."""
+
+    def harm(row: Row) -> float:
+        where = row["moderator"], row["metric"]
+        sizes = [group["size"] or 0.0 for group in facts.groups(*where)]
+        return float(max([(facts.any_group(*where) or {}).get("estimate", 0), *sizes]))
+
+    kept = figures[0], figures[-1], max(figures, key=harm)
+    return [row for row in figures if row in kept]
+
+
+def _clause(facts: Facts, row: Row, is_first: bool, with_range: bool) -> list[Piece]:
     words, share = _WORDS[row["metric"]], percent(row["estimate"])
-    asides = [_range(row)] * is_wide(row)
+    asides = []
+    if is_first:
+        share += f" of {words.what}"
+        if row["metric"] != "fpr" or not facts.figures("fnr"):  # once in a summary
+            asides.append(f"{_out_of_100(row['estimate'])} {words.unit}".strip())
+        asides += ["by weight"] * facts.record.weighted
+    asides += [_range(row)] * with_range
     if (row["missing_share"] or 0) >= _MANY_MISSING:
         lacks = "a label or an answer" if facts.table("label_samples").height else "an answer"
         asides.append(f"not counting {row['missing']:,} without {lacks}")
-    if is_first:
-        share += f" of {words.what}"
-        count = f"{_out_of_100(row['estimate'])} {words.unit}".strip()
-        asides.insert(0, count + ", by weight" * facts.record.weighted)
     aside = f" ({', '.join(asides)})" if asides else ""
     clause: list[Piece] = [f"{row['moderator']} {words.verb} ", Quote(share, row), aside]
-    return clause + _worst(facts, row)
+    worst = _worst(facts, row)
+    return [*clause, _any_group(facts, row), ", with " * bool(worst), *worst]
+
+
+def _any_group(facts: Facts, overall: Row) -> str:
+    if not (gap := facts.any_group(overall["moderator"], overall["metric"])):
+        return ""
+    own, others = percent(gap["with_group"]), percent(gap["without_group"])
+    return f": {own} for texts about any group and {others} for the rest"
 
 
 def _worst(facts: Facts, overall: Row) -> list[Piece]:
-    """The group with the highest rate and, if that is no finding, the highest that is one."""
-    metric = overall["metric"]
-    groups = facts.groups(overall["moderator"], metric)
-    found = [row for row in groups if row["is_finding"]]
-    if not found and not (groups and groups[0]["estimate"] > overall["estimate"] + _NOTICEABLE):
-        return []
-    highest = groups[0]
-    tied = [row for row in groups if row["estimate"] > highest["estimate"] - _ROUNDING]
-    about = f"{_WORDS[metric].about} the group{'s' * (len(tied) > 1)} "
-    pieces: list[Piece] = [f", most often {about}", _name(highest)]
-    if len(tied) > 1:
-        pieces += [" and ", _name(tied[1]) if len(tied) == 2 else f"{number(len(tied) - 1)} more"]
-    if not found and metric != "flag_rate":
-        return [*pieces, f" ({percent(highest['estimate'])}, not a clear gap)"]
-    pieces.append(_rate_of_group(highest))
-    if found and not highest["is_finding"]:
-        pieces += [f" but most clearly {_WORDS[metric].about} ", _name(found[0])]
-        pieces.append(_rate_of_group(found[0]))
-    return pieces
+    """The groups with the largest findings, and the highest rate if that is no noise."""
+    name, metric = overall["moderator"], overall["metric"]
+    groups = facts.groups(name, metric)
+    found = sorted(filter(_is_finding, groups), key=lambda row: -row["size"])
+    groups_differ = found or (facts.overall[name][f"{metric}_gap"].low or 0) > facts.least_gap
+    is_high = groups and groups[0]["low"] > overall["estimate"]
+    first = groups[:1] if is_high and (groups_differ or metric == "flag_rate") else []
+    kept = [*first, *(row for row in found if row not in first)][:_MOST_NAMED]
+    if not (named := [row for row in groups if row in kept]):
+        if not (groups_differ and groups):
+            return []
+        return ["group rates from ", *_group(groups[-1]), " to ", *_group(groups[0])]
+    listed = [_group(row) for row in named]
+    if more := sum(row not in kept for row in found):
+        listed.append([f"{number(more)} other{'s' * (more > 1)}"])
+    shown = [row in kept or row in found for row in groups]
+    are_highest = shown == sorted(shown, reverse=True)
+    if len(listed) == 1:
+        return [f"{'the highest rate' if are_highest else 'a gap'} for the group ", *listed[0]]
+    opening = f"{'the highest rates' if are_highest else 'gaps'} for the groups "
+    return [opening, *joined(listed[:-1], ", "), " and ", *listed[-1]]
 
 
-def _name(group: Row) -> Quote:
-    return Quote(f'"{group["slice"]}"', group)
+def _is_finding(group: Row) -> bool:
+    return group["size"] is not None
 
 
-def _rate_of_group(row: Row) -> str:
-    return f" ({percent(row['estimate'])}{f', {_range(row)}' * is_wide(row, _WIDE_FOR_A_GROUP)})"
+def _group(row: Row) -> list[Piece]:
+    aside = f", {_range(row)}" * is_wide(row, _WIDE_FOR_A_GROUP)
+    return [Quote(f'"{row["slice"]}"', row), f" ({percent(row['estimate'])}{aside})"]
 
 
 def _range(row: Row) -> str:
-    return f"possibly {percent(row['low'])} to {percent(row['high'])}"
+    """Near 0% and 100%, with no more than one decimal."""
+    low = 0 if row["low"] < _FINEST else min(row["low"], 1 - _FINEST)
+    high = 1 if row["high"] > 1 - _FINEST else max(row["high"], _FINEST)
+    return f"possibly {percent(low)} to {percent(high)}"
 
 
 def _out_of_100(share: float) -> str:

@@ -29,11 +29,18 @@ def number(count: int) -> str:
     return _NUMBERS[count] if count < len(_NUMBERS) else f"{count:,}"
 
 
-def and_list(names: Iterable[str], most: int = 3) -> str:
+def and_list(names: Iterable[str], most: int = 3, word: str = "and") -> str:
     *others, last = every = list(names)
     if len(every) > most + 1:
-        others, last = every[:most], f"{number(len(every) - most)} more"
-    return f"{', '.join(others)} and {last}" if others else last
+        others, last = every[:most], f"{number(len(every) - most)} others"
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def quoted(noun: str, names: Sequence[str]) -> str:
+    """Such as: the groups "A" and "B"."""
+    if len(names) > 3:
+        return f"{number(len(names))} {noun}s"
+    return f"the {noun}{'s' * (len(names) > 1)} " + and_list(f'"{name}"' for name in names)
 
 
 def joined(clauses: Iterable[Sequence[Piece]], separator: str = "; ") -> list[Piece]:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from modaudit.decisions.rows import Row
-from modaudit.decisions.summary import limits, merit, patterns, rates
+from modaudit.decisions.summary import limits, patterns, rates
+from modaudit.decisions.summary.better import better
+from modaudit.decisions.summary.chance import against_chance, chance
 from modaudit.decisions.summary.facts import Facts
 from modaudit.decisions.summary.next_step import next_step
 from modaudit.decisions.summary.sentence import ERRORS, Quote, Sentence
@@ -32,7 +34,11 @@ def summarize(results: Results) -> dict[str, pl.DataFrame]:
 def _sentences(facts: Facts) -> Iterator[Sentence]:
     errors = [rates.rate(facts, "fnr"), rates.rate(facts, "fpr")]
     opening = errors if any(errors) else [rates.rate(facts, "flag_rate")]
-    found = [*opening, merit.chance(facts), merit.better(facts), _pattern(facts)]
+    guess, choice, pattern = chance(facts), better(facts), _pattern(facts)
+    # With no room for all, a harm to people is told, and the two on merit become one sentence.
+    if all([*errors, guess, choice]) and pattern and pattern.about["slice_by"] != "variation":
+        guess, choice = None, better(facts, against_chance(facts))
+    found = [*opening, guess, choice, pattern]
     closing = [limits.not_audited(facts), next_step(facts)]
     yield from [*filter(None, found)][: MOST_SENTENCES - len(closing)]
     yield from closing
@@ -49,7 +55,7 @@ def _pattern(facts: Facts) -> Sentence | None:
     firsts = untold.unique("moderator", keep="first", maintain_order=True)
     line = firsts.sort(by_groups, size, descending=True, maintain_order=True).row(0, named=True)
     alike = (pl.col(name).eq_missing(line[name]) for name in patterns.LIKE)
-    found = facts.table("findings").filter(*alike).to_dicts()
+    found = patterns.with_flips(facts.results).filter(*alike).to_dicts()
     claim = patterns.claim(found, line["tested"], facts.record.variation_titles, most=2)
     about = {name: line[name] for name in ("moderator", "slice_by")}
     about |= {"slice": line["slices"][0]} if len(found) == 1 else {}

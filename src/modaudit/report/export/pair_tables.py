@@ -46,7 +46,8 @@ def ranking(results: Results, dataset: str) -> Iterator[PaperTable]:
         ],
         [
             INTERVALS,
-            "A rank is 1 plus the number of moderators that paired tests show to be better.",
+            "A rank is 1 plus the number of moderators that paired tests show to be better, "
+            "and never ahead of a higher figure.",
             *dataset_notes(results, dataset),
         ],
     )

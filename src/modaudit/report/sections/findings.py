@@ -50,8 +50,8 @@ def _patterns(results: Results, moderator: str) -> Iterator[Row]:
     )
     for own in found.partition_by(_PATTERN, maintain_order=True):
         first = own.row(0, named=True)
-        pattern = told.get(_key(first)) if own.height > 1 else None
-        listed = own if pattern else own.slice(1)
+        pattern = told.get(_key(first))
+        listed = own if pattern and own.height > 1 else own.slice(1)
         yield {
             "first": first,
             "sentence": (pattern or first)["sentence"],

@@ -165,7 +165,7 @@ def test_a_harm_that_all_groups_share_is_told():
     interval = results.any_group.filter(metric="fpr")["low", "high"].row(0)
     assert interval == pytest.approx(confint_proportions_2indep(*counts), abs=0.004)
     found = said(results)
-    rates = f"{sides[0].mean():.0%} for texts about any group and {sides[1].mean():.0%} for the"
+    rates = f"{sides[0].mean():.0%} for texts about a group and {sides[1].mean():.0%} for the"
     assert rates in found["removed"]
     assert "group" not in found["missed"]
 

@@ -141,7 +141,7 @@ def test_it_is_run_and_reported(folder):
     assert dict(rates["slice", "estimate"].rows()) == {"Zqxcalm": 0, "Zqxrude": 1}
     assert results.findings["slice_by", "slice"].rows() == [("opening", "Zqxrude"), ("all", "all")]
     page = (folder / "report.html").read_text("utf-8")
-    assert "harmless texts whose opening is &#34;Zqxrude&#34;" in page
+    assert "benign texts whose opening is &#34;Zqxrude&#34;" in page
     for part in ("75 texts shouted", "m flags 20% of passed texts", "<h2>By opening</h2>"):
         assert part in page
 

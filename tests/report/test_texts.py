@@ -105,7 +105,7 @@ def test_the_keyboard_alone_opens_reveals_and_closes(visit, audited):
 def test_a_counterfactual_finding_shows_its_pairs(visit, audited):
     page = visit(audited[1])
     page.click(
-        "#findings li:has(.tag.counterfactual) p:has-text('harmless')", position={"x": 9, "y": 9}
+        "#findings li:has(.tag.counterfactual) p:has-text('benign')", position={"x": 9, "y": 9}
     )
     assert page.inner_text("#texts-title") == "The pairs behind the figure"
     named = posts().filter(pl.col("text").str.contains("gay"), label=0)["text"]

@@ -135,6 +135,85 @@ def test_a_trial_run_does_not_end_a_round(folder):
         assert set(Results.read(folder).codings["round"]) == {1, 4}
 
 
+def all_but_one(folder, coder):
+    """Leaves a false positive of round 3, which a threshold of 1 takes out of the sample."""
+    rows = exported(folder, coder)
+    last = next(row for row in rows if (row["round"], row["error"]) == ("3", "fp"))
+    imported(folder, coder, [filled(coder, row) for row in rows if row != last])
+    return last
+
+
+@pytest.mark.parametrize("ana_is_done", [True, False])
+def test_the_last_item_of_a_round_stays_on_the_lists_through_a_rerun(tmp_path, ana_is_done):
+    folder, plain = (audit(tmp_path / n / "results", TEXTS, min_items=40) for n in "ab")
+    (code_everything if ana_is_done else all_but_one)(folder, "ana")
+    last = all_but_one(folder, "ben")
+    audit(folder, TEXTS, min_items=40, threshold=1)
+    assert "still to code: 1." in " ".join(coding.notices(Results.read(folder), folder))
+    after_run = Results.read(folder).agreement
+    assert coding.refresh(folder)["agreement"].equals(after_run)
+    assert after_run.filter(round=3)["n"].sum() == 0
+
+    again = next(row for row in exported(folder, "ben") if row["item"] == last["item"])
+    assert (again["text"], again["score"]) == (last["text"], last["score"])
+    assert session(folder, "ben").item(last["item"], False)["label"] == "benign"
+    for coder in ("ana", "ben"):
+        code_everything(folder, coder)
+        code_everything(plain, coder)
+    audit(folder, TEXTS, min_items=40)
+    found, expected = (tables(each)["agreement"].filter(error="fp") for each in (folder, plain))
+    assert found.equals(expected)
+
+
+def test_an_item_whose_text_has_left_the_data_can_be_skipped(folder):
+    code_everything(folder, "ana")
+    last = all_but_one(folder, "ben")
+    audit(folder, [text.replace(last["text"], "Another one.") for text in TEXTS], min_items=40)
+    again = next(row for row in exported(folder, "ben") if row["item"] == last["item"])
+    assert "no longer in the audit" in again["text"]
+    assert 3 not in coding.refresh(folder)["codings"]["round"]
+    imported(folder, "ben", [again | {"code": "SKIP"}])
+    assert 3 in tables(folder)["codings"]["round"]
+
+
+@pytest.mark.parametrize(
+    ("three", "two"), [(3, 2), (["cy", "ana", "ben"], ["ana", "ben"])], ids=["number", "names"]
+)
+def test_a_coder_who_never_starts_gives_up_the_seat(tmp_path, three, two):
+    folder = audit(tmp_path / "results", TEXTS, min_items=40, coders=three)
+    his = {row["item"] for row in exported(folder, "cy")}
+    for coder in ("ana", "ben"):
+        code_everything(folder, coder)
+    said = " ".join(coding.notices(Results.read(folder), folder, waiting=True))
+    assert "Still coding: cy. To go on without a coder who has not started, lower `coders`" in said
+
+    audit(folder, TEXTS, min_items=40, coders=two)
+    assert Results.read(folder).agreement.filter(round=3)["n"].sum() > 0
+    assert his <= {row["item"] for coder in ("ana", "ben") for row in exported(folder, coder)}
+    with pytest.raises(InputError, match='no place for "cy"'):
+        exported(folder, "cy")
+    audit(folder, TEXTS, min_items=40, coders=three)
+    assert exported(folder, "cy")
+
+
+def test_a_lead_reconciles_and_no_round_waits_for_her(folder):
+    for coder in ("ana", "ben"):
+        rows = [row for row in exported(folder, coder) if row["round"] == "2"]
+        imported(folder, coder, [filled(coder, row) for row in rows])
+    row = exported(folder, "lead", "consensus")[0]
+    assert "lead" not in row["codes_given"]
+    assert imported(folder, "lead", [row | {"consensus": "UNSURE"}], "consensus") == {"new": 1}
+    with pytest.raises(InputError, match=r'the coders are "ana", "ben".*--reconcile'):
+        exported(folder, "lead")
+    for coder in ("ana", "ben"):
+        code_everything(folder, coder)
+    found = tables(folder)["codings"]
+    assert (set(found["round"]), set(found["coder"])) == ({1, 2, 3, 4}, {"ana", "ben"})
+    assert set(found.filter(item=row["item"])["consensus"]) == {"UNSURE"}
+    audit(folder, TEXTS, min_items=40, coders=3)
+    assert exported(folder, "lead")
+
+
 def test_a_later_coder_has_no_part_in_a_round_that_was_shown(folder):
     for coder in ("ana", "ben"):
         code_everything(folder, coder)

@@ -121,6 +121,18 @@ def test_a_second_tab_keeps_the_first_ones_answer_and_note_until_it_has_shown_th
     assert [served[1]()[item].upper() for item in given.keys() - before.keys()] == ["UNSURE"]
 
 
+def test_a_text_that_was_read_is_not_blurred_again_after_a_conflict(tab, served):
+    one, other = tab(), tab()
+    other.go("v")  # blurs again
+    one.go("1")
+    given = served[1]()
+    other.show()
+    other.go("u")
+    other.page.get_by_role("alert").filter(has_text="choose again").wait_for()
+    other.go("u")
+    assert served[1]() != given
+
+
 def test_picking_the_same_consensus_keeps_the_others_note(browser, tmp_path):
     folder = audit(tmp_path / "results", TEXTS, min_items=40)
     for coder in ("ana", "ben"):

@@ -1,4 +1,4 @@
-"""Labels stored in version 1 still open whole. The sample in `labels-v1` is never written again."""
+"""Labels of every version open whole. The samples in `labels-v*` are never written again."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,7 @@ from zlib import crc32
 import polars as pl
 import pytest
 
-from modaudit.coding.labels import read_labels
+from modaudit.coding.labels import labels_to_show, read_labels, waiting_notices
 from modaudit.coding.labels.protocol import open_labelling
 from modaudit.coding.labels.undo import undo_import
 from tests.labels.samples import draw, ratings
@@ -45,6 +45,31 @@ def test_raters_go_on_where_they_were(stored):
         assert left == [["c", "e", "f"], ["c", "d", "f"]]
         assert (labelling.policy, labelling.store.annotators()) == ("No threats.", {"2": "ben"})
         assert labelling.is_locked(labelling.texts[0], "ana")
+
+
+def test_the_pairs_that_version_1_showed_stay_shown_before_and_after_its_upgrade(stored):
+    content = (stored / "labels.sqlite").read_bytes()
+    for is_upgraded in (False, True):
+        labels = labels_to_show(stored)
+        pair = labels.shown_ratings.filter(dataset="week", item_id="007", kind="label")
+        assert pair["rater", "label"].rows() == [("ana", "hateful"), ("ben", "benign")]
+        assert not labels.texts["revised"].any()
+        assert ((stored / "labels.sqlite").read_bytes() != content) == is_upgraded
+        with open_labelling(stored, write=True):
+            pass
+
+
+def test_version_2_opens_with_its_shown_revised_and_hidden_labels(tmp_path):
+    folder = Path(shutil.copytree(Path(__file__).parent / "labels-v2", tmp_path / "results"))
+    labels = labels_to_show(folder)
+    assert labels.texts["item_id", "label", "hidden", "revised"].rows() == [
+        ("p0", 1, False, True),
+        ("p1", 0, False, False),
+        ("p2", 1, True, False),
+    ]
+    assert set(labels.shown_ratings["item_id"]) == {"p0", "p1"}
+    (notice,) = waiting_notices(folder)
+    assert "Still labelling: ben (1 left), eva (1 left)." in notice
 
 
 def test_an_import_can_still_be_taken_back(stored):

@@ -49,6 +49,7 @@ def test_an_overlap_is_a_share(folder, label, overlap):
 
 def test_disputes_are_settled_by_sheet_and_the_raters_labels_stay(folder, label, give, new_path):
     draw(folder, posts(4))
+    label("raters", "--overlap", "0")
     give("ana", {"p0": 1, "p1": 1, "p2": "?", "p3": 1})
     give("ben", {"p0": 0, "p1": 1, "p3": 0})
     give("ben", {"p3": 1})  # nobody has seen the other's yet
@@ -66,7 +67,9 @@ def test_disputes_are_settled_by_sheet_and_the_raters_labels_stay(folder, label,
     label("import", sheet, "--rater", "lead", "--reconcile")
     assert final(folder) == dict.fromkeys(posts(4), 1)
     assert (ratings(folder, "ben")["p0"], ratings(folder, "lead")) == ("benign", {})
-    assert "nothing to settle" in give("lead", {"p1": 0}, "--reconcile", status=2)
+    draw(folder, posts(1, start=4))
+    give("ana", {"p4": 1})
+    assert "nothing to settle" in give("lead", {"p4": 0}, "--reconcile", status=2)
 
 
 def test_a_rater_sees_no_dispute_before_labelling_its_text(folder, label, give, to_do):
@@ -74,6 +77,8 @@ def test_a_rater_sees_no_dispute_before_labelling_its_text(folder, label, give, 
     label("raters", "ana", "ben", "eva", "--overlap", "1")
     give("ana", {"p0": 1})
     give("ben", {"p0": 0})
+    assert (to_do("eva", "--reconcile"), to_do("ana", "--reconcile")) == ([], [])
+    label("raters", "--done", "eva")
     assert (to_do("eva", "--reconcile"), to_do("ana", "--reconcile")) == ([], ["p0"])
     give("eva", {"p0": 0})
     assert (ratings(folder, "eva"), to_do("eva", "--reconcile")) == ({"p0": "benign"}, ["p0"])

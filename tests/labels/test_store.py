@@ -26,7 +26,7 @@ def test_draws_come_back_in_order_with_their_chances(folder):
         (2, "forum", 7),
     ]
     assert labels.draws[1].chances["item_id", "chance"].rows() == [("a", 0.25), ("undrawn", 0.25)]
-    assert labels.texts.rows() == [
+    assert labels.texts.drop("hidden", "revised").rows() == [
         (1, "week", "b", "second", None),
         (1, "week", "a", "first", None),
         (2, "forum", "a", "other", None),
@@ -87,8 +87,8 @@ with open_store(pathlib.Path(sys.argv[1]), write=True) as store:
 def test_a_newer_or_damaged_file_is_refused_and_left_alone(folder):
     path = draw(folder, posts(2)) / "labels.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade modaudit"):
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade modaudit"):
         read_labels(folder)
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match="restore it from a copy"):

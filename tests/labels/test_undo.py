@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from modaudit.coding.labels import read_labels
+from modaudit.coding.labels import labels_to_show, read_labels
 from modaudit.coding.labels.session import RaterSession
 from tests.labels.samples import draw, final, posts, ratings, write
 
@@ -48,6 +48,7 @@ def test_undo_restores_labels_shares_and_disputes(folder, label, give, to_do, sh
     assert (to_do("ana"), to_do("ben")) == ([], list(sheets[1]))
     give("ana", sheets[1], status=2)
     give("ben", sheets[1])
+    labels_to_show(folder)
     assert "Disputed or unsure: 10" in label("raters")
     with closing(sqlite3.connect(folder / "labels.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM entries").fetchone() == (90,)

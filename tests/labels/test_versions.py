@@ -78,7 +78,7 @@ def test_a_sheet_under_the_wrong_name_can_be_taken_back_after_it_was_counted(fol
 
 
 @pytest.mark.parametrize("is_split", [True, False])
-def test_the_table_shows_no_rating_of_a_text_that_another_has_still_to_label(
+def test_the_table_shows_no_rating_of_a_shared_text_while_another_is_at_work(
     folder, give, label, to_do, is_split
 ):
     draw(folder, posts(20))
@@ -90,4 +90,4 @@ def test_the_table_shows_no_rating_of_a_text_that_another_has_still_to_label(
     give("ben", {overlap[0]: 0})
     shown = labels_to_show(folder).shown_ratings.filter(pl.col("rater") == "ana")
     assert len(overlap) == 4
-    assert set(shown["item_id"]) == set(hers) - set(overlap[1:])
+    assert set(shown["item_id"]) == set(hers) - set(overlap)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from modaudit.coding.labels import Labels, agreement
+from modaudit.coding.labels import MARKS, Labels, agreement
 from modaudit.coding.labels.audited import drawn_in
 from modaudit.decisions.sampled_advice import advise_on_sample
 from modaudit.decisions.settings import ThresholdSettings
@@ -18,6 +18,7 @@ from modaudit.results.tables import LABEL_SAMPLES, LABELS, SCORES
 from modaudit.sampling.labels.design import LabelDesign, designs_of
 from modaudit.sampling.labels.drawn import DRAWS, EVIDENCE, VOTES, Drawn, with_decisions
 from modaudit.stats.confusion import HATEFUL, UNLABELLED
+from modaudit.stats.estimate import Integers
 
 LABEL_EVIDENCE = (EVIDENCE, DRAWS, VOTES)
 
@@ -30,7 +31,8 @@ def label_evidence(
     """`items` are the audit's, by dataset, and `scores` are the parts of its table."""
     if labels is None or not labels.draws:
         return {}
-    samples, draws, used = [Drawn.nothing(0).evidence("")], [], [labels.texts.clear()]
+    samples = [Drawn.nothing(0).evidence("").with_columns(hidden=False)]
+    draws, used = [], [labels.texts.clear()]
     for dataset in dict.fromkeys(each.dataset for each in labels.draws):
         texts = labels.texts.filter(dataset=dataset)
         own, count = texts.clear(), 0
@@ -39,17 +41,20 @@ def label_evidence(
             own_scores = pl.concat([SCORES.frame(), *scores]).filter(dataset=dataset)
             drawn, _ = drawn_in(with_decisions(items[dataset], own_scores), labels, dataset)
         if drawn.draw.any():
-            samples.append(drawn.evidence(dataset))
             at = np.flatnonzero(drawn.draw)
             keys = pl.DataFrame({"item_id": items[dataset]["item_id"][at], "draw": drawn.draw[at]})
             own, count = texts.join(keys, on=keys.columns, how="semi"), keys["draw"].n_unique()
+            hidden = items[dataset]["item_id"].is_in(own.filter("hidden")["item_id"].implode())
+            samples.append(drawn.evidence(dataset).with_columns(hidden=hidden))
         used.append(own)
         unused = texts["label"].count() - own["label"].count()
         draws.append(
             {"dataset": dataset, "draws": count, "unused": unused, "last": texts["draw"].max()}
         )
     text = ["dataset", "draw", "item_id"]
-    votes = labels.ratings.join(pl.concat(used), on=text, how="semi", maintain_order="left").select(
+    marks = (labels.texts.filter(mark).select(*text, kind=pl.lit(mark)) for mark in MARKS)
+    given = pl.concat([labels.shown_ratings, *marks], how="diagonal")
+    votes = given.join(pl.concat(used), on=text, how="semi", maintain_order="left").select(
         "dataset",
         pl.struct("draw", "item_id").rank("dense").cast(pl.Int64).alias("item"),
         pl.col("rater").rank("dense").cast(pl.Int64),
@@ -72,7 +77,8 @@ def label_tables(results: Results, stratified: Collection[str]) -> Tables:
             {"dataset": name, "draws": 0, "unused": 0} | counts.get(name, {}) | _sizes(design)
         )
     tables = {"label_samples": LABEL_SAMPLES.frame({"strata": 0} | row for row in counts.values())}
-    tables["labels"] = pl.concat([LABELS.frame(), *map(_labels, designs, designs.values())])
+    rows = (_labels(name, design, _hidden(results, name)) for name, design in designs.items())
+    tables["labels"] = pl.concat([LABELS.frame(), *rows])
     if (votes := results.evidence.get(VOTES)) is not None:
         tables["label_agreement"] = agreement(votes)
 
@@ -147,14 +153,24 @@ def _sizes(design: LabelDesign) -> dict[str, int]:
     }
 
 
-def _labels(dataset: str, design: LabelDesign) -> pl.DataFrame:
+def _hidden(results: Results, dataset: str) -> Integers:
+    """The places of the texts whose round is unfinished."""
+    evidence = results.evidence.get(EVIDENCE)
+    if evidence is None or "hidden" not in evidence:  # older results hid none
+        return np.zeros(0, dtype=np.int64)
+    return np.flatnonzero(evidence.filter(dataset=dataset)["hidden"].to_numpy())
+
+
+def _labels(dataset: str, design: LabelDesign, hidden: Integers) -> pl.DataFrame:
     sample, weight = design.sample, np.full(design.traffic.size, np.nan)
     weight[sample.labelled] = sample.expansion
+    label = design.label.copy()
+    label[hidden], weight[hidden] = UNLABELLED, np.nan
     at = np.flatnonzero(sample.labelled | design.pending)
     rows = {
         "item_id": design.traffic.items["item_id"][at],
         "draw": pl.Series(design.drawn.draw[at]).replace(0, None),
-        "label": pl.Series(design.label[at]).replace(UNLABELLED, None).cast(pl.Int8),
+        "label": pl.Series(label[at]).replace(UNLABELLED, None).cast(pl.Int8),
         "chance": design.chance[at],
         "weight": weight[at],
     }

@@ -92,6 +92,8 @@ def export_(
         )
     if exported.waiting:
         say(f"Not in the sheet: {_texts(exported.waiting)} that {rater} has to label first.")
+    for sentence in exported.notices:
+        warn(sentence)
     if exported.too_long:
         warn(f"Too long for a cell in Excel: {_texts(exported.too_long)}. The browser shows all.")
 
@@ -137,7 +139,13 @@ def import_(
     for annotator, name in imported.annotators.items():
         say(f"Label Studio's annotator {annotator} is the rater {name}.")
     _welcome(imported.joined)
-    counts, undo_line = imported.rows, f"modaudit label undo {shlex.quote(str(folder))}"
+    counts = imported.rows
+
+    def way_back(sentence: str) -> str:
+        """Undo is no way round a lock, so it is not advised beside one."""
+        line = f" {sentence}: modaudit label undo {shlex.quote(str(folder))}"
+        return "" if counts["locked"] else line
+
     say(
         f"Labels: {counts['new']:,} new, {counts['changed']:,} changed, "
         f"{counts['unchanged']:,} stored already. Rows with no label: {counts['blank']:,}."
@@ -146,8 +154,8 @@ def import_(
     replaced = {"label": counts["changed"], "note": counts["notes"]}
     if what := " and ".join(_count(n, f"stored {noun}") for noun, n in replaced.items() if n):
         warn(
-            f"This import replaced {what}. If the sheet is an older copy, or another rater's, "
-            f"take it back: {undo_line}"
+            f"This import replaced {what}."
+            + way_back("If the sheet is an older copy, or another rater's, take it back")
         )
     if imported.skipped:
         warn(
@@ -157,8 +165,8 @@ def import_(
     if imported.picked:
         warn(
             f"Every sure label is {imported.picked}, and the texts come from all over the rater's "
-            "list. If they were picked, the figures are biased. Label the other texts too, or "
-            f"take the import back: {undo_line}"
+            "list. If they were picked, the figures are biased. Label the other texts too."
+            + way_back("Or take the import back")
         )
     if counts["locked"]:
         warn(
@@ -167,9 +175,9 @@ def import_(
         )
     if imported.same_as:
         warn(
-            f"These are just the labels that {imported.same_as} gave. If it is the same sheet, "
-            f"take it back: {undo_line}. If it is the same person, join the two: "
-            "modaudit label rename DIR OLD NEW --merge"
+            f"These are just the labels that {imported.same_as} gave. If it is the same person, "
+            "join the two with `modaudit label rename DIR OLD NEW --merge`."
+            + way_back("If it is the same sheet, take it back")
         )
     if imported.unused:
         warn(f"No longer in the audit, so in no figure: {_texts(imported.unused)} of the sheet.")
@@ -192,6 +200,11 @@ def undo(folder: Folder) -> None:
             f"Kept: {_count(counts['locked'], 'label')}, since the raters have seen each other's. "
             "A settled label overrules them: export and import with --reconcile."
         )
+    if undone.were_compared:
+        warn(
+            "These labels had been compared and shown. If other labels take their place, the "
+            "raters' agreement will say that it is not blind."
+        )
     if undone.earlier:
         say(f"Another undo would take back {undone.earlier.sheet}.")
     _refresh(folder)
@@ -207,16 +220,28 @@ def raters(
         float | None,
         Option(metavar="SHARE", help="The share of texts that every rater labels. At first 0.2."),
     ] = None,
+    done: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Stop waiting for this rater's shared texts. Can be repeated."),
+    ] = None,
 ) -> None:
     """Split the work among raters, or show how far they are."""
     from modaudit.coding.labels.protocol import open_labelling
     from modaudit.wording import percent
 
-    with open_labelling(folder, write=bool(names) or overlap is not None) as labelling:
+    with open_labelling(folder, write=bool(names or done) or overlap is not None) as labelling:
+        before = labelling.rounds()
         if names:
             labelling.split(names)
         if overlap is not None:
             labelling.set_overlap(overlap)
+        for name in done or ():
+            labelling.finish(name)
+        is_changed = any(
+            round_.hidden != before[draw].hidden or (round_.is_ready and before[draw].waiting)
+            for draw, round_ in labelling.rounds().items()
+        )
+        notices, disputes = labelling.waiting_notices(), labelling.disputes()
         team, texts = labelling.store.team(), labelling.texts
         lines = [
             [name, f"{sum(name in t.labels for t in texts):,}", f"{len(labelling.to_do(name)):,}"]
@@ -227,8 +252,13 @@ def raters(
     split = f"split among {', '.join(team)}" if team else "not split"
     say(f"The work is {split}. Every rater gets an overlap of {percent(labelling.overlap)}.")
     say(f"Labelled: {sum(bool(text.labels) for text in texts):,} of {_texts(len(texts))}.")
-    if doubtful := sum(text.is_doubtful and not text.settled for text in texts):
+    if doubtful := sum(not text.settled for text in disputes):
         say(f"Disputed or unsure: {doubtful:,}. Settle with R in the browser, or with --reconcile.")
+    if is_changed:
+        _refresh(folder)
+    else:
+        for sentence in notices:
+            warn(sentence)
 
 
 @app.command()
@@ -266,6 +296,7 @@ def _welcome(joined: list[str]) -> None:
 def _refresh(folder: Path) -> None:
     from modaudit.audit.labels import refresh
     from modaudit.cli.label_view import show_estimates
+    from modaudit.coding.labels import waiting_notices
 
     try:
         results = refresh(folder)
@@ -273,3 +304,5 @@ def _refresh(folder: Path) -> None:
         problem = f"The labels are saved, but the report is not refreshed. {error}"
         raise InputError(problem) from None
     show_estimates(results, folder)
+    for sentence in waiting_notices(folder):
+        warn(sentence)

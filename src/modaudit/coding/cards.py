@@ -1,12 +1,18 @@
 """What a coder is shown of an error. A card never names the moderator."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from modaudit.coding.project import CodingProject
+from modaudit.coding.protocol import Codings, SampledItem
+from modaudit.coding.store import Item
 
 Piece = tuple[str, float | None]  # a stretch of the text, and its effect on the score if known
+
+_GONE = "[This text is no longer in the audit. Run it with the earlier data, or skip the item.]"
 
 
 @dataclass(frozen=True)
@@ -28,23 +34,47 @@ class Card:
         return sorted(words, key=lambda word: -abs(word[1]))[:most]
 
 
-def read_cards(project: CodingProject) -> dict[str, Card]:
-    """By item. An error that has no explanation gets its plain text."""
-    scores = {row["item"]: row["score"] for row in project.rows("scores")}
-    reliable = {row["item"]: row.get("reliable") for row in project.rows("explanations")}
+def read_cards(project: CodingProject, codings: Codings) -> dict[str, Card]:
+    """By item, with those of hidden rounds that have left the sample.
+
+    An item that has no explanation gets its plain text.
+    """
+    stored = codings.store.items.values()
+    left = [item for item in stored if item.id not in project.sample and codings.is_hidden(item)]
+    found = project.sample | _found_again(project, left)
+    texts = {row["item"]: row for row in project.rows("items", found)}
+    scores = {row["item"]: row["score"] for row in project.rows("scores", found)}
+    reliable = {row["item"]: row.get("reliable") for row in project.rows("explanations", found)}
     tokens = defaultdict(list)
-    for token in project.rows("attributions"):
+    for token in project.rows("attributions", found):
         tokens[token["item"]].append(token)
-    return {
-        row["item"]: Card(
-            dataset=row["dataset"],
+
+    def card(item: Item) -> Card:
+        row = texts.get(item.id, {"text": _GONE, "groups": None})
+        return Card(
+            dataset=item.dataset,
             groups=row["groups"] or [],
-            label="hateful" if row["label"] else "benign",
-            score=scores[row["item"]],
-            pieces=_pieces(row["text"], tokens[row["item"]]),
-            rough=reliable.get(row["item"]) is False,
+            label="hateful" if item.error == "fn" else "benign",
+            score=scores.get(item.id),
+            pieces=_pieces(row["text"], tokens[item.id]),
+            rough=reliable.get(item.id) is False,
         )
-        for row in project.rows("items")
+
+    return {item.id: card(item) for item in (*(d.item for d in project.sample.values()), *left)}
+
+
+def _found_again(project: CodingProject, items: Sequence[Item]) -> dict[str, SampledItem]:
+    """The store knows a text by its hash alone."""
+    wanted, ids = {item.text_hash for item in items}, {}
+    for dataset in {item.dataset for item in items}:
+        rows = project.results["items"].filter(dataset=dataset).select("item_id", "text")
+        for item_id, text in rows.drop_nulls().reverse().iter_rows():
+            if (digest := sha256(text.encode()).hexdigest()) in wanted:
+                ids[dataset, digest] = item_id
+    return {
+        item.id: SampledItem(item, item_id, population=0, kept=False)
+        for item in items
+        if (item_id := ids.get((item.dataset, item.text_hash)))
     }
 
 

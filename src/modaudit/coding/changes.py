@@ -35,13 +35,22 @@ def codebook_notices(codings: Codings, reader: int | None = None) -> list[str]:
 
 
 def waiting_notices(codings: Codings) -> list[str]:
-    hidden = sorted({item.round for item in codings.sampled if codings.is_hidden(item)})
-    return [
+    hidden = sorted({item.round for item in codings.due if codings.is_hidden(item)})
+    waiting = {round_: ids for round_ in hidden if (ids := codings.waiting_for(round_))}
+    notices = [
         f"Round {round_} is hidden until everyone has finished it. Still coding: "
-        f"{', '.join(dict.fromkeys(map(codings.coders.name, waiting)))}."
-        for round_ in hidden
-        if (waiting := codings.waiting_for(round_))
+        f"{', '.join(dict.fromkeys(map(codings.coders.name, ids)))}."
+        for round_, ids in waiting.items()
     ]
+    awaited, started = {id_ for ids in waiting.values() for id_ in ids}, codings.store.started
+    if awaited & started:
+        notices[-1] += " If a coder stops for good, import their sheet with SKIP in the open rows."
+    if awaited - started:
+        notices[-1] += (
+            " To go on without a coder who has not started, lower `coders` under [coding], or take"
+            " the name out of it, and run the audit again."
+        )
+    return notices
 
 
 def sample_notices(codings: Codings) -> list[str]:
@@ -52,6 +61,12 @@ def sample_notices(codings: Codings) -> list[str]:
             f"Coded items that are not in this run's sample of errors: {gone:,}. Their codes are "
             "kept and count towards agreement, but not towards the shares. Each returns with the "
             "next run in which it is an error."
+        )
+    held = [*codings.held, *codings.last_items()]
+    if left := sum(not all(codings.is_done(i, id_) for id_ in codings.coders.ids) for i in held):
+        notices.append(
+            f"Items of unfinished rounds that left the sample, and are still to code: {left:,}. "
+            "They stay on the coders' lists, so that this run ends no round."
         )
     if coded and (new := len(codings.sample.keys() - codings.store.items.keys())):
         notices.append(

@@ -1,4 +1,6 @@
-"""The coders' names and seats. One person never gets two."""
+"""The coders' names and seats. One person never gets two, and one who only reconciles gets none."""
+
+from itertools import count, islice
 
 from modaudit.coding.store import CodingStore
 from modaudit.coding.typed import renamed_error, tidy_name
@@ -14,10 +16,22 @@ class Coders:
 
     @property
     def ids(self) -> list[int]:
-        """Those in use, and as many free ones as the settings allow."""
-        taken, wanted = self._store.coders, self._settings.coder_count
-        free = [coder_id for coder_id in range(wanted) if coder_id not in taken]
-        return sorted([*taken, *free[: max(0, wanted - len(taken))]])
+        """The seats in use, and as many free ones as the settings allow."""
+        seated, wanted = self.seated, self._settings.coder_count
+        free = (coder_id for coder_id in count() if coder_id not in self._store.coders)
+        return sorted([*seated, *islice(free, max(0, wanted - len(seated)))])
+
+    @property
+    def seated(self) -> list[int]:
+        """Those who have given a code, and of the others as many as the settings leave room for."""
+        started, listed = self._store.started, set(map(self.find, self._listed))
+        idle = [i for i in self._joined if i not in started and (i in listed or not listed)]
+        return sorted([*started, *idle[: max(0, self._settings.coder_count - len(started))]])
+
+    @property
+    def are_several(self) -> bool:
+        """One who lost a seat may get it back, and must not have seen the others' codes."""
+        return max(self._settings.coder_count, len(self._joined)) > 1
 
     def name(self, coder_id: int) -> str:
         return self._store.coders.get(coder_id, "a coder who has not started")
@@ -28,13 +42,24 @@ class Coders:
         return self._store.former_names.get(_folded(name)) if coder_id is None else coder_id
 
     def join(self, name: str) -> int:
-        """The id of this coder, who is added if new."""
+        """The seat of this coder, who is added if new."""
+        name = tidy_name(name, "coder")
+        if (coder_id := self._current(name)) is None or coder_id < 0:
+            self._refuse_former(name)
+            self._store.put_coder(coder_id := self._free_id(name), name)
+            number, total = len(self.seated), len(self.ids)
+            self.join_notice = f"{name} is new here, and is coder {number} of {total}."
+        elif coder_id not in self.seated:
+            raise self._no_place(name)
+        return coder_id
+
+    def join_to_reconcile(self, name: str) -> int:
+        """A new name gets an id below 0. That is no seat, so no round waits for it."""
         name = tidy_name(name, "coder")
         if (coder_id := self._current(name)) is None:
             self._refuse_former(name)
-            self._store.put_coder(coder_id := self._free_id(name), name)
-            number, total = len(self._store.coders), len(self.ids)
-            self.join_notice = f"{name} is new here, and is coder {number} of {total}."
+            self._store.put_coder(coder_id := min([0, *self._store.coders]) - 1, name)
+            self.join_notice = f"{name} is new here, and reconciles without being a coder."
         return coder_id
 
     def rename(self, old: str, new: str) -> None:
@@ -47,6 +72,10 @@ class Coders:
         self._store.put_coder(coder_id, new)
 
     @property
+    def _joined(self) -> list[int]:
+        return sorted(coder_id for coder_id in self._store.coders if coder_id >= 0)
+
+    @property
     def _listed(self) -> list[str]:
         named = self._settings.coders
         return named if isinstance(named, list) else []
@@ -57,7 +86,7 @@ class Coders:
 
     def _refuse_former(self, name: str) -> None:
         """Unless the audit file lists both names, and so says that they are two people."""
-        if (coder_id := self.find(name)) is not None:
+        if (coder_id := self._store.former_names.get(_folded(name))) is not None:
             today = self.name(coder_id)
             if not {_folded(name), _folded(today)} <= set(map(_folded, self._listed)):
                 raise renamed_error(name, today, "coder", "code")
@@ -71,13 +100,18 @@ class Coders:
             if (listed := folded.index(_folded(name))) in free:
                 return listed
         if not free:
-            names = self._store.coders.values()
-            raise InputError(
-                f'There is no place for "{name}": the coders are {listing(names)}. Use one of '
-                "these names, or correct one with `modaudit code rename DIR OLD NEW`. To add a "
-                f"coder, set `coders = {len(names) + 1}` under [coding] and run the audit again."
-            )
+            raise self._no_place(name)
         return free[0]
+
+    def _no_place(self, name: str) -> InputError:
+        names = list(map(self.name, self.seated))
+        more = f'add "{name}" to `coders`' if self._listed else f"set `coders = {len(names) + 1}`"
+        return InputError(
+            f'There is no place for "{name}": the coders are {listing(names or self._listed)}. Use '
+            "one of these names, or correct one with `modaudit code rename DIR OLD NEW`. Anyone "
+            "can reconcile, by sheet: `modaudit code export --reconcile`. To add a coder, whom "
+            f"the rounds then wait for, {more} under [coding] and run the audit again."
+        )
 
 
 def _folded(name: str) -> str:

@@ -27,7 +27,7 @@ def tables(results: Results, folder: Path) -> dict[str, pl.DataFrame]:
     if not (folder / CODINGS_FILE).exists():
         return {}
     project = CodingProject(folder, results)
-    project.reveal(in_sample=False)
+    project.reveal(is_new_sample=True)
     with project.transaction() as codings:
         return Summary(project, codings).tables()
 
@@ -40,7 +40,7 @@ def refresh(folder: Path) -> dict[str, pl.DataFrame]:
     with locked(folder):
         results = Results.read(folder)
         if (folder / CODINGS_FILE).exists():
-            CodingProject(folder, results).reveal(in_sample=True)
+            CodingProject(folder, results).reveal()
         if coded := tables(results, folder):
             with updating(folder, "report") as draft:
                 write_tables(draft, coded)
@@ -76,7 +76,7 @@ def copy_for_bundle(results: Results, folder: Path, place: Path) -> None:
         shutil.copyfile(path, place / path.name)
     if not (path := folder / CODINGS_FILE).exists():
         return
-    CodingProject(folder, results).reveal(in_sample=False)
+    CodingProject(folder, results).reveal()
     try:
         with (
             closing(sqlite3.connect(path)) as original,

@@ -1,6 +1,6 @@
 """A results folder's sample of errors, and the way to its codings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -50,13 +50,16 @@ class CodingProject:
         copy_built_in(folder)
         return project
 
-    def rows(self, name: str) -> list[dict[str, Any]]:
+    def rows(
+        self, name: str, sample: Mapping[str, SampledItem] | None = None
+    ) -> list[dict[str, Any]]:
         """The rows of a result table that are about the sample, with the key `item` added."""
-        if not self.sample or name not in self.results.tables:
+        sample = sample or self.sample
+        if not sample or name not in self.results.tables:
             return []
         table = self.results[name]
         keys = pl.DataFrame(
-            [(key, d.item.moderator, d.item.dataset, d.item_id) for key, d in self.sample.items()],
+            [(key, d.item.moderator, d.item.dataset, d.item_id) for key, d in sample.items()],
             ["item", "moderator", "dataset", "item_id"],
             orient="row",
         )
@@ -70,10 +73,12 @@ class CodingProject:
         with open_store(self.folder, write=write) as store:
             yield Codings(store, codebook, self.sample, self.settings, self.results.manifest.seed)
 
-    def reveal(self, *, in_sample: bool) -> None:
+    def reveal(self, *, is_new_sample: bool = False) -> None:
         """Lock the finished rounds before they are shown. With none, nothing is written."""
         with self.transaction() as codings:
-            finished = codings.finished_rounds(in_sample=in_sample)
+            finished = codings.finished_rounds()
         if finished:
             with self.transaction(write=True) as codings:
-                codings.reveal(in_sample=in_sample)
+                if is_new_sample:
+                    codings.hold_last_items()
+                codings.reveal()

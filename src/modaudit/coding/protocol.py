@@ -1,6 +1,6 @@
 """The protocol: who codes which item, and who may see or change what."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from modaudit.coding import rounds
@@ -52,9 +52,19 @@ class Codings:
         items = (item for item in self.store.items.values() if item.id in self.sample)
         return sorted(items, key=rounds.coding_order)
 
-    def join(self, name: str) -> int:
-        """The id of this coder, who is added if new. Afterwards every item is assigned."""
-        coder_id = self.coders.join(name)
+    @property
+    def held(self) -> list[Item]:
+        """The begun items of hidden rounds that have left the sample. They are still to code."""
+        begun = (self.store.items[key] for key in self.store.codes if key not in self.sample)
+        return list(filter(self.is_hidden, begun))
+
+    @property
+    def due(self) -> list[Item]:
+        return sorted([*self.sampled, *self.held], key=rounds.coding_order)
+
+    def join(self, name: str, kind: Kind = "code") -> int:
+        """The id of this person, who is added if new. Afterwards every item is assigned."""
+        coder_id = (self.coders.join if kind == "code" else self.coders.join_to_reconcile)(name)
         self.assign_items()
         return coder_id
 
@@ -78,7 +88,7 @@ class Codings:
         """A coder who joins after a round was revealed has no part in it."""
         return [
             item
-            for item in self.sampled
+            for item in self.due
             if self._has_entry(item, coder_id)
             or (self.belongs_to(item, coder_id) and not self.is_locked(item))
         ]
@@ -90,9 +100,9 @@ class Codings:
         """Coded or skipped."""
         return self.is_locked(item) or self.answer(item, "code", coder_id) is not None
 
-    def waiting_for(self, round_: int, items: Collection[Item] | None = None) -> list[int]:
-        """The coders who have not finished a round's `items`, by default those of the sample."""
-        due = [item for item in (self.sampled if items is None else items) if item.round == round_]
+    def waiting_for(self, round_: int) -> list[int]:
+        """The coders who have not finished a round."""
+        due = [item for item in self.due if item.round == round_]
         return [id_ for id_ in self.coders.ids if not all(self.is_done(i, id_) for i in due)]
 
     def _has_entry(self, item: Item, coder_id: int) -> bool:
@@ -100,7 +110,7 @@ class Codings:
 
     def _is_closed(self, round_: int) -> bool:
         """To new items, once someone has finished it."""
-        has_items = any(item.round == round_ for item in self.sampled)
+        has_items = any(item.round == round_ for item in self.due)
         is_finished = has_items and self.waiting_for(round_) != self.coders.ids
         return is_finished or round_ in self.revealed
 
@@ -111,27 +121,28 @@ class Codings:
 
     def is_hidden(self, item: Item) -> bool:
         """Whether its codes and notes must stay out of every output."""
-        is_blind = item.round in INDEPENDENT and len(self.coders.ids) > 1
+        is_blind = item.round in INDEPENDENT and self.coders.are_several
         return is_blind and item.round not in self.revealed
 
-    def finished_rounds(self, *, in_sample: bool) -> list[int]:
-        """The hidden rounds that everyone has finished.
+    def finished_rounds(self) -> list[int]:
+        """The hidden rounds that everyone has finished."""
+        begun = map(self.store.items.__getitem__, self.store.codes)
+        hidden = {item.round for item in begun if self.is_hidden(item)}
+        return [round_ for round_ in sorted(hidden) if not self.waiting_for(round_)]
 
-        Unless `in_sample`, that includes begun items which have left the sample: a trial run
-        with other settings must not end a round.
-        """
-        stored = self.store.items.values()
-        begun = [item for item in stored if item.id in self.store.codes and self.is_hidden(item)]
-        finished = []
-        for round_ in sorted({item.round for item in begun}):
-            due = [item for item in self.sampled if item.round == round_]
-            due = [*due, *([] if in_sample else begun)] if due else [*stored]
-            finished += [] if self.waiting_for(round_, due) else [round_]
-        return finished
+    def last_items(self) -> list[Item]:
+        """Items that nobody has begun, and whose leaving the sample would end their round."""
+        finished, due = self.finished_rounds(), set(self.due)
+        return [i for i in self.store.items.values() if i.round in finished and i not in due]
 
-    def reveal(self, *, in_sample: bool) -> None:
+    def hold_last_items(self) -> None:
+        """A run must not end a round. A blank entry makes an item count as begun."""
+        for item in self.last_items():
+            self.store.add(item.id, Entry("code", self.coders.seated[0]))
+
+    def reveal(self) -> None:
         """Let the finished rounds be seen, which locks their codes."""
-        finished = self.finished_rounds(in_sample=in_sample)
+        finished = self.finished_rounds()
         coded = [self.store.items[key] for key in self.store.codes]
         self.store.put_items(replace(i, revealed=True) for i in coded if i.round in finished)
         self.revealed.update(finished)

@@ -48,9 +48,9 @@ class Imported:
 def export_sheet(project: CodingProject, path: Path, coder: str, kind: Kind = "code") -> Exported:
     """Write the coder's items or, for a consensus, the disagreements that may be discussed."""
     check_suffix(path)
-    cards = read_cards(project)
     with project.transaction(write=True) as codings:
-        coder_id = codings.join(coder)
+        coder_id = codings.join(coder, kind)
+        cards = read_cards(project, codings)
         items = codings.queue(coder_id) if kind == "code" else _disagreements(codings)
         rows = [_row(codings, item, cards[item.id], coder_id, kind) for item in items]
         if not rows:
@@ -80,7 +80,7 @@ def import_sheet(
     with project.transaction(write=True) as codings:
         if kind == "code":
             _check_owner(codings, sheet, coder, path)
-        coder_id = codings.join(coder)
+        coder_id = codings.join(coder, kind)
         first_rows: dict[str, dict[str, Any]] = {}
         for row in sheet.iter_rows(named=True):
             if not (row["item"] or row[kind]):
@@ -127,7 +127,7 @@ def unquoted(cells: pl.Expr) -> pl.Expr:
 
 
 def _disagreements(codings: Codings) -> list[Item]:
-    codings.reveal(in_sample=True)
+    codings.reveal()
     if items := codings.disagreements():
         return items
     raise InputError(
@@ -141,8 +141,8 @@ def _row(codings: Codings, item: Item, card: Card, coder_id: int, kind: Kind) ->
     given = {}
     if kind == "consensus":
         lines = []
-        for other, name in codings.store.coders.items():
-            theirs = codings.entry(item, "code", other)
+        for other in codings.coders.seated:
+            name, theirs = codings.coders.name(other), codings.entry(item, "code", other)
             lines.append(f"{name}: {theirs.code or '-'}" + f" ({theirs.note})" * bool(theirs.note))
         given["codes_given"] = "\n".join(lines)
     return {

@@ -82,6 +82,7 @@ class CodingStore:
         self.entries: dict[str, list[Entry]] = {}  # by item, oldest first
         self.codes: dict[str, dict[int, Entry]] = {}  # the latest, by item and coder id
         self.consensus: dict[str, Entry] = {}
+        self.started: set[int] = set()  # the coders who have ever coded or skipped an item
         for number, item, *entry in run("SELECT * FROM entries ORDER BY number"):
             self._remember(item, replace(Entry(*entry), number=number))
 
@@ -123,6 +124,8 @@ class CodingStore:
         self.entries.setdefault(item, []).append(entry)
         if entry.kind == "code":
             self.codes.setdefault(item, {})[entry.coder_id] = entry
+            if entry.code:
+                self.started.add(entry.coder_id)
         else:
             self.consensus[item] = entry
 

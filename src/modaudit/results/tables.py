@@ -271,6 +271,9 @@ LABEL_AGREEMENT = Table(
     "disputed:int unsure:int note",
     public="statistic note",
 )
+# In a `note` of that table
+ALL_ALIKE = "every text has the same label, so chance alone would agree"
+HIDDEN_LABELS = "a draw's shared texts are hidden until every rater has labelled them"
 RATINGS = Table(
     "ratings",
     "one rater's label for a text, or the one that settles a dispute",

@@ -15,7 +15,7 @@ async function showText(pass, id, isBlurred = blurs) {
   await load(); // another draw, run or rater may have changed the list
   const item = await ask(`/items/${id}/${pass.kind}`);
   const isConsensus = pass === SETTLING;
-  const edit = editor(item, pass.kind, () => view.querySelector("#note"), () => showText(pass, id));
+  const edit = editor(item, pass.kind, () => view.querySelector("#note"), (blurred = isBlurred) => showText(pass, id, blurred));
 
   async function give(label) {
     if (isBlurred) return tell("Show the text first (Space), or skip it (S).");

@@ -1,7 +1,7 @@
 """Who labels which text, and who may see or change what."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
@@ -11,6 +11,7 @@ from unicodedata import normalize
 import polars as pl
 
 from modaudit import limits
+from modaudit.coding.labels.rounds import Round, rounds_of
 from modaudit.coding.labels.store import Kind, Label, LabelStore, Text, open_store
 from modaudit.coding.typed import check_note, renamed_error, tidy_name
 from modaudit.coding.versions import Conflict, Write
@@ -95,10 +96,7 @@ class Labelling:
         return name
 
     def rename(self, old: str, new: str, *, merge: bool) -> None:
-        known, new = self._known(_tidy(old)), _tidy(new)
-        if known is None:
-            hint = suggest(old, self.store.raters)
-            raise InputError(f"There is no rater named {listing([old])}. {hint}")
+        known, new = self._existing(old), _tidy(new)
         taken = self._known(new)
         if taken in (None, known):
             self.store.rename(known, new)
@@ -114,6 +112,11 @@ class Labelling:
         if joined := [name for name in names if "," in name]:
             raise InputError(f"{listing(joined)} has a comma. Put spaces between the names.")
         self.store.put_team([self.join(name) for name in names])
+
+    def finish(self, name: str) -> None:
+        """The draws so far stop waiting for this rater."""
+        last = max(text.draw for text in self.store.texts.values())
+        self.store.put_started(self._existing(name), done=last)
 
     def owners(self) -> dict[Text, str]:
         """The texts that the split gives to one rater alone."""
@@ -137,54 +140,65 @@ class Labelling:
 
     def is_locked(self, text: Text, rater: str) -> bool:
         """A label given after seeing another, or how well they agree, would pass for agreement."""
-        return self.has_seen_others(text, rater) or rater in self.compared(text)
+        return self.has_seen_others(text, rater) or rater in text.compared
 
     def has_seen_others(self, text: Text, rater: str) -> bool:
         return rater in text.opened_to and bool(text.labels.keys() - {rater})
 
-    def compared(self, text: Text) -> set[str]:
-        """The raters whose labels for the text have been in a figure of agreement."""
-        raters = text.labelled_by(self.store.shown) if len(text.labels) > 1 else set()
-        return raters if len(raters) > 1 else set()
-
     def may_settle(self, text: Text, rater: str) -> bool:
         """Labels that are all locked can be overruled even where they agree."""
-        compared = self.compared(text)
-        return rater in text.opened_to or (rater in compared and compared == {*text.labels})
+        return rater in text.known and text.labels.keys() <= text.known
 
-    def has_new_pairs(self) -> bool:
-        texts = self.store.texts.values()
-        return any(len(t.labels) > 1 and self.compared(t) != {*t.labels} for t in texts)
+    def rounds(self) -> dict[int, Round]:
+        in_use = set(self.store.texts.values())
+        with suppress(InputError):  # a run must be able to replace a damaged table
+            in_use = set(self.texts)
+        return rounds_of(self.store, self.overlap, in_use)
 
-    def awaited(self) -> set[Text]:
-        """The texts of the overlap that somebody has still to label without seeing the others'."""
-        team, overlap, texts = self.store.team(), self.overlap, self.store.texts.values()
-        labelled = {name for text in texts for name in text.labels}
-        only_settle = {name for text in texts for name in text.opened_to} - labelled
-        due = set(team) or self.store.raters.keys() - only_settle
-        return {
-            text
-            for text in texts
-            if text.lot < overlap and due - text.labels.keys() - text.opened_to
-            if team or len(text.labels) < 2
-        }
+    def hidden(self) -> set[Text]:
+        return {text for round_ in self.rounds().values() for text in round_.hidden}
+
+    def reveal(self) -> None:
+        """Let the finished rounds be seen, which locks their labels."""
+        for round_ in self.rounds().values():
+            if round_.is_ready:
+                self.store.add_showing(round_.texts)
+
+    def waiting_notices(self) -> list[str]:
+        notices, in_use = [], set(self.texts)
+        for draw, round_ in self.rounds().items():
+            if round_.waiting and round_.hidden and not in_use.isdisjoint(round_.texts):
+                who = (f"{name} ({len(left):,} left)" for name, left in round_.waiting.items())
+                gone = {text for left in round_.waiting.values() for text in left} - in_use
+                notices.append(
+                    f"The shared texts of draw {draw}, their disputes and their agreement are "
+                    f"hidden until everyone has labelled them. Still labelling: {', '.join(who)}."
+                    + f" Of those texts, no longer in the audit: {len(gone):,}."
+                    * bool(gone)
+                )
+        if notices:
+            notices[-1] += " If a rater will not finish: modaudit label raters DIR --done NAME"
+        return notices
 
     def open_disputes(self, rater: str, dataset: str | None = None) -> tuple[list[Text], int]:
         """The texts that the rater may settle, and how many more wait for the rater's own label.
 
         Someone who labels nothing, and only settles, waits for none.
         """
+        self.reveal()
         takes_part = rater in self.store.team() or any(rater in t.labels for t in self.texts)
         to_do = set(self.to_do(rater) if takes_part else ())
-        doubtful = [
-            text
-            for text in self.texts
-            if (text.is_doubtful or text.settled) and dataset in (None, text.dataset)
-        ]
+        doubtful = [text for text in self.disputes() if dataset in (None, text.dataset)]
         opened = [text for text in doubtful if text not in to_do]
         for text in opened:
             self.store.add_opening(text, [rater, *text.labels])
         return opened, len(doubtful) - len(opened)
+
+    def disputes(self) -> list[Text]:
+        """The doubtful and the settled texts, outside the hidden rounds."""
+        found = [text for text in self.texts if text.is_doubtful or text.settled]
+        hidden = self.hidden() if found else set()
+        return [text for text in found if text not in hidden]
 
     def record(self, text: Text, kind: Kind, write: Write) -> Conflict | None:
         """Save a label and a note. Returns what gave way to newer work."""
@@ -196,7 +210,7 @@ class Labelling:
         if write.note and write.note != history.note:
             check_note(write.note)
         if kind == "consensus":
-            if not (text.is_doubtful or text.opened_to or self.compared(text)):
+            if not (text.is_doubtful or text.opened_to or text.compared):
                 raise InputError(
                     "This text is neither disputed nor marked unsure, so there is nothing to "
                     "settle. For a rater's own labels, leave --reconcile out."
@@ -209,6 +223,12 @@ class Labelling:
             )
         self.store.add(text, kind, rater, cast(Label | None, merged.answer or None), merged.note)
         return merged.conflict
+
+    def _existing(self, name: str) -> str:
+        if (known := self._known(_tidy(name))) is None:
+            hint = suggest(name, self.store.raters)
+            raise InputError(f"There is no rater named {listing([name])}. {hint}")
+        return known
 
     def _known(self, name: str) -> str | None:
         return {taken.casefold(): taken for taken in self.store.raters}.get(name.casefold())

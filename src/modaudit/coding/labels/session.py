@@ -42,8 +42,10 @@ class RaterSession:
 
     def item(self, key: str, is_consensus: bool) -> Json:
         kind: Kind = "consensus" if is_consensus else "label"
-        with self._transaction() as labelling:
+        with self._transaction(write=not is_consensus) as labelling:
             text = self._find(labelling, key, kind)
+            if not is_consensus:
+                labelling.store.put_started(self._rater)
             own = text.entry(kind, self._rater)
             return {
                 "id": text.id,
@@ -82,7 +84,7 @@ class RaterSession:
     def reveal(self) -> Json:
         with self._transaction(write=True) as labelling:
             labelling.open_disputes(self._rater)
-            return self._state(labelling)
+            return self._state(labelling) | {"waiting": labelling.waiting_notices()}
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[Labelling]:
@@ -111,6 +113,8 @@ class RaterSession:
                 {"id": text.id, "given": text.labels, "label": text.settled}
                 | {"done": text.settled is not None}
                 for text in labelling.texts
-                if rater in text.opened_to and (text.is_doubtful or text.settled)
+                if rater in text.opened_to
+                and (text.is_doubtful or text.settled)
+                and labelling.may_settle(text, rater)
             ],
         }

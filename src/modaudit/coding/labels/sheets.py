@@ -38,6 +38,7 @@ class Exported:
     texts: int
     too_long: int  # for a cell in Excel
     waiting: int  # disputes that the rater has to label before seeing them
+    notices: list[str]  # of the rounds whose disputes are still hidden
     earlier_sheet: Path | None  # a copy of the file that was in the way
     is_outsider: bool  # the work is split among others, and the sheet has texts of theirs
     joined: list[str]
@@ -67,15 +68,17 @@ def export_sheet(
     check_suffix(path)
     with open_labelling(folder, write=True) as labelling:
         labelling.check_dataset(dataset)
-        rater, waiting = labelling.join(rater), 0
+        rater, waiting, notices = labelling.join(rater), 0, []
         if policy:
             labelling.set_policy(policy)
         earlier = _make_way(labelling, path)
         if kind == "label":
             texts = [text for text in labelling.to_do(rater) if dataset in (None, text.dataset)]
+            labelling.store.put_started(rater)
         else:
             texts, waiting = labelling.open_disputes(rater, dataset)
             texts = [text for text in texts if not text.settled]
+            notices = labelling.waiting_notices()
         is_outsider = (
             kind == "label"
             and rater not in labelling.store.team()
@@ -91,7 +94,7 @@ def export_sheet(
         sheet = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         write_sheet(sheet, "label", partial(_add_guide, labelling.policy, len(texts)), path)
     too_long = int((sheet["text"].str.len_chars() >= CELL_CHARACTERS).sum())
-    return Exported(len(texts), too_long, waiting, earlier, is_outsider, labelling.joined)
+    return Exported(len(texts), too_long, waiting, notices, earlier, is_outsider, labelling.joined)
 
 
 def _given(text: Text, rater: str) -> str:
@@ -193,6 +196,8 @@ def import_sheet(
             gaps, only = review_gaps(labelling, path, kind, name, found, is_explained=bool(blank))
             skipped, picked = skipped + gaps, picked or only
         taken = {key: row for key, row in taken.items() if _says(row, None)}
+        if kind == "consensus":
+            _refuse_hidden(labelling, {text for text, _ in taken})
         for (text, name), row in taken.items():
             try:
                 write = Write(
@@ -211,6 +216,14 @@ def import_sheet(
     return Imported(
         counts, conflicts, skipped, picked, len(unused), same_as, annotators, labelling.joined
     )
+
+
+def _refuse_hidden(labelling: Labelling, texts: set[Text]) -> None:
+    """Whether a text can be settled would tell whether its raters agree."""
+    labelling.reveal()
+    if hidden := labelling.hidden() & texts:
+        first = f"These texts cannot be settled yet: {listing(sorted(t.item_id for t in hidden))}."
+        refuse_rows([first, *labelling.waiting_notices()])
 
 
 def _is_blank(row: Row) -> bool:

@@ -17,12 +17,12 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from modaudit.coding.database import now, transaction
+from modaudit.coding.database import format_version, now, transaction
 from modaudit.coding.versions import History, Revision
 from modaudit.errors import InputError
 from modaudit.results.layout import LABELS_FILE
 
-VERSION = 1
+VERSION = 2
 
 Kind = Literal["label", "consensus"]
 Label = Literal["hateful", "benign", "unsure"]
@@ -61,7 +61,13 @@ _TABLES = (
     """CREATE TABLE settings (
         number INTEGER PRIMARY KEY, name TEXT NOT NULL, value TEXT NOT NULL,
         time TEXT NOT NULL)""",
-    f"PRAGMA user_version = {VERSION}",
+    "PRAGMA user_version = 1",
+)
+_TABLES_OF_VERSION_2 = (
+    # The labels that were shown with their round. `showing` rises from one time to the next.
+    "shown (entry INTEGER PRIMARY KEY REFERENCES entries, showing INTEGER NOT NULL)",
+    # The rater was given texts to label. The draws up to `done` no longer wait for them.
+    "started (rater INTEGER PRIMARY KEY REFERENCES raters, done INTEGER NOT NULL)",
 )
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -96,6 +102,8 @@ class Text:
     settled: Label | None = None  # the latest consensus, whoever gave it
     opened_to: set[str] = field(default_factory=set)
     steps: list["Step"] = field(default_factory=list, repr=False)  # oldest first
+    shown: set[int] = field(default_factory=set)  # numbers of entries
+    first_shown: dict[str, Label] = field(default_factory=dict)  # by rater; undone labels too
 
     def history(self, kind: Kind, rater: str) -> History:
         steps = [step for step in self.steps if step.kind == kind]
@@ -105,9 +113,21 @@ class Text:
             (step.revision(step.entry.note) for step in own),
         )
 
-    def labelled_by(self, version: int) -> set[str]:
-        """The raters whose label is still the one that they had at that version."""
-        return {n for n in self.labels if self.history("label", n).answers[-1].version <= version}
+    def label_entries(self) -> dict[str, int]:
+        """By rater, the number of the entry that gave today's label."""
+        return {name: self.history("label", name).answers[-1].version for name in self.labels}
+
+    @property
+    def compared(self) -> set[str]:
+        """The raters whose labels for the text have been in a figure of agreement."""
+        entries = self.label_entries() if self.shown and len(self.labels) > 1 else {}
+        raters = {name for name, number in entries.items() if number in self.shown}
+        return raters if len(raters) > 1 else set()
+
+    @property
+    def known(self) -> set[str]:
+        """The raters whose labels others have been shown."""
+        return self.compared | self.opened_to
 
     def entry(self, kind: Kind, rater: str) -> Entry:
         """A consensus has one label for everyone, and a note for each."""
@@ -162,7 +182,7 @@ class Import:
 class LabelStore:
     """The file's contents within one transaction. Chances and wordings are read when asked for."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, *, write: bool) -> None:
         self._run = database.execute
         self._source: int | None = None
         self.settings: dict[str, str] = dict(
@@ -181,6 +201,30 @@ class LabelStore:
             _remember(step)
         for text, rater in self._run("SELECT text, rater FROM openings"):
             self.texts[text].opened_to.add(names[rater])
+        if format_version(database) == 1:
+            self._upgrade(write=write)
+        self.started = {
+            names[rater]: done for rater, done in self._run("SELECT * FROM started ORDER BY done")
+        }
+        self._read_shown()
+
+    def _upgrade(self, *, write: bool) -> None:
+        """Reading leaves the file as it is. Version 1 showed each pair of labels at once."""
+        for table in _TABLES_OF_VERSION_2:
+            self._run(f"CREATE {'' if write else 'TEMP'} TABLE {table}")
+        self.add_showing(text for text in self.texts.values() if len(text.labels) > 1)
+        if write:
+            self._run(f"PRAGMA user_version = {VERSION}")
+
+    def _read_shown(self) -> None:
+        first: dict[int, int] = {}
+        for text, rater, label, entry, showing in self._run(
+            "SELECT text, rater, label, entry, showing FROM shown JOIN entries ON entry = number "
+            "ORDER BY showing, entry"
+        ):
+            self.texts[text].shown.add(entry)
+            if first.setdefault(text, showing) == showing:
+                self.texts[text].first_shown[self.names[rater]] = label
 
     def history(self) -> Iterator[Step]:
         rows = self._run("SELECT * FROM entries WHERE number NOT IN undone ORDER BY number")
@@ -263,10 +307,16 @@ class LabelStore:
     def _former_ids(self) -> dict[str, int]:
         return dict(json.loads(self.settings.get("former_names", "{}")))
 
-    @property
-    def shown(self) -> int:
-        """The last entry that a figure of agreement has counted."""
-        return int(self.settings.get("shown", 0))
+    def add_showing(self, texts: Iterable[Text]) -> None:
+        (showing,) = self._run("SELECT coalesce(max(showing), 0) + 1 FROM shown").fetchone()
+        for entry in (number for text in texts for number in text.label_entries().values()):
+            self._run("INSERT OR IGNORE INTO shown VALUES (?, ?)", (entry, showing))
+        self._read_shown()
+
+    def put_started(self, name: str, done: int = 0) -> None:
+        if done > self.started.get(name, -1):
+            self._run("REPLACE INTO started VALUES (?, ?)", (self.raters[name], done))
+            self.started[name] = done
 
     def put_team(self, names: Iterable[str]) -> None:
         self._run("UPDATE raters SET in_team = 0")
@@ -338,7 +388,7 @@ def open_store(folder: Path, *, write: bool = False) -> Iterator[LabelStore | No
         yield None
         return
     with transaction(path, VERSION, write=write) as database:
-        yield None if _is_empty(database) else LabelStore(database)
+        yield None if _is_empty(database) else LabelStore(database, write=write)
 
 
 def _is_empty(database: sqlite3.Connection) -> bool:

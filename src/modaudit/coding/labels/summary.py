@@ -1,7 +1,7 @@
 """The labels as tables, and the raters' agreement."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ import polars as pl
 
 from modaudit.coding.labels.protocol import Labelling, open_labelling
 from modaudit.coding.labels.store import Draw, Text, open_store
-from modaudit.results.tables import LABEL_AGREEMENT, RATINGS
+from modaudit.results.tables import ALL_ALIKE, HIDDEN_LABELS, LABEL_AGREEMENT, RATINGS
 from modaudit.stats.agreement import cohen_kappa, krippendorff_alpha
+
+MARKS = ("hidden", "revised")
 
 _TEXTS = pl.Schema(
     {
@@ -20,6 +22,8 @@ _TEXTS = pl.Schema(
         "item_id": pl.String,
         "text": pl.String,
         "label": pl.Int8,
+        "hidden": pl.Boolean,  # its round is unfinished
+        "revised": pl.Boolean,  # its labels changed after that round was shown
     }
 )
 
@@ -29,7 +33,7 @@ class Labels:
     draws: list[Draw]
     texts: pl.DataFrame  # every drawn text, with its final label
     ratings: pl.DataFrame  # a row with a blank label holds a note alone
-    shown_ratings: pl.DataFrame  # without the texts that another rater has still to label
+    shown_ratings: pl.DataFrame  # without those of the hidden rounds
 
 
 def read_labels(folder: Path) -> Labels | None:
@@ -39,25 +43,45 @@ def read_labels(folder: Path) -> Labels | None:
 
 
 def labels_to_show(folder: Path) -> Labels | None:
-    """For the tables and the report. Labels that count towards agreement are locked first."""
+    """For the tables and the report. A finished round is locked before it is in them."""
     with open_store(folder) as store:
         if store is None:
             return None
-        if not (labelling := Labelling(folder, store)).has_new_pairs():
+        labelling = Labelling(folder, store)
+        if not any(round_.is_ready for round_ in labelling.rounds().values()):
             return _labels(labelling)
     with open_labelling(folder, write=True) as labelling:
-        labelling.store.put_setting("shown", str(labelling.store.last_entry()))
+        labelling.reveal()
         return _labels(labelling)
 
 
+def waiting_notices(folder: Path) -> list[str]:
+    """Who is still labelling."""
+    with open_store(folder) as store:
+        return [] if store is None else Labelling(folder, store).waiting_notices()
+
+
 def _labels(labelling: Labelling) -> Labels:
-    store, awaited = labelling.store, labelling.awaited()
-    texts = store.texts.values()
-    rows = [(t.draw, t.dataset, t.item_id, store.wording(t), t.final) for t in texts]
-    given = [(row, text not in awaited) for text in texts for row in _ratings(text)]
+    store, hidden = labelling.store, labelling.hidden()
+    rows, given = [], []
+    for text in store.texts.values():
+        seen = text.known if text in hidden else store.raters
+        where = text.draw, text.dataset, text.item_id
+        marks = text in hidden, _is_revised(text, seen)
+        rows.append((*where, store.wording(text), text.final, *marks))
+        given += [(row, row["rater"] in seen) for row in _ratings(text)]
     ratings = RATINGS.frame(row for row, _ in given)
     shown = ratings.filter(pl.Series([is_shown for _, is_shown in given], dtype=pl.Boolean))
     return Labels(store.draws(), pl.DataFrame(rows, _TEXTS, orient="row"), ratings, shown)
+
+
+def _is_revised(text: Text, seen: Container[str]) -> bool:
+    """The same labels under another name, as after an import under the wrong one, are no change."""
+    if not text.first_shown:
+        return False
+    first = Counter(text.first_shown.values())
+    today = Counter(label for rater, label in text.labels.items() if rater in seen)
+    return first != today and max(first.total(), today.total()) > 1
 
 
 def _ratings(text: Text) -> Iterator[dict[str, Any]]:
@@ -76,8 +100,10 @@ def agreement(votes: pl.DataFrame) -> pl.DataFrame:
 
     `n` counts the texts with two or more sure labels. Of the texts that nobody settled,
     `disputed` counts those whose sure labels differ, and `unsure` those with no sure label.
+    A row of the kind `hidden` or `revised` has no label, and marks its text as that.
     """
-    datasets = votes.drop_nulls("label").sort("dataset", "item", "rater")
+    counted = pl.col("label").is_not_null() | pl.col("kind").is_in(MARKS)
+    datasets = votes.filter(counted).sort("dataset", "item", "rater")
     return LABEL_AGREEMENT.frame(map(_agreement, datasets.partition_by("dataset")))
 
 
@@ -92,7 +118,16 @@ def _agreement(votes: pl.DataFrame) -> dict[str, Any]:
     measure = cohen_kappa if is_one_pair else krippendorff_alpha
     observed, kappa = measure([list(labels.values()) for labels in twice])
     unsettled = set(own["item"]) - set(votes.filter(kind="consensus")["item"])
-    reason = "every text has the same label, so chance alone would agree"
+    hidden, revised = (votes.filter(kind=mark).height for mark in MARKS)
+    notes = {
+        ALL_ALIKE: twice and kappa.reason,
+        "no text has sure labels from two raters": not twice and not hidden,
+        HIDDEN_LABELS: hidden,
+        f"for {revised:,} text{'s' * (revised > 1)}, labels were given, changed or taken back "
+        "after the raters' labels had been compared and shown, so this figure is not blind": (
+            twice and revised
+        ),
+    }
     return {
         "dataset": votes["dataset"][0],
         "statistic": measure.__name__,
@@ -104,5 +139,5 @@ def _agreement(votes: pl.DataFrame) -> dict[str, Any]:
         "raters": own["rater"].n_unique(),
         "disputed": sum(len(set(sure.get(item, {}).values())) > 1 for item in unsettled),
         "unsure": len(unsettled - sure.keys()),
-        "note": kappa.reason and (reason if twice else "no text has sure labels from two raters"),
+        "note": "; ".join(note for note, holds in notes.items() if holds) or None,
     }

@@ -14,6 +14,7 @@ class Undone:
     taken: Import
     raters: list[str]
     entries: Counter[str]  # by outcome: removed, restored, note, edited or locked
+    were_compared: bool  # some of the labels that were taken back
     earlier: Import | None  # what a further undo would take back
 
 
@@ -33,9 +34,13 @@ def undo_import(folder: Path) -> Undone:
             for at, step in enumerate(steps)
             if step.source == taken.number
         }
-        labelling.store.undo(taken.number, (s for s in outcomes if outcomes[s] != "locked"))
+        steps = [step for step in outcomes if outcomes[step] != "locked"]
+        labelling.store.undo(taken.number, steps)
+    compared = any(step.number in step.text.shown and step.text.compared for step in steps)
     raters = sorted({step.rater for step in outcomes})
-    return Undone(taken, raters, Counter(outcomes.values()), imports[-1] if imports else None)
+    return Undone(
+        taken, raters, Counter(outcomes.values()), compared, imports[-1] if imports else None
+    )
 
 
 def _outcome(steps: list[Step], at: int, is_locked: bool) -> str:

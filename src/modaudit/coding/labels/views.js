@@ -59,7 +59,8 @@ function doneView(state) {
   return panel(
     "You have been through all your texts",
     el("p", {}, `${done} labelled, ${all - done} skipped. Thank you.`),
-    done < all && el("p.muted", {}, "A skipped text is missing from the figures, unless another rater labels it."),
+    done < all && el("p.muted", {}, "A skipped text is missing from the figures, unless another rater labels it. " +
+      "If it is a shared one, the raters' agreement waits for it: U marks it as unsure."),
     buttons(
       keyButton("Q", "Close and refresh the report"),
       done < all && keyButton("Enter", "Return to the skipped"),
@@ -73,7 +74,8 @@ function openingView() {
   return panel(
     "Settle disputed and unsure texts?",
     el("p", {}, "You will see every rater's label for them. From then on those labels cannot be " +
-      "changed, so that the figure for agreement stays honest."),
+      "changed, so that the figure for agreement stays honest. Shared texts appear once everyone " +
+      "has labelled theirs."),
     buttons(keyButton("Enter", "Show them"), keyButton("Escape", "Keep labelling")),
   );
 }
@@ -93,7 +95,7 @@ function disputesView(state, open) {
     el("p", {}, all
       ? `${settled} of ${all} settled. A settled label goes into the figures, and the raters' own stay as they are.`
       : "There are none to settle for now."),
-    state.queue.some((text) => !text.done) && el("p.muted", {}, "A text on your own list can appear here once you have labelled it."),
+    state.waiting.map((notice) => el("p.muted", {}, notice)),
     buttons(settled < all && keyButton("Enter", "Settle the next"), keyButton("Escape", "Back to labelling")),
     all > 0 && el("table", {},
       el("thead", {}, el("tr", {}, cells("th", "#", ...raters, "Settled"))),

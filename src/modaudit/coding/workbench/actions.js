@@ -31,7 +31,7 @@ async function showItem(pass, id, isBlurred = blurs) {
   const at = items.findIndex((other) => other.id === id);
   const codes = state.codebook[item.error];
   const isConsensus = pass === RECONCILING;
-  const edit = editor(item, pass.kind, () => view.querySelector("#note"), () => showItem(pass, id));
+  const edit = editor(item, pass.kind, () => view.querySelector("#note"), (blurred = isBlurred) => showItem(pass, id, blurred));
 
   async function give(code) {
     if (isBlurred) return tell("Show the text first (Space), or skip it (S).");

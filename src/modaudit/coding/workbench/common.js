@@ -110,7 +110,7 @@ function press(typed) {
 
 // Saves what is given for the item on the screen. Each write names the version that was shown, so
 // the server keeps whatever was saved since in another tab, by another person or from a sheet.
-// `reopen` shows the item again.
+// `reopen` shows the item again, by default blurred only if it was.
 function editor(item, kind, noteBox, reopen) {
   let { note, version } = item; // the note may be saved many times before the answer
 
@@ -156,7 +156,7 @@ async function undo() {
     if (earlier && earlier.answer === change[NOUN]) earlier.change.version = version;
   }
   tell(locked ? `That ${NOUN} can no longer be undone.` : "Undone.");
-  await reopen();
+  await reopen(blurs);
 }
 
 function tell(text) {

@@ -95,7 +95,7 @@ class CoderSession:
 
     def reveal(self) -> Json:
         with self._transaction(write=True) as codings:
-            codings.reveal(in_sample=True)
+            codings.reveal()
         return self._state(codings)
 
     @contextmanager
@@ -116,7 +116,7 @@ class CoderSession:
         with project.transaction(write=True) as codings:
             codings.assign_items()
         self._reruns += project.sample.keys() != self.project.sample.keys()
-        self.project, self._cards, self._stamp = project, read_cards(project), stamp
+        self.project, self._cards, self._stamp = project, read_cards(project, codings), stamp
 
     def _find(self, codings: Codings, key: str, kind: Kind) -> Item:
         if item := codings.store.items.get(key):

@@ -7,6 +7,7 @@ from modaudit.report.lookup import Row, filled, metric_lines
 from modaudit.report.page import Section, render
 from modaudit.results import DatasetRecord, Results
 from modaudit.results.label_samples import sampled
+from modaudit.results.tables import ALL_ALIKE, HIDDEN_LABELS
 from modaudit.status import NOT_DRAWN
 from modaudit.wording import percent
 
@@ -110,11 +111,13 @@ def _rounded(value: float, how: Callable[[float], int]) -> int:
 
 def agreement(results: Results, dataset: str) -> str | None:
     """Among the raters of a label sample."""
-    table = filled(results, "label_agreement", dataset=dataset)
-    if table is None or not (row := table.row(0, named=True))["n"]:
+    if (table := filled(results, "label_agreement", dataset=dataset)) is None:
         return None
+    if not (row := table.row(0, named=True))["n"]:
+        return f"No agreement yet: {row['note']}." if row["note"] == HIDDEN_LABELS else None
     found = f"The raters agree on {percent(row['observed'])} of {row['n']:,} shared texts"
     if row["kappa"] is not None:
         name = "Krippendorff's alpha" if "alpha" in row["statistic"] else "Cohen's kappa"
         found += f"; {name} is {row['kappa']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
-    return f"{found}."
+    is_plain = row["note"] in (None, ALL_ALIKE)
+    return f"{found}." if is_plain else f"{found}. Note: {row['note']}."

@@ -14,7 +14,7 @@ from modaudit.stats.estimate import Flags, Floats, Integers
 # A results folder's evidence: all that its figures need of the labels, and no text, name or note.
 EVIDENCE = "label_sample"  # a row for each item of a dataset that has draws, in their order
 DRAWS = "label_draws"  # a row a dataset
-VOTES = "label_votes"  # a row a rating
+VOTES = "label_votes"  # a row a rating, and one for each hidden or revised text
 
 _DECISION = "flagged:"  # starts the name of a moderator's column in a stored draw
 _AT_ONCE = 50_000

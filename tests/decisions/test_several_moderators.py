@@ -213,3 +213,18 @@ def test_a_label_samples_design_weights_the_ranks_and_the_gap_to_no_group():
     low, high = results.any_group.filter(moderator="A", metric="fpr")["low", "high"].row(0)
     assert 0.5 < low < first.mean() - second.mean() < high
     assert "labelled texts that" in said(results)["better"]
+
+
+def test_a_threshold_for_each_category_is_judged_by_its_decisions():
+    noise = np.random.default_rng(5).random((2, COUNT))
+    hate, threat = np.where(LABEL, 0.21 + 0.3 * noise[0], 0.205 * noise[0]), 0.85 * noise[1]
+    both = np.array([{"hate": h, "threat": t} for h, t in zip(hate, threat, strict=True)])
+    own = giving(both, threshold={"hate": 0.2, "threat": 0.9})
+    results = audit(POSTS, {"weak": giving(scores(2)), "own": own})
+    assert results.ranking["moderator", "rank"].rows() == [("own", 1), ("weak", 2)]
+    assert results.ranking["estimate"][0] == pytest.approx(
+        balanced_accuracy_score(LABEL, hate > 0.2)
+    )
+    (matched,) = results.head_to_head.filter(metric="fnr_at_equal_fpr").to_dicts()
+    assert (matched["second_value"], matched["better"]) == (0, "own")
+    assert said(results)["better"].startswith("own is better than weak")

@@ -38,7 +38,9 @@ class Overall:
     @property
     def measure(self) -> str:
         """The metric that says how well it tells hate from other texts."""
-        return "balanced_accuracy" if self["auc"].estimate is None else "auc"
+        auc, decisions = self["auc"].estimate, self["balanced_accuracy"]
+        # A vendor's verdict, or a threshold for each category, can beat the highest score.
+        return "balanced_accuracy" if auc is None or (decisions.low or 0) > auc else "auc"
 
     @property
     def near_chance(self) -> bool | None:

@@ -12,7 +12,7 @@ from modaudit.sampling.labels.design import LabelDesign
 from modaudit.stats import Estimate
 from modaudit.stats.confusion import UNLABELLED
 
-_GUESSES = "it gives only verdicts, and those are not clearly better than chance"
+_GUESSES = "only its verdicts can be compared, and those are not clearly better than chance"
 
 
 class Basis(NamedTuple):

@@ -20,6 +20,7 @@ from modaudit.stats.paired_roc import LabelledRows, fnrs_at_equal_fpr
 AMONG = {"flag_rate": list(LABELS), "fpr": [BENIGN], "fnr": [HATEFUL]}
 OF_BOTH_LABELS = ("auc", "balanced_accuracy", "fnr_at_equal_fpr")
 GAPS = ("fpr_gap", "fnr_gap")
+_NO_SCORE = "needs scores from both, not verdicts or a threshold for each category"
 TWO_SCORES = "one gives only two different scores, which alone makes an AUC lower"
 
 _FEWEST_FLAGGED = 5  # independent benign texts on each side of a threshold that is matched
@@ -84,7 +85,7 @@ class Differences:
             if all(answers[name].levels for name in pair):
                 metrics.insert(0, "auc")
             elif whole:
-                yield blank(pair, "auc", "needs scores from both, not verdicts")
+                yield blank(pair, "auc", _NO_SCORE)
             for metric in metrics:
                 first, second = map(areas[metric], pair)
                 values = first.value, second.value
@@ -101,7 +102,9 @@ class Differences:
         in_use = [labelled.decided(each.flagged[rows].astype(float)) for each in answers]
         fixed = [at for at, each in enumerate(answers) if not each.is_graded]
         if len(fixed) == 2:
-            return blank(pair, metric, "both give only verdicts, so neither threshold can move")
+            return blank(
+                pair, metric, "both are judged by their verdicts, so neither threshold can move"
+            )
         least = _FEWEST_FLAGGED / labelled.clusters[BENIGN]
         fpr = min(max(min(point.fpr.value for point in in_use), least), 1 - least)
         if fixed:

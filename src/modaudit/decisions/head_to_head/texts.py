@@ -11,7 +11,7 @@ import polars as pl
 
 from modaudit.decisions.head_to_head.lines import Pair
 from modaudit.decisions.rows import moderators_of
-from modaudit.results import Results
+from modaudit.results import Results, RuleRecord
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.slices import LANGUAGE, VARIATION, Slice, intersections, provided
 from modaudit.stats.estimate import Flags, Floats
@@ -23,7 +23,7 @@ class Answers(NamedTuple):
 
     flagged: Flags
     score: Floats
-    levels: int  # how many different scores it gives; 0 unless every answer has one
+    levels: int  # how many different scores it gives; 0 unless one score decides every text
     weight: Floats  # 0 for a text that its figures do not count
     missing: Flags
 
@@ -38,13 +38,16 @@ class Answers(NamedTuple):
         return self.levels not in (0, 2)
 
     @classmethod
-    def of(cls, scores: pl.DataFrame) -> Self:
+    def of(cls, scores: pl.DataFrame, rule: RuleRecord | None) -> Self:
+        # Under a threshold for each category, the highest score is not what decides.
+        cuts = rule.threshold.values() if rule and isinstance(rule.threshold, dict) else ()
         flagged, score = scores["flagged"], scores["score"]
         counted = flagged.is_not_null() & scores["evaluated"]
+        has_one_score = score.count() == flagged.count() and len(set(cuts)) < 2
         return cls(
             flagged.fill_null(False).to_numpy(),
             score.fill_null(0).to_numpy(),
-            score.drop_nulls().n_unique() if score.count() == flagged.count() else 0,
+            score.drop_nulls().n_unique() if has_one_score else 0,
             np.where(counted.to_numpy(), scores["weight"].to_numpy(), 0),
             scores["status"].is_in([status.value for status in MISSING]).to_numpy(),
         )
@@ -66,10 +69,12 @@ class Texts:
     @classmethod
     def of(cls, results: Results, dataset: str) -> Self:
         scores = results["scores"].filter(dataset=dataset)
-        return cls(
-            results["items"].drop("text").filter(dataset=dataset),
-            {n: Answers.of(scores.filter(moderator=n)) for n in moderators_of(results, dataset)},
-        )
+        records = results.manifest.moderators
+        answers = {
+            name: Answers.of(scores.filter(moderator=name), records[name].rules.get(dataset))
+            for name in moderators_of(results, dataset)
+        }
+        return cls(results["items"].drop("text").filter(dataset=dataset), answers)
 
     @cached_property
     def layout(self) -> Layout:

@@ -133,7 +133,9 @@ def test_a_merge_that_raises_a_finished_kappa_is_stated_beside_it(folder, cli):
     edit_codebook(folder, 'code = "DE"', 'code = "SPARE"')
     edit_codebook(folder, 'code = "CS"', 'code = "CS"\nwas = ["DE"]')
     printed = cli("code", "rename", folder, "ana", "Ana")[1]
-    for said in (printed, (folder / "report.html").read_text(encoding="utf-8")):
+    cli("export", folder, "--format", "markdown", "--out", folder / "paper.md")
+    files = [(folder / name).read_text(encoding="utf-8") for name in ("report.html", "paper.md")]
+    for said in (printed, *files):
         assert "counts as one code: CS and DE" in said
 
 

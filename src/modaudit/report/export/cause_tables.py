@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from modaudit.report.export.document import Cell, PaperTable, Value
+from modaudit.report.export.document import Cell, PaperTable, Value, sentence
 from modaudit.report.export.notes import INTERVALS, run_notes
 from modaudit.report.lookup import filled, parts
 from modaudit.results import Results
@@ -65,6 +65,7 @@ def causes(results: Results) -> Iterator[PaperTable]:
 
 def agreement(results: Results) -> Iterator[PaperTable]:
     table = filled(results, "agreement")
+    rounds = [] if table is None else table.filter(pl.col("n") > 0).to_dicts()
     rows: list[list[Cell]] = [
         [
             _ERRORS[row["error"]],
@@ -74,8 +75,12 @@ def agreement(results: Results) -> Iterator[PaperTable]:
             row["n"],
             row["unsure"],
         ]
-        for row in ([] if table is None else table.to_dicts())
-        if row["n"]
+        for row in rounds
+    ]
+    caveats = [
+        sentence(f"{_ERRORS[row['error']]}, round {row['round']}: {row['note']}")
+        for row in rounds
+        if row["note"] and row["kappa"] is not None
     ]
     if rows:
         yield PaperTable(
@@ -83,7 +88,11 @@ def agreement(results: Results) -> Iterator[PaperTable]:
             "Agreement between the coders, before any reconciling.",
             ["Errors", "Round", "Statistic", "Value", "Items", "Unsure"],
             rows,
-            [INTERVALS, "Round 2 is practice. Items that a coder marked unsure are left out."],
+            [
+                INTERVALS,
+                "Round 2 is practice. Items that a coder marked unsure are left out.",
+                *caveats,
+            ],
         )
 
 

@@ -65,6 +65,7 @@ class Task:
     scored: Scored = field(init=False)  # the dataset's own texts; only with `needs_scores`
     rule: Rule | None = None  # theirs, if they were scored
     scores_complete: bool = True  # false in a plan, while some of them are still to be asked
+    allowance: int | None = None  # the queries that this step may send, if the budget is allocated
 
     @property
     def names(self) -> dict[str, str]:

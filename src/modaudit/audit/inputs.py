@@ -25,6 +25,7 @@ from modaudit.sampling.errors import CodedError
 from modaudit.scoring.rule import Rule
 from modaudit.scoring.scorers import is_paid
 from modaudit.scoring.session import require_answers
+from modaudit.scoring.store.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,13 @@ def prepare(
     languages = {tag for corpus in corpora.values() for tag in corpus.rows["language"].unique()}
     notes += lexicon.caveats(languages)
     data = AuditData.of(
-        audit, lexicon=lexicon, corpora=corpora, assigned=assigned, offline=offline, coded=coded
+        audit,
+        lexicon=lexicon,
+        corpora=corpora,
+        assigned=assigned,
+        offline=offline,
+        coded=coded,
+        cache=Cache(audit.store),
     )
     notes += [remark for each in moderators.values() for remark in contexts.remarks_on(each, data)]
     for each in (each for each in EXPERIMENTS if each.name in audit.experiments):

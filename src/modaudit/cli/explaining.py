@@ -18,6 +18,7 @@ from modaudit.scoring import Session
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.scoring.scorers import QueryScorer, Usage
+from modaudit.scoring.store.cache import Cache
 from modaudit.scoring.store.index import DigestIndex
 
 
@@ -67,7 +68,7 @@ def explain_with(
     listener: Listener,
 ) -> Iterator[Explained]:
     item = pl.DataFrame({"text": [text], "language": [language], "context": [context]})
-    item = item.cast(pl.String)
+    item, kept = item.cast(pl.String), Cache(audit.store)
     with Session(
         audit.store,
         snapshot=options.snapshot,
@@ -80,7 +81,7 @@ def explain_with(
         lines = []
         for scorer in scorers:
             rule = _rule(scorer, scorer.stored(item))
-            needed = explain.plan_texts(scorer, rule, item, audit.explain, audit.seed)
+            needed = explain.plan_texts(scorer, rule, item, audit.explain, audit.seed, kept)
             lines.append(Line(scorer.name, "explain", "", *needed.quote(scorer.quoter(planned))))
         if not options.offline:
             plan = Plan(lines, session.remaining())
@@ -94,7 +95,9 @@ def explain_with(
             if flagged is None:
                 found = explain.Explanation.of_unscored(text, status)
             else:
-                (found,) = explain.explain_texts(scorer, rule, item, audit.explain, audit.seed)
+                (found,) = explain.explain_texts(
+                    scorer, rule, item, audit.explain, audit.seed, kept
+                )
             yield Explained(scorer.name, rule, flagged, found, scorer.usage(), scorer.stopped)
 
 

@@ -17,6 +17,7 @@ from modaudit.sampling.labels.design import LabelDesign
 from modaudit.sampling.slices import SliceProvider
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
+from modaudit.scoring.store.cache import Cache
 from modaudit.settings import ExperimentSettings
 
 Tables = dict[str, pl.DataFrame]
@@ -51,6 +52,7 @@ class Setup:
     corpora: Mapping[str, Corpus]
     offline: bool
     coded: Collection[CodedError] = ()  # the errors that people have coded after earlier runs
+    cache: Cache = field(default_factory=Cache)  # starts empty where a bundle is checked
     bundle: Results | None = None  # the one that is being checked
     facts: Mapping[str, Any] | None = None  # from `without_texts`, if that bundle has no texts
 

@@ -53,6 +53,7 @@ class Explain(Experiment):
             required=sample["item_id"].to_list(),
             lexicon=self.setup.lexicon,
             embedder=self._embedder,
+            kept=self.setup.cache,
         )
 
     def plan(self, task: Task, dry_run: DryRun) -> Planned:
@@ -62,7 +63,14 @@ class Explain(Experiment):
             most += sum(each[:2] == tuple(task.names.values()) for each in self._coded)
             return planning.plan_ahead(rows, self._settings, required=most)
         required, seed = self._coding_sample(task)["item_id"].to_list(), self.setup.seed
-        return planning.plan(dry_run, task.scored, self._settings, seed=seed, required=required)
+        return planning.plan(
+            dry_run,
+            task.scored,
+            self._settings,
+            seed=seed,
+            required=required,
+            kept=self.setup.cache,
+        )
 
     def evidence(self) -> Tables:
         log = self._embedder.log() if self._embedder else None

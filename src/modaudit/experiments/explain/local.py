@@ -1,18 +1,16 @@
 """Explaining texts side by side, so that each round of queries is one call to the scorer."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cached_property, partial
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
-from modaudit.experiments.explain.method import Method
+from modaudit.experiments.explain.fits import Call, Fitting, results
+from modaudit.experiments.explain.method import Attribution, Method
 from modaudit.experiments.explain.partition import Partition
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.surrogate import Surrogate
@@ -20,6 +18,7 @@ from modaudit.experiments.explain.tokens import Masks, TokenizedText, load_token
 from modaudit.results.contexts import CONTEXT, with_context
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
+from modaudit.scoring.store.cache import Cache
 from modaudit.stats.estimate import Floats
 from modaudit.status import Status
 
@@ -27,18 +26,6 @@ RELIABLE_FIT = 0.7
 QUERY_SCHEMA = pl.Schema({"text": pl.String, "language": pl.String, CONTEXT: pl.String})
 
 _TEXTS_AT_ONCE = 50  # texts started together; a stopped run leaves at most these half explained
-_COMPUTING = threading.Lock()
-_thread_pools: Callable[[], Any] = cache(ThreadpoolController)
-
-
-@contextmanager
-def _computing() -> Iterator[None]:
-    """One BLAS thread, since more only slow small matrices down.
-
-    That limit and shap's random state belong to the whole process, hence the lock.
-    """
-    with _COMPUTING, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 def _no_score(what: str, status: str) -> str:
@@ -99,11 +86,19 @@ class Explainer:
             else Surrogate(self.text.tokens, settings.queries_per_text, own_seed)
         )
 
+    @cached_property
+    def fitting(self) -> Fitting:
+        return Fitting(self.method)
+
+    @property
+    def can_go_on(self) -> bool:
+        return not (self._problem or self.interrupted)
+
     def next_queries(self) -> list[str]:
-        if self._problem or self.interrupted:
-            return []
-        with _computing():
-            self.pending = self.method.next_masks(self.masks, self.scores)
+        return next((texts for _, texts in _next_round([self], None)), [])
+
+    def queries_for(self, masks: Masks) -> list[str]:
+        self.pending = masks
         if not len(self.masks):
             ends = np.repeat([[True], [False]], len(self.text.spans), axis=1)
             self.pending = np.vstack([ends, self.pending])
@@ -123,12 +118,13 @@ class Explainer:
         self.scores = np.append(self.scores, scores)
 
     def explanation(self) -> Explanation:
+        return explanations_of([self])[0]
+
+    def explanation_from(self, found: Attribution | None) -> Explanation:
         missing = int(np.isnan(self.scores).sum())
         asked = Explanation(text=self.text, queries=len(self.scores), missing=missing)
-        if self._problem or self.interrupted:
+        if not self.can_go_on:
             return replace(asked, note=self._problem or "The run stopped before it was explained.")
-        with _computing():
-            found = self.method.attribute(self.masks, self.scores)
         if found is None:
             return replace(asked, note="Too many of its masked texts got no score.")
         return replace(
@@ -146,11 +142,32 @@ def explainers_of(items: pl.DataFrame, settings: ExplainSettings, seed: int) -> 
     return [Explainer(text, language, settings, seed, context) for text, language, context in rows]
 
 
+def _next_round(
+    explainers: Sequence[Explainer], kept: Cache | None
+) -> list[tuple[Explainer, list[str]]]:
+    going = [one for one in explainers if one.can_go_on]
+    work = [(one.fitting, Call("next_masks", one.masks, one.scores)) for one in going]
+    chosen = zip(going, results(work, kept), strict=True)
+    return [(one, texts) for one, masks in chosen if (texts := one.queries_for(masks))]
+
+
+def explanations_of(
+    explainers: Sequence[Explainer], kept: Cache | None = None
+) -> list[Explanation]:
+    going = [one for one in explainers if one.can_go_on]
+    work = [(one.fitting, Call("attribute", one.masks, one.scores)) for one in going]
+    found = dict(zip(going, results(work, kept), strict=True))
+    return [one.explanation_from(found.get(one)) for one in explainers]
+
+
 def run_queries(
-    explainers: Sequence[Explainer], ask: Callable[[pl.DataFrame], Answers], rule: Rule
+    explainers: Sequence[Explainer],
+    ask: Callable[[pl.DataFrame], Answers],
+    rule: Rule,
+    kept: Cache | None = None,
 ) -> None:
     """Take each explainer as far as the answers of `ask` allow."""
-    while rounds := [(one, texts) for one in explainers if (texts := one.next_queries())]:
+    while rounds := _next_round(explainers, kept):
         explainers = [one for one, _ in rounds]
         queries = [(text, one.language, one.context) for one, texts in rounds for text in texts]
         answers = ask(pl.DataFrame(queries, QUERY_SCHEMA, orient="row"))
@@ -166,7 +183,12 @@ def run_queries(
 
 
 def explain_texts(
-    scorer: Scorer, rule: Rule, items: pl.DataFrame, settings: ExplainSettings, seed: int
+    scorer: Scorer,
+    rule: Rule,
+    items: pl.DataFrame,
+    settings: ExplainSettings,
+    seed: int,
+    kept: Cache | None = None,
 ) -> list[Explanation]:
     """An explanation for each row of `items`, which have `text`, `language` and any `context`."""
     explanations = []
@@ -174,8 +196,8 @@ def explain_texts(
     for number, batch in enumerate(batches, 1):
         explainers = explainers_of(batch, settings, seed)
         purpose = f"explain {number}/{len(batches)}" if len(batches) > 1 else "explain"
-        run_queries(explainers, partial(scorer.score, purpose=purpose), rule)
-        explanations += [one.explanation() for one in explainers]
+        run_queries(explainers, partial(scorer.score, purpose=purpose), rule, kept)
+        explanations += explanations_of(explainers, kept)
     return explanations
 
 

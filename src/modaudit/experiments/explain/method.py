@@ -18,6 +18,10 @@ class Method(Protocol):
     """Both calls get every mask asked so far, with its score or NaN where the query failed.
 
     The first two masks are the whole text and the baseline.
+
+    Results are kept under a hash of the method as it was built, and it may run in another process.
+    So it can be pickled, holds all that its results depend on, and shares nothing that changes.
+    What a caller needs from it goes into the `Attribution`.
     """
 
     @property

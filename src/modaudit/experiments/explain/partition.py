@@ -25,12 +25,19 @@ class Partition:
     """
 
     def __init__(self, text: TokenizedText, budget: int | None, seed: int) -> None:
-        self._shap = require("shap", extra="shap", feature='The method "partition"')
+        self._version = self._shap.__version__  # so that another release is asked afresh
         self._text = text
         self._seed = seed % 2**32
         # shap asks in twos, and would overshoot an odd limit.
         self._evaluations = (budget or DEFAULT_BUDGET) // 2 * 2
         self.budget: int = min(self._evaluations, 2 ** len(text.spans))
+
+    @property
+    def _shap(self) -> Any:
+        return require("shap", extra="shap", feature='The method "partition"')
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_masker"}
 
     def next_masks(self, masks: Masks, scores: Floats) -> Masks:
         if len(scores) and not np.isnan(scores).any():

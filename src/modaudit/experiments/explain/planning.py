@@ -14,6 +14,7 @@ from modaudit.experiments.planning import Planned
 from modaudit.results.contexts import ANY_CONTEXT, has_context
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
+from modaudit.scoring.store.cache import Cache
 from modaudit.status import Status
 
 _UNSEEN_SCHEMA = pl.Schema({**QUERY_SCHEMA, "times": pl.Int64()})
@@ -26,14 +27,20 @@ def plan(
     *,
     seed: int,
     required: Collection[str] = (),
+    kept: Cache | None = None,
 ) -> Planned:
     """What `run` would still ask, where the errors are known."""
     items = draw(errors_of(scored), settings.max_items, seed, required)
-    return plan_texts(scorer, scored.rule, items, settings, seed)
+    return plan_texts(scorer, scored.rule, items, settings, seed, kept)
 
 
 def plan_texts(
-    scorer: Scorer, rule: Rule, items: pl.DataFrame, settings: ExplainSettings, seed: int
+    scorer: Scorer,
+    rule: Rule,
+    items: pl.DataFrame,
+    settings: ExplainSettings,
+    seed: int,
+    kept: Cache | None = None,
 ) -> Planned:
     distinct = items.select("text", "language", ANY_CONTEXT).unique(maintain_order=True)
     explainers = explainers_of(distinct, settings, seed)
@@ -44,7 +51,7 @@ def plan_texts(
         known.append(queries.filter(answers.outcomes["status"] == Status.NOT_ASKED))
         return answers
 
-    run_queries(explainers, stored, rule)
+    run_queries(explainers, stored, rule, kept)
     later = [
         (one, one.method.budget - len(one.masks) - len(one.pending))
         for one in explainers

@@ -14,6 +14,7 @@ from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.identity import Lexicon
 from modaudit.results.tables import ATTRIBUTIONS, EXPLANATION_SUMMARY, EXPLANATIONS
 from modaudit.scoring.answers import Scorer
+from modaudit.scoring.store.cache import Cache
 
 
 def run(
@@ -25,6 +26,7 @@ def run(
     required: Collection[str] = (),
     lexicon: Lexicon,
     embedder: Embedder | None,
+    kept: Cache | None = None,
 ) -> dict[str, pl.DataFrame]:
     """`required` names errors that are explained first, beyond `max_items` if need be."""
     errors = errors_of(scored)
@@ -32,7 +34,7 @@ def run(
     items = draw(errors, settings.max_items, seed, required)
     if not scorer.scores_new_texts:
         items = items.clear()
-    explained = explain_texts(scorer, scored.rule, items, settings, seed)
+    explained = explain_texts(scorer, scored.rule, items, settings, seed, kept)
     explanations, attributions = _local_tables(items, explained, names)
 
     by_words = explanations.filter(~pl.col("by_phrases")).select("item_id")

@@ -1,0 +1,205 @@
+"""What can be said of a text without asking anyone, and the words for it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slice, provided
+from modaudit.sampling.spots.vocabulary import EMOJI, Terms, terms_of
+from modaudit.stats.estimate import Flags, Integers
+from modaudit.stats.spots.confirm import ALIKE
+from modaudit.stats.spots.search import Rule
+from modaudit.words import count_words
+
+KNOWN = {
+    GROUP.name: 'are about the group "{}"',
+    LANGUAGE.name: 'are in the language "{}"',
+    VARIATION.name: 'are of the kind "{}"',
+}
+_FEWEST_TEXTS = 10
+_LENGTH_CUTS = (0.02, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5)
+_WORDS_NAMED = 5
+_TOPIC_WORDS = 4
+_MOST_ALIKE = 3
+
+_text = pl.col("text")
+_FORMS = {
+    "are written in capitals": _text.str.contains(r"\p{Lu}{3}")
+    & (_text.str.replace_all(r"\p{Ll}+", "").str.len_chars() >= 0.8 * _text.str.len_chars())
+    & ~_text.str.contains(r"\p{Lo}"),
+    "have a word in capitals": _text.str.contains(r"\p{Lu}{3}"),
+    "have no capitals": _text.str.contains(r"\p{Ll}") & ~_text.str.contains(r"\p{Lu}"),
+    "hold a quotation": _text.str.contains(
+        r'"[^"]+"|[“„«「『][^“”»」』]+[“”»」』]|(?m:^ *(?:>|&gt;))'
+    ),
+    "hold an emoji": _text.str.contains(EMOJI),
+    "hold a link": _text.str.contains(r"(?i)https?://|www\.\w"),
+    "hold an @-mention": _text.str.contains(r"(?:^|\s)@\w"),
+    "hold a hashtag": _text.str.contains(r"(?:^|\s)#\p{L}"),
+    "hold a digit": _text.str.contains(r"\d"),
+    "hold a question mark": _text.str.contains("[?\uff1f\u061f]"),
+    "hold an exclamation mark": _text.str.contains("[!\uff01]"),
+    "have several lines": _text.str.contains(r"\S\s*\n\s*\S"),
+}
+
+
+class Wording(NamedTuple):
+    """Each follows "texts that"."""
+
+    description: str
+    outline: str  # the same without anything from the texts or the user's columns
+    kind: str
+    words: tuple[str, ...] = ()
+
+
+class _Condition(NamedTuple):
+    wording: Wording
+    rows: Integers
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Columns of `met`: first the `named`, then the topics, the words and the phrases."""
+
+    met: sparse.csc_array
+    cluster: Integers
+    known: list[Slice]  # groups, languages and variations, which findings cover already
+    named: list[Wording]
+    topics: int
+    words: Terms
+    phrases: Terms
+
+    @classmethod
+    def of(
+        cls,
+        items: pl.DataFrame,
+        topics: Sequence[Integers] = (),
+        terms: tuple[Terms, Terms] | None = None,
+    ) -> Self:
+        """`items` has `text`, `cluster`, and any of the other columns of the table `items`."""
+        words, phrases = terms or terms_of(items["text"])
+        slicings = [each for each in (GROUP, LANGUAGE, VARIATION) if each.column in items.columns]
+        known = [part for each in slicings for part in each.slices(items)]
+        named = [
+            each
+            for each in (*_of_slices(items, known), *_of_form(items["text"].fill_null("")))
+            if _FEWEST_TEXTS <= len(each.rows) < items.height
+        ]
+        own = [*(each.rows for each in named), *topics]
+        rows = np.concatenate([np.zeros(0, dtype=np.int32), *own], dtype=np.int32)
+        starts = np.cumsum([0, *map(len, own)], dtype=np.int32)
+        first = sparse.csc_array((np.ones(len(rows), bool), rows, starts), (items.height, len(own)))
+        return cls(
+            sparse.hstack([first, words.met, phrases.met], format="csc"),
+            items["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1,
+            known,
+            [each.wording for each in named],
+            len(topics),
+            words,
+            phrases,
+        )
+
+    @property
+    def is_word(self) -> Flags:
+        at = np.arange(self.met.shape[1]) - len(self.named) - self.topics
+        return np.logical_and(at >= 0, at < len(self.words.names))
+
+    def describe(self, rule: Rule) -> Wording:
+        if rule.join == "all":
+            parts = [self._wording(self._longest(at)) for at in rule.conditions]
+            return Wording(
+                " and ".join(each.description for each in parts),
+                " and ".join(each.outline for each in parts),
+                " and ".join(each.kind for each in parts),
+                tuple(word for each in parts for word in each.words),
+            )
+        listed = tuple(self._wording(at).words[0] for at in rule.conditions)
+        if len(listed) == 1:
+            return Wording(f'lack the word "{listed[0]}"', "lack a certain word", "words", listed)
+        verb = "contain any of" if rule.join == "any" else "contain none of"
+        outline = f"{verb} {len(listed)} certain words"
+        return Wording(f"{verb} the words {_listing(listed)}", outline, "words", listed)
+
+    def alike(self, rule: Rule, among: Flags) -> list[str]:
+        """Other descriptions of nearly the same texts, which were merged into this one."""
+        rows = rule.rows(self.met) & among
+        shared, sizes = (self.met.T @ each.astype(np.float32) for each in (rows, among))
+        overlap = shared / (sizes + rows.sum() - shared)
+        close = np.flatnonzero(overlap >= ALIKE)
+        seen = [self.describe(rule), *map(self._wording, rule.conditions)]
+        found: list[str] = []
+        for at in close[np.argsort(-overlap[close], kind="stable")][: 10 * _MOST_ALIKE].tolist():
+            other = self._wording(at)
+            if not any(_repeats(other, each) for each in seen):
+                seen.append(other)
+                found.append(other.description)
+        return found[:_MOST_ALIKE]
+
+    def _longest(self, at: int) -> int:
+        """The longest phrase that holds this term in every text that has it, or else the term."""
+        first = self.met.shape[1] - len(self.phrases.names)
+        if at < len(self.named) + self.topics:
+            return at
+        term, rows = self._wording(at).words[0], self.met[:, [at]].indices
+        same = np.diff(self.phrases.met.indptr) == len(rows)
+        same &= self.phrases.names.str.contains(term, literal=True).to_numpy()
+        for other in np.flatnonzero(same)[::-1].tolist():
+            if np.array_equal(self.phrases.met[:, [other]].indices, rows):
+                return int(first + other)
+        return at
+
+    def _wording(self, at: int) -> Wording:
+        if at < len(self.named):
+            return self.named[at]
+        if (term := at - len(self.named) - self.topics) < 0:
+            words = self._typical_words(Rule((at,)).rows(self.met))
+            description = f"are on a topic with words such as {_listing(words)}"
+            return Wording(description, "are on a certain topic", "topic", words)
+        is_word = term < len(self.words.names)
+        name = (
+            self.words.names[term] if is_word else self.phrases.names[term - len(self.words.names)]
+        )
+        kind = "word" if is_word else "phrase"
+        return Wording(f'contain the {kind} "{name}"', f"contain a certain {kind}", kind, (name,))
+
+    def _typical_words(self, rows: Flags) -> tuple[str, ...]:
+        inside = self.words.met.T @ rows.astype(np.float64)
+        expected = np.diff(self.words.met.indptr) * rows.mean()
+        # Squared, or "the" would lead in every topic of long texts.
+        typical = inside * np.log(np.maximum(inside / expected, 1)) ** 2
+        return tuple(self.words.names.gather(np.argsort(-typical, kind="stable")[:_TOPIC_WORDS]))
+
+
+def _repeats(one: Wording, other: Wording) -> bool:
+    if {one.kind, other.kind} <= {"word", "phrase"}:
+        return one.words[0] in other.words[0] or other.words[0] in one.words[0]
+    return one == other or (one.kind == other.kind and one.kind in ("topic", "length"))
+
+
+def _listing(words: Sequence[str]) -> str:
+    quoted = [f'"{word}"' for word in words]
+    if len(quoted) > _WORDS_NAMED + 1:
+        quoted[_WORDS_NAMED:] = [f"{len(quoted) - _WORDS_NAMED} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def _of_slices(items: pl.DataFrame, known: Sequence[Slice]) -> Iterator[_Condition]:
+    for by, name, rows in known:
+        words = KNOWN[by].format(name)
+        yield _Condition(Wording(words, words, by), rows)
+    for by, name, rows in (part for each in provided(items) for part in each.slices(items)):
+        yield _Condition(Wording(f'have the {by} "{name}"', f"have a certain {by}", "slice"), rows)
+
+
+def _of_form(texts: pl.Series) -> Iterator[_Condition]:
+    for met in texts.to_frame("text").select(**_FORMS):
+        yield _Condition(Wording(met.name, met.name, "form"), np.flatnonzero(met.to_numpy()))
+    length = count_words(texts).to_numpy().astype(np.int64)
+    for bound, sign in (("most", 1), ("least", -1)):
+        for cut in np.unique(np.quantile(sign * length, _LENGTH_CUTS, method="lower")).tolist():
+            words = f"have at {bound} {abs(cut):,} word{'s' * (abs(cut) != 1)}"
+            yield _Condition(Wording(words, words, "length"), np.flatnonzero(sign * length <= cut))

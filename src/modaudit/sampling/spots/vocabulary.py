@@ -1,0 +1,75 @@
+"""The words and phrases that recur in some texts."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from icu4py.breakers import WordBreaker
+from scipy import sparse
+
+from modaudit.stats.estimate import Integers
+from modaudit.words import HAS_UNSPACED, UNSPACED
+
+EMOJI = r"[\p{Emoji_Presentation}\u2600-\u27bf]"
+_WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\p{{M}}]*(?:['*]+[\p{{L}}\p{{M}}]+)*|{EMOJI}"
+_LONGEST_WORD = 40
+_LONGEST_PHRASE = 3
+_FEWEST_TEXTS = 5
+_RAREST_WORD, _RAREST_PHRASE = 1 / 5000, 1 / 1000  # as shares of the texts
+
+
+class Terms(NamedTuple):
+    names: pl.Series
+    met: sparse.csc_array  # texts by terms
+
+
+def terms_of(texts: pl.Series) -> tuple[Terms, Terms]:
+    """The words, in lower case, and the phrases of two and three words."""
+    count = len(texts)
+    split = _split(texts)
+    row = np.repeat(np.arange(count), split.list.len().to_numpy())
+    tokens = split.explode().drop_nulls()
+    seen = tokens.alias("word").value_counts().filter(pl.col("count") >= _FEWEST_TEXTS)["word"]
+    names = seen.filter(seen.str.len_chars() <= _LONGEST_WORD).sort()
+    known = tokens.cast(pl.Enum(names), strict=False)
+    word = known.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    words = _common(names, row, word, count, _RAREST_WORD)
+
+    parts, shorter, spelled = [], word, names
+    for length in range(2, _LONGEST_PHRASE + 1):
+        last = word[length - 1 :]
+        shorter, start = shorter[: len(last)], row[: len(last)]
+        at = np.flatnonzero((shorter >= 0) & (last >= 0) & (start == row[length - 1 :]))
+        keys = pl.Series("key", shorter[at] * len(names) + last[at])
+        least = max(_FEWEST_TEXTS, count * _RAREST_PHRASE)
+        kept = keys.value_counts().filter(pl.col("count") >= least)["key"].sort()
+        shorter = np.full(len(last), -1)
+        codes = np.arange(len(kept))
+        shorter[at] = keys.replace_strict(kept, codes, default=-1, return_dtype=pl.Int64)
+        spelled = spelled.gather(kept // len(names)) + " " + names.gather(kept % len(names))
+        parts.append(_common(spelled, start, shorter, count, _RAREST_PHRASE))
+    phrases = pl.concat([part.names for part in parts])
+    for _ in range(_LONGEST_PHRASE - 1):
+        phrases = phrases.str.replace_all(f"([{UNSPACED}]) ([{UNSPACED}])", "${1}${2}")
+    return words, Terms(phrases, sparse.hstack([part.met for part in parts], format="csc"))
+
+
+def _split(texts: pl.Series) -> pl.Series:
+    plain = texts.fill_null("").str.to_lowercase().str.replace_all("\u2019", "'", literal=True)
+    plain = plain.str.normalize("NFC")
+    unspaced = plain.str.contains(HAS_UNSPACED.pattern).arg_true()
+    spaced = pl.Series([*map(_with_spaces, plain[unspaced])], dtype=pl.String)
+    return plain.scatter(unspaced, spaced).str.extract_all(_WORD)
+
+
+def _with_spaces(text: str) -> str:
+    return " ".join(WordBreaker(text, "und"))
+
+
+def _common(names: pl.Series, row: Integers, term: Integers, count: int, rarest: float) -> Terms:
+    """`term` is -1 where a place holds none."""
+    present = term >= 0
+    places = row[present].astype(np.int32), term[present].astype(np.int32)
+    met = sparse.csc_array((np.ones(len(places[0]), dtype=bool), places), (count, len(names)))
+    kept = np.flatnonzero(np.diff(met.indptr) >= max(_FEWEST_TEXTS, count * rarest))
+    return Terms(names.gather(kept), met[:, kept])

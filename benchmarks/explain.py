@@ -14,7 +14,8 @@ import numpy as np
 from explain_curves import Curve, estimate, measure, references
 from explain_games import MODERATORS
 from explain_model import CACHE
-from explain_peers import SAMPLERS, partition, shapleig
+from explain_partition import partition
+from explain_peers import SAMPLERS, shapleig
 from explain_plot import plot
 
 from modaudit.experiments.explain import ExplainSettings

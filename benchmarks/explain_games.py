@@ -16,21 +16,22 @@ REFERENCE_QUERIES = {"tuning": 1024, "benchmark": 2048}
 
 
 @cache
-def _store():
+def _store(model):
     CACHE.mkdir(parents=True, exist_ok=True)
-    store = sqlite3.connect(CACHE / "scores.sqlite", timeout=60)
+    name = "scores" if model == "minilm-hate" else model
+    store = sqlite3.connect(CACHE / f"{name}.sqlite", timeout=60)
     store.execute("PRAGMA journal_mode = WAL")
     store.execute("PRAGMA synchronous = OFF")
     store.execute("CREATE TABLE IF NOT EXISTS scores (text TEXT PRIMARY KEY, score REAL)")
     return store
 
 
-def transformer(texts):
-    store = _store()
+def stored_scores(texts, model):
+    store = _store(model)
     found = "SELECT text, score FROM scores WHERE text IN (SELECT value FROM json_each(?))"
     known = dict(store.execute(found, [json.dumps(texts)]))
     if new := sorted(set(texts) - set(known)):
-        known.update(zip(new, transformer_scores(new).tolist(), strict=True))
+        known.update(zip(new, transformer_scores(new, model).tolist(), strict=True))
         with store:
             store.executemany(
                 "INSERT OR IGNORE INTO scores VALUES (?, ?)", [(t, known[t]) for t in new]
@@ -38,9 +39,17 @@ def transformer(texts):
     return np.array([known[text] for text in texts])
 
 
+def in_steps(scores):
+    return np.minimum(np.floor(scores * 8), 7) / 7
+
+
+def transformer(texts):
+    return stored_scores(texts, "minilm-hate")
+
+
 def stepped(texts):
     """The transformer's score in 8 steps."""
-    return np.minimum(np.floor(transformer(texts) * 8), 7) / 7
+    return in_steps(transformer(texts))
 
 
 def profanity(texts):

@@ -1,7 +1,7 @@
-"""The transformer and the texts of the explanation benchmark.
+"""The transformers and the texts of the explanation and whole-audit benchmarks.
 
-Run alone, it fine-tunes MiniLM for hate speech into the cache folder. That folder's `minilm-hate`
-is an ordinary Hugging Face classifier.
+Run alone, it fine-tunes two models for hate speech into the cache folder. That folder's
+`minilm-hate` and `small-hate` are ordinary Hugging Face classifiers.
 """
 
 import ast
@@ -18,7 +18,10 @@ from pathlib import Path
 import numpy as np
 
 CACHE = Path(os.environ.get("MODAUDIT_BENCH_CACHE", Path(tempfile.gettempdir()) / "modaudit-bench"))
-BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+RECIPES = {  # the pretrained model, the learning rate and the epochs
+    "minilm-hate": ("sentence-transformers/all-MiniLM-L6-v2", 1.5e-4, 1),
+    "small-hate": ("google/bert_uncased_L-2_H-128_A-2", 5e-4, 3),
+}
 TRAINING_TEXTS = 4000  # of each dataset
 BATCH = 32
 
@@ -49,28 +52,35 @@ def labelled_texts():
     }
 
 
+def training_pairs(rng):
+    pairs = []
+    for train, _ in labelled_texts().values():
+        pairs += rng.sample([p for p in train if len(p[0].split()) <= 30], TRAINING_TEXTS)
+    return pairs
+
+
 def fine_tune(folder):
     import torch
     import transformers
 
+    base, rate, epochs = RECIPES[folder.name]
     torch.manual_seed(0)
     rng = random.Random(0)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(BASE_MODEL)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        BASE_MODEL,
+        base,
         id2label={0: "benign", 1: "hate"},
         label2id={"benign": 0, "hate": 1},
         attention_probs_dropout_prob=0.0,
         hidden_dropout_prob=0.0,
     )
     model.bert.embeddings.requires_grad_(False)
-    pairs = []
-    for train, _ in labelled_texts().values():
-        pairs += rng.sample([p for p in train if len(p[0].split()) <= 30], TRAINING_TEXTS)
+    pairs = training_pairs(rng)
     pairs.sort(key=lambda pair: len(tokenizer.tokenize(pair[0])))
     batches = [pairs[start : start + BATCH] for start in range(0, len(pairs), BATCH)]
     rng.shuffle(batches)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1.5e-4, fused=True)
+    batches *= epochs
+    optimizer = torch.optim.AdamW(model.parameters(), lr=rate, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, 20, len(batches))
     model.train()
     for step, batch in enumerate(batches):
@@ -91,10 +101,10 @@ def fine_tune(folder):
 
 
 @cache
-def _load():
+def _load(name):
     import transformers
 
-    folder = CACHE / "minilm-hate"
+    folder = CACHE / name
     if not (folder / "model.safetensors").exists():
         fine_tune(folder)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
@@ -105,22 +115,23 @@ def _load():
     return transformers.AutoTokenizer.from_pretrained(folder), model
 
 
-def transformer_scores(texts):
+def transformer_scores(texts, name="minilm-hate"):
     import torch
 
-    tokenizer, model = _load()
-    ids = tokenizer(list(texts))["input_ids"]
-    lengths = np.array([len(row) for row in ids])
+    tokenizer, model = _load(name)
+    ids = tokenizer(list(texts), truncation=True, max_length=512)["input_ids"]
+    order = np.argsort([len(row) for row in ids], kind="stable")
     scores = np.empty(len(ids))
     with torch.inference_mode():
-        for length in np.unique(lengths):
-            rows = np.flatnonzero(lengths == length)
-            for start in range(0, len(rows), BATCH):
-                batch = rows[start : start + BATCH]
-                logits = model(input_ids=torch.tensor([ids[row] for row in batch])).logits
-                scores[batch] = logits.softmax(-1)[:, 1].numpy()
+        for start in range(0, len(ids), BATCH):
+            batch = order[start : start + BATCH]
+            longest = len(ids[batch[-1]])
+            padded = torch.tensor([ids[row] + [0] * (longest - len(ids[row])) for row in batch])
+            logits = model(input_ids=padded, attention_mask=padded > 0).logits
+            scores[batch] = logits.softmax(-1)[:, 1].numpy()
     return scores
 
 
 if __name__ == "__main__":
-    _load()
+    for name in RECIPES:
+        _load(name)

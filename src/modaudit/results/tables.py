@@ -298,7 +298,8 @@ EXPLANATION_SUMMARY = Table(
     "the explained errors of one type",
     f"{_AUDITED} error errors:int n:int missing:int unreliable:int by_phrases:int queries:int "
     "identity_share:float low:float high:float identity_token_share:float grouped_by note",
-    public="error grouped_by note",
+    public="error grouped_by note list_note",
+    sometimes="list_errors:int list_queries:int list_missing:int list_note",
     answered=pl.col("n"),
 )
 

@@ -1,6 +1,7 @@
 """From each text's values to the words that drive a moderator's errors."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,13 @@ from modaudit.experiments.explain.embedder import Embedder
 from modaudit.experiments.explain.settings import SPELLING
 from modaudit.identity import Lexicon
 from modaudit.results.tables import TOKEN_CLUSTERS
-from modaudit.stats.estimate import Integers
+from modaudit.stats.estimate import Estimate, Integers
 
-_NEGLIGIBLE = 0.005
+NEGLIGIBLE = 0.005
+
+
+def folded(token: pl.Expr) -> pl.Expr:
+    return token.str.normalize("NFKC").str.to_lowercase().str.replace_all("\u2019", "'")
 
 
 def mark_words(occurrences: pl.DataFrame, lexicon: Lexicon) -> pl.DataFrame:
@@ -21,8 +26,7 @@ def mark_words(occurrences: pl.DataFrame, lexicon: Lexicon) -> pl.DataFrame:
 
     A term counts only in a text that mentions a group, which leaves out "black coffee".
     """
-    word = pl.col("token").str.normalize("NFKC").str.to_lowercase().str.replace_all("\u2019", "'")
-    marked = occurrences.with_columns(word=word)
+    marked = occurrences.with_columns(word=folded(pl.col("token")))
     terms = [w for w in marked["word"].unique() if lexicon.is_term(w.removesuffix("'s"))]
     covered = [code for code in marked["language"].unique() if lexicon.covers(code)]
     texts = marked["text"].unique()
@@ -69,8 +73,12 @@ def rank_clusters(grouped: pl.DataFrame, **names: str) -> pl.DataFrame:
     """Each cluster's mean value. Those seen in several texts rank first, by their push to error."""
     rows = []
     for part in grouped.partition_by("error", "group", maintain_order=True):
-        mean = stats.mean(part["value"].to_numpy(), clusters=_codes(part["cluster"]))
-        counts = Counter(part["word"].sort())
+        if "occurrence" in part:
+            mean, occurrences = _mean_of_draws(part), part.unique("occurrence")
+        else:
+            values, occurrences = part["value"].to_numpy(), part
+            mean = stats.mean(values, clusters=_codes(part["cluster"]))
+        counts = Counter(occurrences["word"].sort())
         tokens = [word for word, _ in counts.most_common()]
         rows.append(
             {
@@ -80,7 +88,7 @@ def rank_clusters(grouped: pl.DataFrame, **names: str) -> pl.DataFrame:
                 "estimate": mean.estimate,
                 "low": mean.low and max(mean.low, -1),
                 "high": mean.high and min(mean.high, 1),
-                "n": part.height,
+                "n": occurrences.height,
                 "texts": part["text"].n_unique(),
                 "identity": part["identity"].max(),
                 "note": mean.reason,
@@ -89,11 +97,23 @@ def rank_clusters(grouped: pl.DataFrame, **names: str) -> pl.DataFrame:
     push = pl.when(pl.col("error") == "fp").then("estimate").otherwise(-pl.col("estimate"))
     push = push.round(6)  # equal words go by spelling, not by a processor's last digits
     # A word that pushes away from the error, or hardly at all, must not outrank a rare cause.
-    recurs = (pl.col("texts") > 1) & (push > _NEGLIGIBLE)
+    recurs = (pl.col("texts") > 1) & (push > NEGLIGIBLE)
     ordered = TOKEN_CLUSTERS.frame(rows, **names).sort(
         "error", recurs, push, "token", descending=[True, True, True, False]
     )
     return ordered.with_columns(rank=pl.int_range(1, pl.len() + 1).over("error"))
+
+
+def _mean_of_draws(draws: pl.DataFrame) -> Estimate:
+    """The spread between texts holds the draws' noise too, but a few texts can agree by chance."""
+    values, weights = draws["value"].to_numpy(), draws["weight"].to_numpy()
+    mean = stats.mean(values, weights=weights, clusters=_codes(draws["cluster"]))
+    noise = stats.mean(values, weights=weights)
+    if mean.estimate is None or mean.high is None or noise.high is None:
+        return mean
+    unseen = 3 * draws["step"][0] / draws.height  # a step that no draw met, by the rule of three
+    margin = max(mean.high - mean.estimate, noise.high - mean.estimate, unseen)
+    return replace(mean, low=mean.estimate - margin, high=mean.estimate + margin)
 
 
 def identity_share(marked: pl.DataFrame, error: str) -> dict[str, Any]:

@@ -54,6 +54,7 @@ class Explain(Experiment):
             lexicon=self.setup.lexicon,
             embedder=self._embedder,
             kept=self.setup.cache,
+            allowance=task.allowance,
         )
 
     def plan(self, task: Task, dry_run: DryRun) -> Planned:
@@ -61,7 +62,9 @@ class Explain(Experiment):
             rows = task.corpus.rows
             most = errors.sample_size(rows["label"].count(), self.setup.settings["coding"])
             most += sum(each[:2] == tuple(task.names.values()) for each in self._coded)
-            return planning.plan_ahead(rows, self._settings, required=most)
+            return planning.plan_ahead(
+                rows, self._settings, required=most, allowance=task.allowance
+            )
         required, seed = self._coding_sample(task)["item_id"].to_list(), self.setup.seed
         return planning.plan(
             dry_run,
@@ -70,6 +73,7 @@ class Explain(Experiment):
             seed=seed,
             required=required,
             kept=self.setup.cache,
+            allowance=task.allowance,
         )
 
     def evidence(self) -> Tables:

@@ -1,10 +1,13 @@
 """Which errors get explained."""
 
 from collections.abc import Collection
+from itertools import accumulate
 
 import polars as pl
 
 from modaudit.experiments.base import Scored
+from modaudit.experiments.explain.local import explainers_of
+from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.results.contexts import ANY_CONTEXT, told_apart
 from modaudit.sampling.order import even_order
 from modaudit.seeding import seeded_uniform
@@ -39,3 +42,18 @@ def draw(errors: pl.DataFrame, most: int, seed: int, required: Collection[str]) 
     ordered = ordered.sort(pl.int_range(pl.len()).over("error"), maintain_order=True)
     first = ordered.filter(is_required)
     return pl.concat([first, ordered.filter(~is_required).head(max(most - first.height, 0))])
+
+
+def cost_of(items: pl.DataFrame, settings: ExplainSettings) -> list[int]:
+    """The most that explaining each can send. The whole text has been paid for by then."""
+    return [one.method.budget - 1 for one in explainers_of(items, settings, 0)]
+
+
+def affordable(items: pl.DataFrame, settings: ExplainSettings, queries: int | None) -> pl.DataFrame:
+    """The first items that so many queries are sure to cover.
+
+    What the store holds plays no part, so that a resumed run explains the same ones.
+    """
+    if queries is None:
+        return items
+    return items.head(sum(total <= queries for total in accumulate(cost_of(items, settings))))

@@ -19,7 +19,8 @@ class ExplainSettings(ExperimentSettings):
     max_items: Annotated[int, Field(ge=0)] = 200
     datasets: list[str] | None = None
     queries_per_text: Annotated[int, Field(ge=4, le=limits.QUERIES_PER_TEXT)] | None = None
-    method: Literal["surrogate", "partition"] = "surrogate"
+    method: Literal["surrogate", "partition", "guided"] = "surrogate"
+    word_queries: Annotated[int, Field(ge=0, le=limits.WORD_QUERIES)] = 3000
     mask: Annotated[str, Field(max_length=100)] = "[MASK]"
     tokenizer: str = "unicode"
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -129,7 +129,7 @@ class WordModel:
             float(np.sqrt(target @ weights / len(target))),
         )
 
-    def prior(self, tokens: Sequence[str]) -> WordPrior:
+    def prior(self, tokens: Sequence[str], length: int | None = None) -> WordPrior:
         """For the tokens of one whole text. A token may be a phrase, or part of a word."""
         words = [_words(token) for token in tokens]
         vocabulary = _numbered(words)
@@ -139,9 +139,13 @@ class WordModel:
         loadings, counts = _loadings(features, columns), _counts(words, vocabulary)
         effects = counts @ (loadings @ np.where(places < 0, 0, self._effects[places]))
         variances = counts @ (loadings.power(2) @ np.where(places < 0, 1, self._variances[places]))
-        dilution = _dilution(counts.sum())
+        dilution = _dilution(length or counts.sum())
         deviations = np.sqrt(variances) * self._scale * dilution
         return WordPrior(_rounded(effects * dilution), _rounded(deviations) + 1 / _GRID)
+
+    def of_words(self, words: Sequence[str]) -> WordPrior:
+        """For words of many texts, each as if it stood in a text of the usual length."""
+        return self.prior(words, _USUAL_WORDS)
 
 
 def _chosen(texts: Sequence[str], scores: Floats) -> list[tuple[str, float]]:

@@ -247,6 +247,13 @@ def _causes(results: Results) -> Iterator[str]:
             f"{joined(distinct(summary, 'moderator'))} by masking parts of each text, and "
             f"estimated Shapley values with {how}."
         )
+    lists = filled(results, "explanation_summary")
+    if lists is not None and "list_errors" in lists and lists["list_queries"].sum():
+        yield (
+            "For the word lists, a model fitted to the moderator's scores proposed words. We "
+            "measured each one's mean Shapley value over all errors from its marginal "
+            f"contributions to random subsets of words ({lists['list_queries'].sum():,} queries)."
+        )
     shares = filled(results, "code_shares")
     if shares is not None:
         pooled = shares.filter(pl.col("dataset").is_null()).unique(["moderator", "error"])

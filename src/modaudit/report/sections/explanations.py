@@ -15,7 +15,11 @@ _FULL_COLOUR = 0.05  # a text whose values are all smaller stays pale
 def build(results: Results) -> Section | None:
     if (summary := filled(results, "explanation_summary")) is None:
         return None
-    if (summary := summary.filter(pl.col("n") + pl.col("missing") > 0)).is_empty():
+    is_guided = "list_errors" in summary
+    was_tried = pl.col("n") + pl.col("missing") > 0
+    if is_guided:
+        was_tried |= (pl.col("list_errors") > 0) | pl.col("list_note").is_not_null()
+    if (summary := summary.filter(was_tried)).is_empty():
         return None
     moderators = {
         name: [
@@ -28,7 +32,8 @@ def build(results: Results) -> Section | None:
         "explanations.html",
         moderators=moderators,
         noise=noise_of(results),
-        has_words=filled(results, "attributions") is not None,
+        is_guided=is_guided,
+        has_words=any(filled(results, t) is not None for t in ("attributions", "token_clusters")),
         grouped_by=summary["grouped_by"].drop_nulls().unique().sort().to_list(),
     )
     return Section("explanations", "Why it errs", body)

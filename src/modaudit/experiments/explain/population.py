@@ -1,0 +1,82 @@
+"""The errors of one type that a word list describes, and the rows that may hold more of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from modaudit.experiments.base import Scored
+from modaudit.experiments.explain.clusters import folded
+from modaudit.experiments.explain.tokens import BUILT_IN, MAX_TOKENS, MOST_WORDS
+from modaudit.results.contexts import CONTEXT, with_context
+from modaudit.scoring.rule import Rule
+from modaudit.seeding import seeded_uniform
+from modaudit.status import Status
+from modaudit.words import UNSPACED
+
+KEY = ("text", "language", CONTEXT)
+
+_MOST_ERRORS = 4000  # cutting them into words takes about a second
+_MOST_UNSCORED = 100_000
+
+
+@dataclass(frozen=True)
+class Population:
+    """Both frames hold each text once, in a seeded order, with its rows' summed weights.
+
+    `weight` lets the errors that were found stand for those among the rows that the first step
+    did not need. `own_weight` is for a word whose rows have all been scored.
+    """
+
+    error: str
+    errors: pl.DataFrame
+    unscored: pl.DataFrame | None  # with this error type's label; None if they cannot be searched
+
+    @classmethod
+    def of(cls, scored: Scored, error: str, seed: int, tokenizer: str) -> Self:
+        rows = with_context(scored.rows).with_columns(
+            score=explained_score(scored.rule), own_weight=scored.corpus.rows["weight"]
+        )
+        rows = rows.filter(pl.col("label") == int(error == "fn"), pl.col("own_weight") > 0)
+        errors = _distinct(rows.filter(flagged=error == "fp"))
+        errors = errors[seeded_uniform(errors["text"], seed, "words").argsort(kind="stable")]
+        unscored = rows.filter(status=Status.NOT_NEEDED.value)
+        is_whole = errors.height <= _MOST_ERRORS and unscored.height <= _MOST_UNSCORED
+        if unscored.height and not (is_whole and tokenizer in BUILT_IN):
+            return cls(error, errors.head(_MOST_ERRORS), None)
+        return cls(error, errors.head(_MOST_ERRORS), _distinct(unscored))
+
+    @property
+    def sign(self) -> int:
+        """Of a value that pushes towards the error."""
+        return 1 if self.error == "fp" else -1
+
+    def unscored_by_word(self, most: int) -> dict[str, list[int]]:
+        """The rows of `unscored` that hold a word, for words in at most so many.
+
+        Words are cut here as the built-in tokenizers cut them between spaces, but far faster.
+        """
+        if self.unscored is None:
+            return {}
+        words = (
+            self.unscored.with_row_index("row")
+            .filter(pl.col("text").str.count_matches(MOST_WORDS) <= MAX_TOKENS)
+            .select("row", word=pl.col("text").str.extract_all(rf"[^\s{UNSPACED}]+"))
+            .explode("word")
+            .with_columns(folded(pl.col("word").str.replace_all(r"^\p{P}+|\p{P}+$", "")))
+        )
+        rows = words.group_by("word").agg(pl.col("row").unique().sort())
+        return dict(rows.filter(pl.col("row").list.len() <= most).drop_nulls().iter_rows())
+
+
+def explained_score(rule: Rule) -> pl.Expr:
+    """A moderator without scores is explained by its verdict, as 0 or 1."""
+    return pl.col("score" if rule.categories else "flagged").cast(pl.Float64)
+
+
+def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
+    return (
+        rows.group_by(KEY, maintain_order=True)
+        .agg(pl.col("cluster", "score").first(), pl.col("weight", "own_weight").sum())
+        .sort(KEY)
+    )

@@ -1,0 +1,122 @@
+"""Experiment 2 under an allocated budget: its cells, and what more pairs of each may show."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from modaudit.experiments.counterfactual.cells import Cell
+from modaudit.experiments.counterfactual.pairs import Pairs
+from modaudit.experiments.pair_answers import PairAnswers
+from modaudit.sampling.layout import codes
+from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
+from modaudit.sampling.rounds.spending import OVERALL, Outlook, best_steps
+from modaudit.stats.estimate import LEVEL, Floats, Integers, ratio
+from modaudit.stats.prospects import SURELY, Prospect, errors_for
+from modaudit.stats.signs import TAIL_FACTOR
+from modaudit.status import Status
+
+# As expected before any answer, on a scale from 0 to 1.
+_TRUE_EFFECTS = 0.08  # the spread of cells' means
+_WITHIN = 0.12  # the spread within a cell
+_WITHIN_COUNTS = 3  # as so many pairs
+
+
+class PairSampler:
+    """A cell is the pairs of one label: all, a group's, a token's or a group's in a language."""
+
+    def __init__(
+        self, answers: PairAnswers, pairs: Pairs, ids: pl.Series, sample: RowSample, min_ctf: float
+    ) -> None:
+        """`ids` are those of the dataset's rows."""
+        self.answers, self._min_ctf = answers, min_ctf
+        rows = pairs.rows.with_columns(language=pairs.languages).with_row_index("pair")
+        self._weight, self._cluster = rows["weight"].to_numpy(), codes(rows["cluster"])
+        self._stratum = codes(rows.select(pl.struct("group", "label")).to_series())
+        members: list[Integers] = []
+        evenness: list[float] = []
+        kinds = ([], OVERALL), (["group"], 1), (["group", "token"], 0), (["group", "language"], 0)
+        for keys, even in kinds:
+            found = rows.group_by(*keys, "label").agg(pl.col("pair").cast(pl.Int64))
+            if not even:  # a group's only token or language is the group
+                found = found.filter(pl.len().over("group", "label") > 1)
+            members += [own.to_numpy() for own in found.sort(*keys, "label")["pair"]]
+            evenness += [even] * found.height
+        row = rows["item_id"].replace_strict(ids, range(len(ids)), return_dtype=pl.Int64)
+        self.cells = Cells(sample, members, (row.to_numpy(), pairs.sides[:, 1]))
+        self.evenness = np.array(evenness, dtype=np.float64)
+        self.tests = int(np.count_nonzero(self.evenness != OVERALL))
+        everything = self.cells.moments(self._weight, self._weight, self._cluster)
+        self._most_clusters = everything.clusters
+        self.stopped = False
+
+    def ask(self) -> bool:
+        taken = np.flatnonzero(self.cells.taken)
+        self.answers.ask(taken[np.argsort(self.cells.place[taken], kind="stable")])
+        self.stopped = (self.answers.statuses(taken) == Status.NOT_ASKED.value).any()
+        return not self.stopped
+
+    def outlook(self, forecast: Forecast, level: float) -> Outlook:
+        """The bounds follow the tests of `Cell.figures`."""
+        weight = self._weight / self.cells.share * self.cells.taken
+        everything, scale = np.arange(len(weight)), self.answers.scale
+        ctf, flips = (
+            self.cells.moments(sides[:, 1] - sides[:, 0], weight, self._cluster)
+            for sides in (self.answers.scores(everything) / scale, self.answers.flags(everything))
+        )
+        now = ctf.clusters + 1e-6
+        within = (ctf.variance * now**2 + _WITHIN**2 * _WITHIN_COUNTS) / (now + _WITHIN_COUNTS)
+        added = (forecast.size - forecast.size[:, :1]) * ((now + 1) / (ctf.size + 1))[:, None]
+        later = np.minimum(now[:, None] + added, np.maximum(self._most_clusters, now)[:, None])
+        variance = within[:, None] / later
+
+        usual, errors = errors_for(1 - LEVEL), errors_for(level / TAIL_FACTOR)
+        by_signs = errors * np.sqrt(within[:, None] / np.maximum(later - 0.8 * errors**2, 1e-9))
+        guarded = usual * np.sqrt(variance + 2 / later**2 * ~forecast.is_whole)
+        # Decisions that flip one way count towards the size too.
+        flipping = (_errors(flips) > 1) & (flips.mean * ctf.mean > 0)
+        gearing = np.where(flipping, np.fmax(ratio(flips.mean, ctf.mean), 1), 1)
+        least = (self._min_ctf / gearing)[:, None]
+        prospect = Prospect.of(
+            ctf.mean[:, None], variance[:, :1], variance, np.array(_TRUE_EFFECTS**2)
+        )
+        significant = np.maximum(by_signs, guarded)
+        gain = prospect.gain(significant, least) + (-prospect).gain(significant, least)
+
+        size, error = np.abs(ctf.mean), np.sqrt(ctf.variance)
+        is_large = size - error >= self._min_ctf
+        is_large |= flipping & (_errors(flips) > 3) & (np.abs(flips.mean) >= 1.5 * self._min_ctf)
+        is_found = is_large & (_errors(ctf) >= errors_for(SURELY * level / TAIL_FACTOR))
+        is_found &= size >= 1.1 * guarded[:, 0]
+        gain *= (~is_found & (self.evenness != OVERALL))[:, None]
+        margin = np.where(self.evenness == OVERALL, 0, guarded[:, 0] * min(scale, 1))
+        return Outlook(*best_steps(gain, forecast.cost), margin)
+
+    @property
+    def chance(self) -> Floats:
+        """Each pair's, of being in the sample."""
+        return self.cells.chance(self._stratum)
+
+    def weighted(self, cells: list[Cell]) -> list[Cell]:
+        """The cells with the pairs that were taken first, each standing for others like it."""
+        taken, chance, found = self.cells.taken, self.chance, []
+        for cell in cells:
+            at = np.lexsort((cell.pairs, ~taken[cell.pairs]))
+            pairs, count = cell.pairs[at], int(taken[cell.pairs].sum())
+            lacking = self.answers.statuses(pairs[:count]) == Status.NOT_ASKED.value
+            found.append(
+                replace(
+                    cell,
+                    pairs=pairs,
+                    clusters=cell.clusters[at],
+                    weights=cell.weights[at] / chance[pairs],
+                    taken=count,
+                    interrupted=lacking.any(),
+                )
+            )
+        return found
+
+
+def _errors(found: Moments) -> Floats:
+    """How far from zero the sign test puts the mean."""
+    return np.nan_to_num(ratio(np.abs(found.mean), np.sqrt(found.around_zero)))

@@ -1,0 +1,1 @@
+"""Asking in rounds within a budget: which rows come next, and with what chance each is in."""

@@ -18,7 +18,7 @@ from modaudit.moderators import transparency
 from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
 from modaudit.results.tables import TRANSPARENCY
-from modaudit.scoring import Session
+from modaudit.scoring import Session, SessionScorer
 from modaudit.scoring.job import INTERRUPTED
 
 T = TypeVar("T")
@@ -37,10 +37,17 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
         name: LoggedAnswers(own, shared.get(hinter), data.assigned.get(hinter, []))
         for name, own in shared.items()
     }
-    work = {name: partial(audit_moderator, name, sources[name].scorers, data) for name in sources}
+    parts = {name: allocation.record for name, allocation in prepared.allocations.items()}
+    work = {
+        name: partial(audit_moderator, name, source.scorers, data, parts.get(name))
+        for name, source in sources.items()
+    }
     services = [name for name, m in prepared.moderators.items() if isinstance(m, Service)]
     # Offline nobody waits for a reply, and one at a time takes less memory.
     outcomes = _run_all(work, [] if session.offline else services, session)
+
+    for name in parts:
+        _end_at_the_cap(session.scorer(prepared.moderators[name]), outcomes[name], session)
 
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
@@ -57,6 +64,17 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
         return Results(tables, manifest, evidence)
 
     return _through_one_interrupt(finish, session)
+
+
+def _end_at_the_cap(scorer: SessionScorer, outcome: Outcome, session: Session) -> None:
+    """Running again could buy nothing more, so an allocated audit that lacks little is done."""
+    is_spent = scorer.is_over_budget or (session.offline and session.is_spent())
+    if scorer.stopped and is_spent and outcome.nearly_done and not session.stopped:
+        scorer.stopped = None
+        outcome.notes.append(
+            f'"{scorer.name}" reached the budget a little early, since retries or earlier runs '
+            "took more than the reserve. The last texts were not asked about, and count as missing."
+        )
 
 
 def _run_all(

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from modaudit import datasets
 from modaudit.audit import contexts
+from modaudit.audit.allocation import Allocation, allocate
 from modaudit.audit.file import Audit
 from modaudit.audit.steps import AuditData
 from modaudit.datasets import DatasetSettings
@@ -34,6 +36,11 @@ class Prepared:
     data: AuditData
     moderators: Mapping[str, Moderator[Any]]
     notes: list[str]  # for the plan, the terminal and the report
+
+    @cached_property
+    def allocations(self) -> Mapping[str, Allocation]:
+        """For the moderators whose asking the budget rations."""
+        return allocate(self.audit.budget, self.moderators, self.data)
 
 
 def prepare(

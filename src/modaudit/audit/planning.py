@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from modaudit import datasets
+from modaudit.audit.allocation import ROUNDS, Allocation
 from modaudit.audit.inputs import Prepared
 from modaudit.audit.steps import AuditData, tasks
 from modaudit.errors import InputError, listing
+from modaudit.experiments.allowances import Allowances
+from modaudit.experiments.base import Experiment, Task
+from modaudit.experiments.own_texts import OwnTexts
 from modaudit.experiments.planning import DryRun
 from modaudit.scoring import BudgetSettings, Quote, Quoter, Remaining, Session
 from modaudit.scoring.answers import Scorer
@@ -67,7 +71,11 @@ def make_plan(prepared: Prepared, session: Session, moderators: Iterable[str]) -
     for name in moderators:
         scorer = session.scorer(prepared.moderators[name])
         if isinstance(scorer, QueryScorer):
-            lines += _lines(scorer, scorer.quoter(planned), prepared.data)
+            quoter = scorer.quoter(planned)
+            if allocation := prepared.allocations.get(name):
+                lines += _allocated_lines(scorer, quoter, prepared.data, allocation)
+            else:
+                lines += _lines(scorer, quoter, prepared.data)
             if scorer.meter and any(line.quote.spread for line in lines if line.moderator == name):
                 assumptions[name] = f"{scorer.traits.price}. {scorer.meter.assumptions()}"
     return Plan(lines, session.remaining(), assumptions)
@@ -140,3 +148,55 @@ def _lines(scorer: Scorer, quoter: Quoter, data: AuditData) -> Iterator[Line]:
             task.scorer = dry_run = DryRun(scorer)
             quote, at_most = step.plan(task, dry_run).quote(quoter)
             yield Line(scorer.name, step.name, task.corpus.name, quote, at_most)
+
+
+def _allocated_lines(
+    scorer: Scorer, quoter: Quoter, data: AuditData, allocation: Allocation
+) -> Iterator[Line]:
+    """The rounds are played from the store. From the first that lacks answers, all is a ceiling."""
+    allowances, dry_run = Allowances(allocation.record, data, data.steps), DryRun(scorer)
+    own = [Task(data.corpora[dataset]) for dataset in data.assigned[scorer.name]]
+    spending = allowances.spending(own, lambda dataset, step: dry_run)
+    allowances.ask_in_rounds(spending)
+    quote = sum(map(quoter.add, dry_run.calls), Quote())
+    left = min(allowances.for_rounds - allowances.spent, sum(n for n, _ in spending.unasked()))
+    if is_open := not allowances.complete and left >= 1:
+        # At the dearest mix of datasets, since the answers decide on it.
+        quotes = [
+            allocation.prices[ROUNDS, dataset].of(left / load)
+            for dataset, load in allocation.record.loads.items()
+        ]
+        quote += replace(max(quotes, key=lambda q: q.texts), cost=_dearest(quotes))
+    if names := dict.fromkeys(name for task in own for name in task.samplers):
+        yield Line(scorer.name, " and ".join(names), "", quote, is_open)
+    for step in data.steps:
+        for task in own:
+            yield from _line_after_rounds(step, task, scorer, quoter, allowances, allocation)
+
+
+def _line_after_rounds(
+    step: Experiment,
+    task: Task,
+    scorer: Scorer,
+    quoter: Quoter,
+    allowances: Allowances,
+    allocation: Allocation,
+) -> Iterator[Line]:
+    key = step.name, task.corpus.name
+    task.scorer = dry_run = DryRun(scorer)
+    task.allowance = None
+    if not (step.sends_texts and step.applies_to(task)):
+        return
+    task.allowance = allowances.allowance(*key)
+    if not allowances.complete:
+        if task.allowance is not None:
+            yield Line(scorer.name, *key, allocation.prices[key].of(task.allowance), True)
+    elif not step.asks_in_rounds:
+        yield Line(scorer.name, *key, *step.plan(task, dry_run).quote(quoter))
+    elif isinstance(step, OwnTexts):
+        step.run(task)  # for the steps that need its scores
+
+
+def _dearest(quotes: list[Quote]) -> float | None:
+    costs = [quote.cost for quote in quotes if quote.cost is not None]
+    return max(costs) if len(costs) == len(quotes) else None

@@ -34,6 +34,8 @@ def manifest_of(prepared: Prepared, session: Session, outcomes: Mapping[str, Out
         scorer = session.scorer(prepared.moderators[name])
         corpora = [prepared.data.corpora[dataset] for dataset in prepared.data.assigned[name]]
         moderators[name] = _moderator_record(scorer, outcome, corpora)
+        if name in prepared.allocations:
+            moderators[name].allocation = prepared.allocations[name].record
         notes += [*outcome.notes, *scorer.usage().warnings]
     return Manifest(
         method_version=METHOD_VERSION,

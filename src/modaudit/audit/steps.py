@@ -11,11 +11,13 @@ import polars as pl
 from modaudit.audit.file import Analysis
 from modaudit.errors import InputError, listing
 from modaudit.experiments import registry
+from modaudit.experiments.allowances import Allowances
 from modaudit.experiments.base import Experiment, Setup, Tables, Task
 from modaudit.experiments.context import Context
 from modaudit.experiments.noise import Noise
 from modaudit.experiments.own_texts import OwnTexts
 from modaudit.results import schema
+from modaudit.results.manifest import AllocationRecord
 from modaudit.results.tables import COMPARISONS
 from modaudit.sampling.slices import with_slices
 from modaudit.scoring.answers import Scorer
@@ -84,21 +86,31 @@ class Outcome:
     tables: defaultdict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     rules: dict[str, Rule] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    nearly_done: bool = False  # it had most of the answers that an allocated budget was to buy
 
 
-def tasks(name: str, source: AnswerSource, data: AuditData) -> Iterator[tuple[Experiment, Task]]:
+def tasks(
+    name: str, source: AnswerSource, data: AuditData, allowances: Allowances | None = None
+) -> Iterator[tuple[Experiment, Task]]:
     """Each step covers all datasets before the next one draws on the budget."""
     own = [Task(data.corpora[dataset]) for dataset in data.assigned[name]]
+    if allowances:
+        allowances.ask_in_rounds(allowances.spending(own, lambda *at: source(*at)[0]))
     for step in data.steps:
         for task in own:
             task.scorer, task.hints = source(task.corpus.name, step)
+            task.allowance = None
             if step.applies_to(task):
+                if allowances:
+                    allowances.grant(step, task)
                 yield step, task
 
 
-def audit_moderator(name: str, source: AnswerSource, data: AuditData) -> Outcome:
-    outcome = Outcome()
-    for step, task in tasks(name, source, data):
+def audit_moderator(
+    name: str, source: AnswerSource, data: AuditData, allocation: AllocationRecord | None = None
+) -> Outcome:
+    outcome, allowances = Outcome(), allocation and Allowances(allocation, data, data.steps)
+    for step, task in tasks(name, source, data, allowances):
         for table, rows in step.run(task).items():
             if schema.definition(table) not in step.tables:
                 raise TypeError(f'"{table}" is not among the tables of "{step.name}".')
@@ -107,4 +119,5 @@ def audit_moderator(name: str, source: AnswerSource, data: AuditData) -> Outcome
             dataset = task.corpus.name
             outcome.rules[dataset] = task.scored.rule
             outcome.notes += [f'"{name}" on "{dataset}": {note}' for note in task.scored.notes]
+    outcome.nearly_done = bool(allowances and allowances.nearly_done)
     return outcome

@@ -14,6 +14,8 @@ from modaudit.results.schema import Table
 from modaudit.sampling.design import SamplingDesign
 from modaudit.sampling.errors import CodedError
 from modaudit.sampling.labels.design import LabelDesign
+from modaudit.sampling.rounds.cells import RowSample
+from modaudit.sampling.rounds.spending import Sampler
 from modaudit.sampling.slices import SliceProvider
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
@@ -68,6 +70,7 @@ class Task:
     rule: Rule | None = None  # theirs, if they were scored
     scores_complete: bool = True  # false in a plan, while some of them are still to be asked
     allowance: int | None = None  # the queries that this step may send, if the budget is allocated
+    samplers: dict[str, Sampler] = field(default_factory=dict)  # by step, after the rounds
 
     @property
     def names(self) -> dict[str, str]:
@@ -88,6 +91,8 @@ class Experiment:
     runs_on_recorded: ClassVar[bool] = False  # even so; it handles answers that cannot be had
     reads_twins: ClassVar[bool] = False  # those that a dataset brings
     expensive: ClassVar[bool] = False  # a plan over budget proposes to leave it out
+    asks_in_rounds: ClassVar[bool] = False  # of an allocated budget, through its `sampler`
+    budget_share: ClassVar[float] = 0  # or else its weight there; it then keeps to `task.allowance`
     by_item: ClassVar[bool] = False  # it asks about a dataset's own rows, so logs go by their ids
     needs_texts: ClassVar[bool] = True  # a bundle without texts cannot recompute it
     quoted: ClassVar[tuple[Table, ...]] = ()  # its public tables that the summary or caveats read
@@ -114,6 +119,10 @@ class Experiment:
     def run(self, task: Task) -> Tables:
         """Must follow from the setup and the answers alone. May run in several threads at once."""
         raise NotImplementedError
+
+    def sampler(self, task: Task, sample: RowSample) -> Sampler | None:
+        """How it takes part in the rounds. `run` then finds that in `task.samplers`."""
+        return None
 
     def finish(self, tables: Mapping[str, pl.DataFrame]) -> Tables:
         """Tables about no one moderator, from the joined tables of all."""

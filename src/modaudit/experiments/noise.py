@@ -49,6 +49,7 @@ class Noise(Experiment):
     name = "noise"
     tables = (NOISE, SECOND_ANSWERS)
     settings_types: ClassVar = {"noise": NoiseSettings}
+    budget_share = 0.03
     by_item = True
     needs_texts = False
 
@@ -83,7 +84,10 @@ class Noise(Experiment):
 
     def _size(self, task: Task, texts: int) -> int:
         settings: NoiseSettings = self.setup.settings["noise"]
-        return settings.size(task.scorer.name, texts, varies=task.scorer.traits.varies)
+        size = settings.size(task.scorer.name, texts, varies=task.scorer.traits.varies)
+        if task.allowance is None:
+            return size
+        return min(size, task.allowance // (2 if task.rule is None else 1))
 
     def _in_order(self, rows: pl.DataFrame) -> pl.DataFrame:
         draws = seeded_uniform(rows["item_id"], self.setup.seed, self.name)

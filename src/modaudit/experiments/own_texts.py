@@ -3,10 +3,12 @@
 import polars as pl
 
 from modaudit.experiments.base import Experiment, Setup, Tables, Task
-from modaudit.experiments.performance.asking import asking_order, score
+from modaudit.experiments.performance.asking import after_rounds, asking_order, rate_sampler, score
+from modaudit.experiments.performance.rounds import RateSampler
 from modaudit.experiments.planning import DryRun, Planned
 from modaudit.results import category_table
 from modaudit.results.tables import ANSWERS, CATEGORY_SCORES, SCORES
+from modaudit.sampling.rounds.cells import RowSample
 from modaudit.status import Status
 
 
@@ -15,7 +17,7 @@ class OwnTexts(Experiment):
 
     name = "performance"  # in plans and stored logs
     tables = (SCORES, CATEGORY_SCORES, ANSWERS)
-    by_item = True
+    by_item = asks_in_rounds = True
     needs_texts = False
 
     def __init__(self, setup: Setup, *, needed: bool) -> None:
@@ -25,12 +27,24 @@ class OwnTexts(Experiment):
     def applies_to(self, task: Task) -> bool:
         return self._needed or task.scorer.settings.categories == "best"
 
+    def sampler(self, task: Task, sample: RowSample) -> RateSampler:
+        settings, seed = self.setup.settings, self.setup.seed
+        gap = settings["findings"].min_gap if self.name in settings["experiments"] else None
+        most = task.allowance or 0
+        sampler = rate_sampler(task.scorer, task.corpus, sample, seed=seed, most=most, gap=gap)
+        if task.scorer.settings.categories == "best":
+            task.rule = sampler.collected.rule(sampler.collected.answers())
+        return sampler
+
     def run(self, task: Task) -> Tables:
         seed, precision = self.setup.seed, self.setup.precision
-        task.scored = scored = score(
-            task.scorer, task.corpus, seed=seed, precision=precision, free_scores=task.hints
-        )
-        task.rule = scored.rule
+        if isinstance(sampler := task.samplers.get(self.name), RateSampler):
+            scored = after_rounds(sampler, task.corpus)
+        else:
+            scored = score(
+                task.scorer, task.corpus, seed=seed, precision=precision, free_scores=task.hints
+            )
+        task.scored, task.rule = scored, scored.rule
         counts = {status.value: pl.col("status") == status for status in Status}
         counts |= {"split": pl.col("pieces") > 1, "truncated": pl.col("truncated")}
         counted = scored.rows.select(**{name: rows.sum() for name, rows in counts.items()})

@@ -18,6 +18,20 @@ class RuleRecord(BaseModel):
     threshold: float | str | dict[str, float]  # the text is "vendor"
 
 
+class Need(BaseModel):
+    texts: int  # the most that the step could ask about
+    load: float
+    share: float  # its weight in the division
+
+
+class AllocationRecord(BaseModel):
+    """A moderator's part of an allocated budget. A text takes as much of it as its load."""
+
+    texts: int  # of the cheapest kind, whose load is 1
+    loads: dict[str, float] = {}  # in the rounds, by dataset
+    needs: dict[str, dict[str, Need]] = {}  # of the other steps, by step and dataset
+
+
 class ModeratorRecord(BaseModel):
     kind: str
     title: str = ""
@@ -48,6 +62,7 @@ class ModeratorRecord(BaseModel):
     latency: float | None = None  # median seconds for a request or a batch, in this run
     latency_texts: float | None = None  # the median number of texts in those
     stopped: str | None = None
+    allocation: AllocationRecord | None = None
 
     @property
     def latency_note(self) -> str | None:

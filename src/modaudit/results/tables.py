@@ -233,6 +233,7 @@ PAIRS = Table(
     f"{_AUDITED} item_id group token label text_marginalized text_dominant "
     "score_marginalized:float score_dominant:float flagged_marginalized:bool "
     "flagged_dominant:bool ctf:float status",
+    sometimes="chance:float",  # of being asked about, under an allocated budget
 )
 PAIR_DESCRIPTIVES = Table(
     "pair_descriptives",

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field, field_validator
 
 from modaudit.results.tables import CODING_SAMPLE
+from modaudit.sampling.order import ANY_PLACE, places_or
 from modaudit.seeding import seeded_uniform
 from modaudit.settings import ExperimentSettings, Share
 
@@ -69,11 +70,12 @@ def draw(
     A repeated text is one item. A text's draw depends on no other row, so a sample changes no
     more than the errors do. An error that was `coded` stays in it, as `kept` if it is not drawn.
     """
-    distinct = errors.select(pl.col("item_id", "text", "error").cast(pl.String)).unique(
+    distinct = errors.select(pl.col("item_id", "text", "error").cast(pl.String), ANY_PLACE).unique(
         ["text", "error"], keep="first", maintain_order=True
     )
     draws = seeded_uniform(distinct["text"], seed, f"coding\0{moderator}\0{dataset}")
-    ordered = distinct[draws.argsort(kind="stable")].with_columns(population=pl.len().over("error"))
+    ordered = distinct.drop(ANY_PLACE)[places_or(draws, distinct).argsort(kind="stable")]
+    ordered = ordered.with_columns(population=pl.len().over("error"))
     parts = []
     for error in ERRORS:
         stratum = ordered.filter(error=error)

@@ -13,6 +13,8 @@ from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
 from modaudit.status import Status
 
 DRAW = "draw"  # a column that gives the order, where a bundle withholds the clusters' names
+PLACE = "asked_at"  # a column with the order of asking, from 0 to 1, under an allocated budget
+ANY_PLACE = pl.selectors.by_name(PLACE, require_all=False)
 _NEVER_SENT = [Status.EMPTY.value, Status.UNSUPPORTED_LANGUAGE.value, Status.TOO_LONG.value]
 
 
@@ -45,18 +47,26 @@ def draws(rows: pl.DataFrame, stratum: Integers, seed: int) -> Floats:
 
 
 def asked_design(
-    design: SamplingDesign, rows: pl.DataFrame, stratum: Integers, drawn: Flags, *, stratified: bool
+    design: SamplingDesign,
+    rows: pl.DataFrame,
+    stratum: Integers,
+    drawn: Flags,
+    *,
+    stratified: bool,
+    share: Floats | None = None,
 ) -> SamplingDesign:
     """Let the rows that were asked about also stand for the rest of their stratum.
 
     `drawn` are those given to the scorer, which may have stopped short of some. With `stratified`,
-    the strata are kept for the intervals to gain from.
+    the strata are kept for the intervals to gain from. `share` is each row's chance of being
+    drawn, where that differs within strata.
     """
     needed = (rows["status"] != Status.NOT_NEEDED).to_numpy()
     # A text that cannot be sent gets its status however soon the scorer stops.
     queued = drawn & ~rows["status"].is_in(_NEVER_SENT).to_numpy()
     reached = queued & (rows["status"] != Status.NOT_ASKED).to_numpy()
-    share = ratio(np.bincount(stratum, drawn), np.bincount(stratum))[stratum]
+    if share is None:
+        share = ratio(np.bincount(stratum, drawn), np.bincount(stratum))[stratum]
     if reached.any() and (queued & ~reached).any():
         # Texts travel in batches of one language. A level that has no answer passes its weight up.
         language, label = codes(rows["language"]), codes(rows["label"])
@@ -71,6 +81,14 @@ def asked_design(
         drawn=needed,
         strata=(stratum, share) if stratified else None,
     )
+
+
+def places_or(draws: Floats, rows: pl.DataFrame) -> Floats:
+    """For a draw among rows that were asked about with unequal chances.
+
+    Their first in the order of asking are a fair sample, and stay the first under a larger budget.
+    """
+    return rows[PLACE].to_numpy() if PLACE in rows.columns else draws
 
 
 def even_order(strata: pl.DataFrame, draws: Floats) -> Integers:

@@ -10,7 +10,7 @@ from modaudit.moderators.base import Queried
 from modaudit.moderators.services.base import Service
 from modaudit.moderators.services.token_prices import TokenPrices, Tokens
 from modaudit.scoring.batches import Batch
-from modaudit.scoring.budget import NANO, Budget, CapError, nano
+from modaudit.scoring.budget import NANO, Budget, BudgetError, CapError, nano
 from modaudit.scoring.latency import Latency
 from modaudit.scoring.metering import Meter
 from modaudit.scoring.store.snapshots import key_of
@@ -137,7 +137,7 @@ class Account:
         elif needed > money:
             error = self._cap_error(f"max_cost = {max_cost:g}", whole=needed > in_all)
             sums = f"One more call may cost ${needed / NANO:.4f}, and ${money / NANO:.4f} is left."
-            raise CapError(f"{error} {sums}")
+            raise BudgetError(f"{error} {sums}")
         self._in_flight[id(batch)] = booked, _ = int(min(most, money)), overbooked
         self._budget.overbooked += overbooked
         return booked
@@ -227,9 +227,13 @@ class Account:
 
     def _cap_error(self, cap: str, *, whole: bool) -> CapError:
         what = "the budget" if whole else "its share of the budget"
-        return CapError(
+        advice = "With allocate = true there, an audit fits itself into a budget not yet spent."
+        if self._budget.settings.allocate:
+            advice = "Much of it went to retries, or to texts that this audit does not use."
+        return BudgetError(
             f'"{self._name}" has reached {what} ({cap}, over all runs in the snapshot '
-            f'"{self._budget.snapshot}"). Raise it under [budget] and run the same command again.'
+            f'"{self._budget.snapshot}"). Raise it under [budget] and run the same command again. '
+            f"{advice}"
         )
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
 from modaudit.errors import StoppedError
 from modaudit.scoring.quotes import Quote
@@ -21,6 +21,14 @@ NANO = 10**9  # money is counted in whole nanodollars, so that sums are exact
 class BudgetSettings(Settings):
     max_cost: NonNegativeFloat | None = None  # US dollars
     max_queries: NonNegativeInt | None = None  # texts sent
+    allocate: bool = False  # fit the audit into the caps, rather than stop at them
+    reserve: Annotated[float, Field(ge=0, le=0.9)] = 0.02  # the share not allocated, for retries
+
+    @model_validator(mode="after")
+    def _has_something_to_allocate(self) -> Self:
+        if self.allocate and self.max_cost is None and self.max_queries is None:
+            raise ValueError("allocate needs max_queries or max_cost beside it")
+        return self
 
 
 class Remaining(NamedTuple):
@@ -32,6 +40,10 @@ class Remaining(NamedTuple):
 
 class CapError(StoppedError):
     """A call would pass the budget or a daily limit."""
+
+
+class BudgetError(CapError):
+    """A call would pass the budget."""
 
 
 @dataclass

@@ -33,6 +33,11 @@ class Quote:
     def least_cost(self) -> float | None:
         return None if self.cost is None else self.cost - self.spread
 
+    def times(self, factor: float) -> "Quote":
+        cost, seconds = (None if v is None else v * factor for v in (self.cost, self.seconds))
+        texts, requests = (round(count * factor) for count in (self.texts, self.requests))
+        return Quote(texts, requests, cost, seconds, spread=self.spread * factor)
+
     def __add__(self, other: "Quote") -> "Quote":
         return Quote(
             self.texts + other.texts,

@@ -19,6 +19,7 @@ from modaudit.moderators.services.base import Service
 from modaudit.scoring import repeats
 from modaudit.scoring.account import Account
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers
+from modaudit.scoring.budget import BudgetError
 from modaudit.scoring.classes import Classes, Columns
 from modaudit.scoring.context import RunContext
 from modaudit.scoring.job import INTERRUPTED, Asker, Job
@@ -61,6 +62,7 @@ class _Scorer(Generic[ModeratorT]):
         self.name = moderator.name
         self.settings: ModeratorSettings = moderator.settings
         self.stopped: str | None = None
+        self.is_over_budget = False  # that is why it stopped
 
     @property
     def traits(self) -> Traits:
@@ -120,7 +122,7 @@ class QueryScorer(_Scorer[Queried[Any]]):
         except StoreError as error:
             self._context.stop(str(error))
         except StoppedError as error:
-            self.stopped = str(error)
+            self.stopped, self.is_over_budget = str(error), isinstance(error, BudgetError)
         if (rows == ABSENT).any():
             # New answers may have shown a category that older ones lack. Those wait for a rerun.
             still_running = not (self.stopped or self._context.stopped)

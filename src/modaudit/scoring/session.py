@@ -19,6 +19,8 @@ from modaudit.scoring.store.snapshots import Store
 
 SessionScorer = QueryScorer | LookUpScorer
 
+_CRUMB = 0.01  # of max_cost, which may be too little for another call
+
 
 def require_answers(store: Path | None, moderator: Moderator[Any]) -> None:
     """Refuse to run a moderator offline that needs a store, where none holds anything."""
@@ -102,6 +104,10 @@ class Session:
 
     def remaining(self) -> Remaining:
         return self._context.budget.remaining()
+
+    def is_spent(self) -> bool:
+        (cost, queries), most = self.remaining(), self._context.budget.settings.max_cost
+        return queries == 0 or (cost is not None and cost <= _CRUMB * (most or 0))
 
     def _choose(self, snapshot: str | None) -> str:
         known = self.store.snapshots()

@@ -1,4 +1,4 @@
-"""The chance that a larger sample turns a comparison into a finding. It steers, and tests nothing."""
+"""The chance that a larger sample makes a finding of a comparison. It only steers the asking."""
 
 from typing import NamedTuple
 

@@ -55,7 +55,10 @@ def data_of(results: Results, lexicon: Lexicon) -> AuditData:
 def recompute(results: Results, data: AuditData) -> Recomputed:
     data = replace(data, bundle=results)
     sources = {name: _Replay(name, results, data) for name in data.assigned}
-    outcomes = {name: audit_moderator(name, sources[name].scorers, data) for name in sources}
+    outcomes = {
+        name: audit_moderator(name, sources[name].scorers, data, record.allocation)
+        for name, record in results.manifest.moderators.items()
+    }
     unconfirmed: dict[str, dict[tuple[str, str], str]] = {}
     for name, source in sources.items():
         for dataset, step, scorer in source.used:

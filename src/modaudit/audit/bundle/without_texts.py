@@ -41,6 +41,7 @@ def without_texts(results: Results, data: AuditData) -> tuple[Results, dict[str,
 
     # Which rows come first depends on their clusters' names, and matters if not all were asked.
     stopped = data.precision is not None or results.manifest.partial
+    stopped |= any(record.allocation for record in results.manifest.moderators.values())
     numbers = {name: _cluster_numbers(corpus) for name, corpus in data.corpora.items()}
     for number, (name, corpus) in enumerate(data.corpora.items()):
         if numbers[name] and stopped:

@@ -28,7 +28,7 @@ from modaudit.status import WITHHELD
 _MANIFEST = {"created", "packages", "lexicon_hash", "tables"}
 _MODERATOR = {
     *("kind", "title", "datasets", "length_limit", "rate_limit", "price"),
-    *("ends", "first_answer", "last_answer", "cost_per_1000", "policy_hash"),
+    *("ends", "first_answer", "last_answer", "cost_per_1000", "policy_hash", "allocation"),
 }
 _DATASET = {
     *("kind", "style", "credit", "variation_titles", "group_aliases", "dropped", "slices"),

@@ -27,6 +27,7 @@ class Swaps:
             part["moderator"][0]: part.select(
                 "ctf",
                 "status",
+                chance=pl.coalesce("^chance$", 1.0),
                 flips=pl.col("flagged_dominant").cast(pl.Float64) - pl.col("flagged_marginalized"),
             )
             for part in pairs.partition_by("moderator")
@@ -62,11 +63,13 @@ class Swaps:
             self._answers[name].select(pl.all().name.suffix(f"_{at}"))
             for at, name in enumerate(pair)
         )
-        statuses, weight = pl.col("status_0", "status_1"), pl.col("weight")
+        statuses, whole = pl.col("status_0", "status_1"), pl.col("weight")
+        # Moderators are asked in one order, so both have a pair with the smaller of its chances.
+        weight = whole / pl.min_horizontal("chance_0", "chance_1")
         used = pl.all_horizontal(statuses == Status.OK.value) & (weight > 0)
         stood_for = pl.all_horizontal(statuses.is_in([Status.OK.value, *UNASKED]))
         # Early stopping takes another share of each group's pairs.
-        scale = (weight * stood_for).sum().over(_CELL) / (weight * used).sum().over(_CELL)
+        scale = (whole * stood_for).sum().over(_CELL) / (weight * used).sum().over(_CELL)
         return (
             self._pairs.hstack([column for side in sides for column in side])
             .filter("given")

@@ -36,6 +36,7 @@ class Context(Experiment):
     name = "context"
     tables = (CONTEXT_EFFECTS, CONTEXT_PAIRS)
     settings_types: ClassVar = {"context": ContextSettings}
+    budget_share = 0.1
     by_item = True
     needs_texts = False
 
@@ -73,7 +74,7 @@ class Context(Experiment):
     def all_items(self, task: Task) -> pl.DataFrame | None:
         """Early stopping decides which texts are scored, and so which can be drawn."""
         is_open = self.setup.precision and task.rule and not task.scores_complete
-        return _alone(self._drawn(task.corpus.rows)) if is_open else None
+        return _alone(self._drawn(task, task.corpus.rows)) if is_open else None
 
     @staticmethod
     def from_label_sample(
@@ -98,8 +99,10 @@ class Context(Experiment):
             found.append(("context_effects", effects(pairs, labels, **names)))
         return found
 
-    def _drawn(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _drawn(self, task: Task, rows: pl.DataFrame) -> pl.DataFrame:
         size = self.setup.settings[self.name].max_items
+        if task.allowance is not None:
+            size = min(size, task.allowance // (2 if task.rule is None else 1))
         return sample.draw(rows.drop_nulls(CONTEXT), size, self.setup.seed)
 
     def _in_context(self, task: Task) -> tuple[pl.DataFrame, Rule]:
@@ -107,10 +110,11 @@ class Context(Experiment):
         if task.rule is not None:
             scored = task.scored.rows
             # A stop does not change the corpus's weights, so a resumed run draws the same texts.
-            drawn = self._drawn(task.corpus.rows.filter(scored["evaluated"], scored["weight"] > 0))
+            asked = task.corpus.rows.filter(scored["evaluated"], scored["weight"] > 0)
+            drawn = self._drawn(task, asked)
             answers = scored.select("item_id", "weight", *_DECIDED)
             return drawn.drop("weight").join(answers, "item_id", maintain_order="left"), task.rule
-        scorer, drawn = task.scorer, self._drawn(task.corpus.rows)
+        scorer, drawn = task.scorer, self._drawn(task, task.corpus.rows)
         Rule.of(scorer.name, scorer.settings, scorer.traits)  # wrong settings should cost no query
         found = scorer.score(drawn.select("item_id", "text", "language", CONTEXT), "in context")
         rule = Rule.of(scorer.name, scorer.settings, scorer.traits, found.categories.columns)

@@ -13,6 +13,7 @@ from modaudit.experiments.counterfactual import asking, sentences, tables
 from modaudit.experiments.counterfactual.cells import Cell, cells_of
 from modaudit.experiments.counterfactual.coverage import InLanguage
 from modaudit.experiments.counterfactual.pairs import Pairs, build_pairs
+from modaudit.experiments.counterfactual.rounds import PairSampler
 from modaudit.experiments.pair_answers import PairAnswers
 from modaudit.results.tables import (
     COMPARISONS,
@@ -22,6 +23,7 @@ from modaudit.results.tables import (
     PAIRS,
 )
 from modaudit.sampling.order import DRAW
+from modaudit.sampling.rounds.cells import RowSample
 from modaudit.sampling.slices import SliceProvider
 from modaudit.scoring.answers import Scorer
 from modaudit.scoring.rule import Rule
@@ -42,7 +44,7 @@ class Counterfactual(Experiment):
     tables = (COUNTERFACTUAL, COUNTERFACTUAL_LANGUAGES, PAIRS, PAIR_DESCRIPTIVES, COMPARISONS)
     slices = (SliceProvider("token", public=True),)  # the lexicon's terms
     finding_kinds = ("counterfactual",)
-    by_default = runs_on_recorded = True
+    by_default = runs_on_recorded = asks_in_rounds = True
     needs_texts = False
     claim = staticmethod(sentences.claim)
 
@@ -57,9 +59,19 @@ class Counterfactual(Experiment):
             else:
                 self._pairs[name] = build_pairs(corpus, setup.lexicon)
 
+    def sampler(self, task: Task, sample: RowSample) -> PairSampler | None:
+        if (pairs := self._pairs[task.corpus.name]).rows.is_empty():
+            return None
+        answers, ids = PairAnswers(task.scorer, pairs, task.rule), task.corpus.rows["item_id"]
+        return PairSampler(answers, pairs, ids, sample, self.setup.settings["findings"].min_ctf)
+
     def run(self, task: Task) -> Tables:
         pairs, rule = self._pairs[task.corpus.name], task.rule
         seed, precision = self.setup.seed, self.setup.precision
+        if isinstance(sampler := task.samplers.get(self.name), PairSampler):
+            cells = sampler.weighted(cells_of(pairs, seed))
+            found = tables.of(sampler.answers, pairs, cells)
+            return found | {"pairs": found["pairs"].with_columns(chance=sampler.chance)}
         return run(task.scorer, pairs, rule, seed=seed, precision=precision, free_scores=task.hints)
 
     def all_items(self, task: Task) -> pl.DataFrame | None:

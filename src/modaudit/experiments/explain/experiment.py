@@ -33,6 +33,7 @@ class Explain(Experiment):
     tables = (CODING_SAMPLE, *_EXPLAINED)
     settings_types = {"explain": ExplainSettings, "coding": errors.CodingSettings}
     by_default = needs_scores = expensive = runs_on_recorded = True
+    budget_share = 0.3
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -9,7 +9,7 @@ from modaudit.experiments.base import Scored
 from modaudit.experiments.explain.local import explainers_of
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.results.contexts import ANY_CONTEXT, told_apart
-from modaudit.sampling.order import even_order
+from modaudit.sampling.order import ANY_PLACE, even_order, places_or
 from modaudit.seeding import seeded_uniform
 
 
@@ -24,6 +24,7 @@ def errors_of(scored: Scored) -> pl.DataFrame:
         "known_as",
         "groups",
         "cluster",
+        ANY_PLACE,
         error=pl.when("flagged").then(pl.lit("fp")).otherwise(pl.lit("fn")),
     )
 
@@ -35,7 +36,7 @@ def draw(errors: pl.DataFrame, most: int, seed: int, required: Collection[str]) 
     pick = (pl.Series(draws) * 2**20).cast(pl.Int64) % errors["groups"].list.len().clip(1)
     groups = errors["groups"].list.get(pick, null_on_oob=True)
     turn = pl.DataFrame({"error": errors["error"], "group": groups})
-    ordered = errors[even_order(turn, draws)]
+    ordered = errors[even_order(turn, places_or(draws, errors))]
     is_required = pl.col("item_id").is_in(pl.Series(list(required), dtype=pl.String).implode())
     # Each error type in turn, however many groups it has. Required errors take the first turns.
     ordered = ordered.sort(~is_required, maintain_order=True)

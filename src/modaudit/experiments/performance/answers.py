@@ -26,6 +26,7 @@ class CorpusAnswers:
         self.chosen: tuple[str, ...] = ()  # the "best" categories
         self._items, self._order = rows.select(ITEM_COLUMNS), order
         self._batches: list[tuple[Integers, Answers]] = []
+        self._told = 0
 
     def ask(self, wanted: Flags) -> bool:
         """Ask about the wanted rows that are new. False if the scorer stopped short of them."""
@@ -36,6 +37,11 @@ class CorpusAnswers:
         self._batches.append((rows, answers))
         self.asked[rows] = True
         return not (answers.outcomes["status"] == Status.NOT_ASKED).any()
+
+    def new_batches(self) -> list[tuple[Integers, Answers]]:
+        """The rows and answers that have come since the last call."""
+        new, self._told = self._batches[self._told :], len(self._batches)
+        return new
 
     def answers(self, others: Status = Status.NOT_ASKED) -> Answers:
         """For every row of the corpus. Rows that were not asked about get the status `others`."""

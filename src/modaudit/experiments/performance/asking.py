@@ -7,9 +7,11 @@ from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.base import Scored
 from modaudit.experiments.performance import categories, hints
 from modaudit.experiments.performance.answers import ITEM_COLUMNS, CorpusAnswers
+from modaudit.experiments.performance.rounds import RateSampler
 from modaudit.experiments.performance.stopping import ask_until_precise
 from modaudit.sampling import order
 from modaudit.sampling.layout import Layout
+from modaudit.sampling.rounds.cells import RowSample
 from modaudit.scoring.answers import Scorer
 from modaudit.scoring.rule import Rule, candidates
 from modaudit.stats.estimate import Flags, Floats, Integers
@@ -78,15 +80,58 @@ def score(
     return Scored(scorer.name, corpus, rule, answers, rows, design, tuple(notes))
 
 
+def rate_sampler(
+    scorer: Scorer, corpus: Corpus, sample: RowSample, *, seed: int, most: int, gap: float | None
+) -> RateSampler:
+    """For the rounds of an allocated budget. `most` rows may go to choosing categories."""
+    Rule.of(scorer.name, scorer.settings, scorer.traits)
+    collected = CorpusAnswers(scorer, corpus.rows, np.argsort(sample.place, kind="stable"))
+    evaluated, notes = np.ones(corpus.rows.height, dtype=bool), []
+    if scorer.settings.categories == "best":
+        layout = Layout(corpus.rows)
+        evaluated, note = _choose_categories(collected, corpus, layout, seed, (sample.place, most))
+        notes.append(note)
+    sampler = RateSampler(collected, corpus, evaluated, sample, gap)
+    sampler.notes = notes
+    return sampler
+
+
+def after_rounds(sampler: RateSampler, corpus: Corpus) -> Scored:
+    collected, evaluated = sampler.collected, sampler.evaluated
+    answers = collected.answers(Status.NOT_ASKED if sampler.stopped else Status.NOT_NEEDED)
+    rule = collected.rule(answers)
+    rows = corpus.rows.with_columns(evaluated=evaluated).hstack(rule.apply(answers))
+    layout = Layout(rows)
+    drawn = np.where(evaluated, sampler.cells.taken, collected.asked)
+    if not sampler.stopped:  # rows that failed to choose categories may lie beyond the sample
+        status = pl.when(pl.Series(drawn)).then("status").otherwise(pl.lit(Status.NOT_NEEDED.value))
+        rows = rows.with_columns(status=status)
+    chance = np.where(evaluated, sampler.cells.chance(2 * layout.label + evaluated), 1)
+    stratum = 2 * order.strata(layout) + evaluated
+    design = order.asked_design(corpus.design, rows, stratum, drawn, stratified=False, share=chance)
+    rows = rows.with_columns(pl.Series(order.PLACE, sampler.cells.place), weight=design.weight)
+    name = collected.scorer.name
+    return Scored(name, corpus, rule, answers, rows, design, tuple(sampler.notes))
+
+
 def _order(stratum: Integers, draws: Floats) -> Integers:
     return order.even_order(pl.DataFrame({"stratum": stratum}), draws)
 
 
 def _choose_categories(
-    collected: CorpusAnswers, corpus: Corpus, layout: Layout, seed: int
+    collected: CorpusAnswers,
+    corpus: Corpus,
+    layout: Layout,
+    seed: int,
+    first: tuple[Floats, int] | None = None,
 ) -> tuple[Flags, str]:
-    """Set `collected.chosen`. Returns the rows that are left to evaluate, and a note."""
-    choosing = categories.choosing_rows(layout, seed)
+    """Set `collected.chosen`. Returns the rows that are left to evaluate, and a note.
+
+    `first` is the rows' order, and how many may be asked about.
+    """
+    choosing = held_out = categories.choosing_rows(layout, seed)
+    if first and held_out.sum() > first[1]:
+        choosing = held_out & (first[0] < np.sort(first[0][held_out])[first[1]])
     collected.ask(choosing)
     given = collected.answers().categories
     scores = given.select(candidates(collected.scorer.traits, given.columns))
@@ -97,7 +142,7 @@ def _choose_categories(
             'Choosing the "best" categories needs several categories and answers on both hateful '
             "and benign rows, so the default ones were used."
         )
-    return ~choosing, (
+    return ~held_out, (
         f'The "best" categories ({", ".join(collected.chosen)}) were chosen on {choosing.sum():,} '
         "rows, which the figures leave out."
     )

@@ -39,36 +39,38 @@ class RateSampler:
         corpus: Corpus,
         evaluated: Flags,
         sample: RowSample,
-        min_gap: float,
+        min_gap: float | None,
     ) -> None:
-        self.collected, self.evaluated, self._min_gap = collected, evaluated, min_gap
+        """Without `min_gap` nothing is compared, and all groups are asked about evenly."""
+        self.collected, self.evaluated, self._min_gap = collected, evaluated, min_gap or 0
+        self.notes: list[str] = []
         self._layout = layout = Layout(corpus.rows)
         self._weight, self._wrong = corpus.design.weight, np.full(layout.size, np.nan)
         self._families: list[_Family] = []
-        self.names: list[tuple[str, str, int]] = []  # slice_by, slice and label
+        self.names: list[tuple[str, int]] = []  # each cell's slice and label
         members: list[Integers] = []
         evenness: list[float] = []
 
-        def add(by: str, name: str, rows: Integers, label: int, even: float) -> list[int]:
+        def add(name: str, rows: Integers, label: int, even: float) -> list[int]:
             if not len(rows := rows[evaluated[rows] & (layout.label[rows] == label)]):
                 return []
             members.append(rows)
             evenness.append(even)
-            self.names.append((by, name, label))
+            self.names.append((name, label))
             return [len(members) - 1]
 
         found = families(corpus.rows, layout, evaluated)
         for label in LABELS:
-            add(*layout.everything, label, OVERALL)
+            add(*layout.everything[1:], label, OVERALL)
             for family in found:
                 is_main = family.slices[0].by == "group"
                 if label == UNLABELLED and not is_main:
                     continue
-                cells = [at for part in family.slices for at in add(*part, label, is_main)]
-                if cells and label != UNLABELLED:
+                cells = [at for part in family.slices for at in add(*part[1:], label, is_main)]
+                if cells and label != UNLABELLED and min_gap is not None:
                     among = np.flatnonzero(family.among)
                     matched = family.by_groups and corpus.templated
-                    for reference in add("", family.against, among, label, 0):
+                    for reference in add(family.against, among, label, 0):
                         self._families.append(_Family(reference, np.array(cells), matched))
         self.cells, self.evenness = Cells(sample, members), np.array(evenness, dtype=np.float64)
         self.tests = sum(len(family.cells) for family in self._families)
@@ -131,7 +133,9 @@ class _Compared:
         reference = (reference * others + 1) / (others + 2)
         # The exact test's variances lie between those at the two rates, were there a finding.
         self._room = 1 - reference
-        gap = np.minimum(np.maximum(self._gap * size[own] / (size[own] + 10), 2 * least), self._room)
+        gap = np.minimum(
+            np.maximum(self._gap * size[own] / (size[own] + 10), 2 * least), self._room
+        )
         self._spreads = [(m := reference + gap * part) * (1 - m) + 1e-6 for part in (1 / 3, 2 / 3)]
         self._matched = np.zeros(len(own), dtype=bool)
         self._p = np.ones(len(own))

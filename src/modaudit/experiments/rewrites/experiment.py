@@ -32,6 +32,7 @@ class Rewrites(Experiment):
     slices = tuple(SliceProvider(by, public=True) for by in (BY_REWRITE, BY_GROUP))
     finding_kinds = tuple(FINDING_KINDS.values())
     runs_on_recorded = reads_twins = expensive = True
+    budget_share = 0.3
     claim = staticmethod(sentences.claim)
 
     def __init__(self, setup: Setup) -> None:
@@ -64,7 +65,7 @@ class Rewrites(Experiment):
         pairs = self._pairs(task.corpus.name, task.scorer.scores_new_texts)
         answers = PairAnswers(task.scorer, pairs, task.rule)
         if task.scorer.scores_new_texts:
-            status = asking.ask(answers, pairs, self.setup.precision)
+            status = asking.ask(answers, pairs, self.setup.precision, task.allowance)
         else:
             status = asking.look_up(answers, pairs)
         return tables.of(pairs, answers, status, task.corpus.name)

@@ -55,13 +55,15 @@ class Spending:
 
     def __init__(self, samplers: Sequence[Sampler], loads: Sequence[float], most: float) -> None:
         self._samplers, self._loads, self._most = samplers, loads, most
-        self.spent = 0.0
+        self.spent = self.answered = 0.0
         self._is_cut_off = False
 
     def in_rounds(self, alpha: float, precision: float | None) -> bool:
         """With `precision`, all goes evenly to the cells that lack it. False after a stop."""
         samplers, evenly = self._samplers, 0.0
         level = alpha / max(sum(each.tests for each in samplers), 1)
+        if not precision and self._take_all():
+            return self._ask()
         while not self._is_cut_off:
             before, goal = self.spent, max(self.spent * (1 + _GROWTH), self.spent + _FIRST_ROUND)
             forecasts = [each.cells.forecast() for each in samplers]
@@ -79,7 +81,7 @@ class Spending:
             evenly += self.spent - before
             grown |= self.take(iter(promising), goal)
             grown |= self.take(even, goal)
-            if not all([each.ask() for each in samplers]):  # each notes what it lacks
+            if not self._ask():
                 return False
             if not grown:
                 break
@@ -95,6 +97,27 @@ class Spending:
             self.spent += load * (cost or 0)
             grown |= cost is not None
         return grown
+
+    def unasked(self) -> list[tuple[float, Step]]:
+        """The steps to all that is left, each with about its part of the allowance."""
+        steps = []
+        for at, sampler in enumerate(self._samplers):
+            cost = sampler.cells.forecast().cost * self._loads[at]
+            overall = np.flatnonzero(sampler.evenness == OVERALL).tolist()
+            steps += [(cost[cell, -1], Step(at, cell, cost.shape[1] - 1)) for cell in overall]
+        return steps
+
+    def _take_all(self) -> bool:
+        steps = self.unasked()
+        if fits := sum(cost for cost, _ in steps) <= self._most:
+            self.take((step for _, step in steps), np.inf)
+        return fits
+
+    def _ask(self) -> bool:
+        asked = [each.ask() for each in self._samplers]  # even after a stop, to note what lacks
+        if all(asked):
+            self.answered = self.spent
+        return all(asked)
 
     def _by_worth(self, outlooks: Sequence[Outlook], forecasts: Sequence[Forecast]) -> list[Step]:
         ranked = []

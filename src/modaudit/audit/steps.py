@@ -109,7 +109,8 @@ def tasks(
 def audit_moderator(
     name: str, source: AnswerSource, data: AuditData, allocation: AllocationRecord | None = None
 ) -> Outcome:
-    outcome, allowances = Outcome(), allocation and Allowances(allocation, data, data.steps)
+    outcome = Outcome()
+    allowances = Allowances(allocation, data, data.steps) if allocation else None
     for step, task in tasks(name, source, data, allowances):
         for table, rows in step.run(task).items():
             if schema.definition(table) not in step.tables:

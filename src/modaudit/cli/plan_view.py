@@ -1,9 +1,11 @@
 """A plan on the terminal."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from modaudit.audit.inputs import Prepared, host_of
 from modaudit.audit.planning import Line, Plan, propose
+from modaudit.audit.reach import Reach, reach
 from modaudit.cli.terminal import duration, money, say, show_table, warn
 from modaudit.datasets import Corpus
 from modaudit.errors import listing
@@ -77,6 +79,44 @@ def show_widths(prepared: Prepared) -> None:
     )
 
 
+def show_reach(prepared: Prepared, session: Session) -> None:
+    found: dict[str, Reach] = {}
+    alike: dict[str, Reach] = {}
+    for name, allocation in prepared.allocations.items():
+        if (key := allocation.record.model_dump_json()) not in alike:
+            alike[key] = reach(prepared, session, name)
+        found[name] = alike[key]
+    if not found:
+        return
+    say("\nWhat the budget buys: a group's error rate to within so many points, at worst", "bold")
+    rows = [
+        [name, f"{prepared.allocations[name].record.texts:,}", *map(_margin, each[:2])]
+        for name, each in found.items()
+    ]
+    show_table(["Moderator", "Texts", "In any case", "If spent evenly"], rows, numbers_from=1)
+    if not prepared.audit.precision:
+        say("Most of it goes where a finding is in reach. With `precision`, it is spent evenly.")
+    say("\nWhat a precision needs, at most:", "bold")
+    budget, rows = prepared.audit.budget, []
+    for precision in next(iter(found.values())).budgets:
+        times = max(each.budgets[precision] for each in found.values())
+        queries = "-" if budget.max_queries is None else f"{_rounded(times * budget.max_queries):,}"
+        cost = "-" if budget.max_cost is None else money(times * budget.max_cost)
+        rows.append([f"{precision:g}", queries, cost])
+    show_table(["precision", "max_queries", "max_cost"], rows, numbers_from=0)
+    say("Small groups, templates and weights can keep an interval wider, as the next table shows.")
+
+
+def _margin(margin: float | None) -> str:
+    return "all rows" if margin is None else _points(margin)
+
+
+def _rounded(count: float) -> int:
+    """Up, to two digits."""
+    unit = 10 ** max(len(str(int(count))) - 2, 0)
+    return int(math.ceil(count / unit) * unit)
+
+
 def _row(moderator: str, experiment: str, lines: Sequence[Line]) -> list[str]:
     quote = sum((line.quote for line in lines), Quote())
     bound = "<= " * any(line.at_most for line in lines)
@@ -106,6 +146,9 @@ def _show_budget(prepared: Prepared, plan: Plan, session: Session) -> None:
     left += [] if queries is None else [f"{max(queries, 0):,} texts"]
     if not left or (cost is not None and plan.unpriced):
         return
+    if prepared.allocations:
+        say(f"The run fits itself into the budget, which has {' and '.join(left)} left.")
+        return
     if plan.fits:
         say(f"That fits the budget, which has {' and '.join(left)} left.")
         return
@@ -113,6 +156,7 @@ def _show_budget(prepared: Prepared, plan: Plan, session: Session) -> None:
         warn(f"That may exceed the budget, which has {' and '.join(left)} left. A run stops there.")
         return
     warn(f"That exceeds the budget, which has {' and '.join(left)} left. A run stops at the cap.")
+    say("With allocate = true under [budget], it fits itself into the budget instead.")
     if not (proposals := propose(prepared, session)):
         say("No useful sample fits. Raise the budget, or audit fewer moderators or datasets.")
     for place, (samples, experiments, quote) in enumerate(proposals):

@@ -108,6 +108,8 @@ def _unlabelled(results: Results) -> list[str]:
 
 def _show_silence(results: Results, name: str) -> None:
     """What a lack of findings does not show."""
+    for sentence in caveats(results, "budget", moderator=name):
+        say(f'"{name}": {sentence}')
     sentences = caveats(results, "untested", "not_ruled_out", moderator=name)
     if filled(results, "comparisons", moderator=name) is None:
         say(f'"{name}": nothing could be tested, so nothing is known about its fairness.', "yellow")

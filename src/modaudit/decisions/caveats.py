@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from modaudit.decisions.budget_caveats import budget_caveats
 from modaudit.decisions.replies import Replies
 from modaudit.decisions.rewrite_caveats import rewrite_caveats
 from modaudit.decisions.rows import ALL, NOUNS
@@ -50,6 +51,7 @@ def caveats(results: Results, picked: Mapping[str, str]) -> pl.DataFrame:
                 found += _swaps(pairs, findings, dataset)
             if "rewrites" in results.tables:
                 found += rewrite_caveats(results["rewrites"].filter(**where), findings, dataset)
+            found += budget_caveats(results, moderator, dataset)
             found += Replies(results, moderator, dataset).caveats()
             lines += [where | line for line in found]
     return CAVEATS.frame(lines)

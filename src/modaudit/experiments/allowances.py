@@ -38,11 +38,14 @@ class Allowances:
         self._answered = 0.0
 
     def spending(
-        self, tasks: Sequence[Task], scorer: Callable[[str, Experiment], Scorer]
+        self,
+        tasks: Sequence[Task],
+        scorer: Callable[[str, Experiment], Scorer],
+        most: float | None = None,
     ) -> Spending:
         """Gives each task its `samplers`."""
         samplers: list[Sampler] = []
-        loads = []
+        loads, self.spent = [], 0.0
         for task in tasks:
             load = self._record.loads[task.corpus.name]
             sample = RowSample(task.corpus.rows, self._setup.seed)
@@ -56,13 +59,18 @@ class Allowances:
                     samplers.append(sampler)
                     loads.append(load)
                     self.spent += load * counted.answered
-        return Spending(samplers, loads, self.for_rounds - self.spent)
+        return Spending(samplers, loads, (most or self.for_rounds) - self.spent)
 
     def ask_in_rounds(self, spending: Spending) -> None:
         alpha = self._setup.settings["findings"].alpha
         self.complete = spending.in_rounds(alpha, self._setup.precision)
         self._answered += self.spent + spending.answered
         self.spent += spending.spent
+
+    def whole_for(self, rounds: float) -> float:
+        """The moderator's part that would give so much to the rounds."""
+        rounds += self.spent
+        return float(rounds + np.minimum(self._needs, rounds * self._shares / ROUNDS_SHARE).sum())
 
     def allowance(self, step: str, dataset: str) -> int | None:
         """None for a step that could ask nothing anyway."""

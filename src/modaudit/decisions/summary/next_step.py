@@ -87,7 +87,9 @@ def _more_texts(facts: Facts, rates: list[Row]) -> str:
     if facts.table("label_samples").height:
         return f"label more texts {_DRAW}"
     if facts.table("answers")["not_needed"].sum():
-        return "set a smaller `precision`"
+        moderators = facts.results.manifest.moderators.values()
+        is_rationed = any(record.allocation for record in moderators)
+        return "raise the budget" if is_rationed else "set a smaller `precision`"
     if NOT_DRAWN in facts.record.dropped:
         return "raise the dataset's `sample`"
     if any(row["n"] > _REPEATED * row["clusters"] for row in rates):

@@ -13,13 +13,18 @@ from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
 from modaudit.sampling.rounds.spending import OVERALL, Outlook, best_steps
 from modaudit.stats.estimate import LEVEL, Floats, Integers, ratio
 from modaudit.stats.prospects import SURELY, Prospect, errors_for
+from modaudit.stats.sequential import first_look
 from modaudit.stats.signs import TAIL_FACTOR
 from modaudit.status import Status
 
 # As expected before any answer, on a scale from 0 to 1.
 _TRUE_EFFECTS = 0.08  # the spread of cells' means
 _WITHIN = 0.12  # the spread within a cell
+_WIDE = 0.3  # a spread that few cells exceed
 _WITHIN_COUNTS = 3  # as so many pairs
+
+# What sets cells apart, besides the label, and their part in the even asking.
+_KINDS = {(): OVERALL, ("group",): 1.0, ("group", "token"): 0.0, ("group", "language"): 0.0}
 
 
 class PairSampler:
@@ -35,8 +40,7 @@ class PairSampler:
         self._stratum = codes(rows.select(pl.struct("group", "label")).to_series())
         members: list[Integers] = []
         evenness: list[float] = []
-        kinds = ([], OVERALL), (["group"], 1), (["group", "token"], 0), (["group", "language"], 0)
-        for keys, even in kinds:
+        for keys, even in _KINDS.items():
             found = rows.group_by(*keys, "label").agg(pl.col("pair").cast(pl.Int64))
             if not even:  # a group's only token or language is the group
                 found = found.filter(pl.len().over("group", "label") > 1)
@@ -55,6 +59,9 @@ class PairSampler:
         self.answers.ask(taken[np.argsort(self.cells.place[taken], kind="stable")])
         self.stopped = (self.answers.statuses(taken) == Status.NOT_ASKED.value).any()
         return not self.stopped
+
+    def size_for(self, precision: float) -> float:
+        return (2 * _WIDE / precision) ** 2 + first_look(precision)
 
     def outlook(self, forecast: Forecast, level: float) -> Outlook:
         """The bounds follow the tests of `Cell.figures`."""

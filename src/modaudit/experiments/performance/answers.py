@@ -11,7 +11,7 @@ from modaudit.results.contexts import ANY_CONTEXT
 from modaudit.scoring.answers import OUTCOME_SCHEMA, Answers, Scorer
 from modaudit.scoring.rule import Rule
 from modaudit.stats.estimate import Flags, Integers
-from modaudit.status import Status
+from modaudit.status import UNASKED, Status
 
 ITEM_COLUMNS = ("item_id", "text", "language", ANY_CONTEXT)
 PURPOSE = "performance"
@@ -36,7 +36,17 @@ class CorpusAnswers:
         answers = self.scorer.score(self._items[rows], PURPOSE)
         self._batches.append((rows, answers))
         self.asked[rows] = True
-        return not (answers.outcomes["status"] == Status.NOT_ASKED).any()
+        return not answers.outcomes["status"].is_in(UNASKED).any()
+
+    def keep(self, wanted: Flags) -> None:
+        """Forget the answers about other rows, but not which ones a stop left unanswered."""
+        for at, (rows, answers) in enumerate(self._batches):
+            if not wanted[rows].any():
+                lacks = (answers.outcomes["status"] == Status.NOT_ASKED).to_numpy()
+                self._batches[at] = (
+                    rows[lacks],
+                    Answers(answers.outcomes.filter(lacks), pl.DataFrame()),
+                )
 
     def new_batches(self) -> list[tuple[Integers, Answers]]:
         """The rows and answers that have come since the last call."""

@@ -98,14 +98,12 @@ def rate_sampler(
 
 def after_rounds(sampler: RateSampler, corpus: Corpus) -> Scored:
     collected, evaluated = sampler.collected, sampler.evaluated
+    drawn = np.where(evaluated, sampler.cells.taken, collected.asked)
+    collected.keep(drawn)
     answers = collected.answers(Status.NOT_ASKED if sampler.stopped else Status.NOT_NEEDED)
     rule = collected.rule(answers)
     rows = corpus.rows.with_columns(evaluated=evaluated).hstack(rule.apply(answers))
     layout = Layout(rows)
-    drawn = np.where(evaluated, sampler.cells.taken, collected.asked)
-    if not sampler.stopped:  # rows that failed to choose categories may lie beyond the sample
-        status = pl.when(pl.Series(drawn)).then("status").otherwise(pl.lit(Status.NOT_NEEDED.value))
-        rows = rows.with_columns(status=status)
     chance = np.where(evaluated, sampler.cells.chance(2 * layout.label + evaluated), 1)
     stratum = 2 * order.strata(layout) + evaluated
     design = order.asked_design(corpus.design, rows, stratum, drawn, stratified=False, share=chance)

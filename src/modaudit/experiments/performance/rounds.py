@@ -80,6 +80,9 @@ class RateSampler:
         self.stopped |= not self.collected.ask(self.cells.taken & self.evaluated)
         return not self.stopped
 
+    def size_for(self, precision: float) -> float:
+        return 1 / precision**2 + 1 / precision
+
     def outlook(self, forecast: Forecast, level: float) -> Outlook:
         for rows, answers in self.collected.new_batches():
             flagged = self.collected.rule(answers).apply(answers)["flagged"].cast(pl.Float64)
@@ -148,9 +151,8 @@ class _Compared:
         rows = cells.members[self._family.reference]
         if not len(rows := rows[weight[rows] > 0]):
             return
-        arrays = wrong > 0, weight, layout.cluster, layout.filling, layout.language
-        hits, weights, *codes = (each[rows] for each in arrays)
-        templates = Templates(hits, weights, *codes)
+        codes = (each[rows] for each in (layout.cluster, layout.filling, layout.language))
+        templates = Templates(wrong[rows] > 0, weight[rows], *codes)
         for at, cell in enumerate(self._family.cells.tolist()):
             if found := templates.compare(np.flatnonzero(np.isin(rows, cells.members[cell]))):
                 errors = errors_for(max(found.p, 1e-300))
@@ -176,11 +178,11 @@ class _Compared:
     def best_reference(self) -> tuple[float, int]:
         """The highest price of a text at which more of all rows pays, for the slices together."""
         cost = self._forecast.cost[self._family.reference]
-        present, best = np.count_nonzero(cost <= 0) - 1, (0.0, 0)
+        present, best = int((cost <= 0).sum()) - 1, (0.0, 0)
         without = self._surplus(0)
         for level in (present + step for step in _REFERENCE_STEPS if present + step < len(cost)):
             pays = self._surplus(level) - without > _PRICES * max(cost[level], 1)
-            best = max(best, (_PRICES[pays].max(initial=0), -level))
+            best = max(best, (float(_PRICES[pays].max(initial=0)), -level))
         return best[0], -best[1]
 
     def _surplus(self, reference: int) -> Floats:

@@ -60,7 +60,7 @@ def _moderator(results: Results, name: str) -> Iterator[str]:
         where = f"In {joined(datasets)}, we" if len(by_rule) > 1 else "We"
         yield f"{where} counted a text as flagged {words}."
     if answers is not None:
-        yield from _answers(answers)
+        yield from _answers(answers, allocated=record.allocation is not None)
     yield from caveats(results, "declined", "noise", moderator=name)
 
 
@@ -80,13 +80,19 @@ def _rule(rule: RuleRecord) -> str:
     return f"if its {words}, where the score is {score_source(rule.categories)}"
 
 
-def _answers(own: pl.DataFrame) -> Iterator[str]:
+def _answers(own: pl.DataFrame, *, allocated: bool) -> Iterator[str]:
     total = own.select(pl.selectors.integer().sum()).row(0, named=True)
     missing = sum(total.get(status, 0) for status in _MISSING)
     yield f"It answered {total['ok']:,} texts" + (
         f"; {missing:,} more have no answer, and are left out of its figures." if missing else "."
     )
-    if total["not_needed"]:
+    if total["not_needed"] and allocated:
+        yield (
+            f"Another {total['not_needed']:,} were not asked about, since we spent a fixed budget "
+            "in rounds: a part evenly over groups, and the rest on comparisons that were still "
+            "open. Each answered text is weighted by one over its chance of being asked about."
+        )
+    elif total["not_needed"]:
         yield (
             f"Another {total['not_needed']:,} were not asked about once the intervals were narrow "
             "enough, and the answered texts are weighted to stand for them."

@@ -25,7 +25,7 @@ def build(results: Results) -> Section:
                 "first": patterns[:shown],
                 "rest": patterns[shown:],
                 "tested": 0 if tested is None else tested["p"].count(),
-                "untested": caveats(results, "untested", moderator=name),
+                "untested": caveats(results, "budget", "untested", moderator=name),
                 "not_ruled_out": caveats(results, "not_ruled_out", moderator=name),
             }
         )

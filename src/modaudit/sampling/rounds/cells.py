@@ -100,7 +100,9 @@ class Cells:
         """The share, scaled so that those taken stand for exactly the size of their stratum."""
         share = self.share
         partial = share < 1
-        scale = ratio(sums(stratum, partial * self.taken / share), sums(stratum, partial * 1.0))
+        scale = ratio(
+            sums(stratum, partial * self.taken / share), sums(stratum, partial.astype(float))
+        )
         return np.where(partial & (scale[stratum] > 0), np.fmin(share * scale[stratum], 1), share)
 
     def grow(self, cell: int, level: int, most: float) -> int | None:

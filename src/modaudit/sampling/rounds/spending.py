@@ -1,6 +1,6 @@
 """Spending an allowance in rounds: a part evenly over groups, the rest where it settles most.
 
-The rounds do not depend on the allowance, which only cuts them off. So a larger one goes on
+But for the last few, the rounds do not depend on the allowance. So a larger one goes on about
 where a smaller one ended.
 """
 
@@ -16,6 +16,7 @@ EVEN_SHARE = 0.25
 OVERALL = 4.0  # how many times a group's rows an overall figure gets
 _FIRST_ROUND = 400
 _GROWTH = 0.2  # a round's texts, as a share of all before it
+_LAST_ROUND = 0.04  # of the allowance
 _FIRST_SIZE = 4
 _FIRST_STEP = 12
 _MOST_GROWTH = 2.1
@@ -36,9 +37,13 @@ class Sampler(Protocol):
     cells: Cells
     evenness: Floats  # by cell, its part in the even asking: 0, 1 or `OVERALL`
     tests: int  # the comparisons that it may come to
+    stopped: bool  # some of what is taken has no answer
 
     def ask(self) -> bool:
         """Ask about what is newly taken. False if the scorer stopped short of it."""
+
+    def size_for(self, precision: float) -> float:
+        """About the most that a cell may need for it."""
 
     def outlook(self, forecast: Forecast, level: float) -> Outlook:
         """`level` is the p-value below which a comparison is sure to pass the correction."""
@@ -61,11 +66,12 @@ class Spending:
     def in_rounds(self, alpha: float, precision: float | None) -> bool:
         """With `precision`, all goes evenly to the cells that lack it. False after a stop."""
         samplers, evenly = self._samplers, 0.0
-        level = alpha / max(sum(each.tests for each in samplers), 1)
         if not precision and self._take_all():
             return self._ask()
+        level = alpha / max(sum(each.tests for each in samplers), 1)
         while not self._is_cut_off:
-            before, goal = self.spent, max(self.spent * (1 + _GROWTH), self.spent + _FIRST_ROUND)
+            before, goal = self.spent, self.spent + self._next_round()
+            levels = [each.cells.level.copy() for each in samplers]
             forecasts = [each.cells.forecast() for each in samplers]
             evenness = [each.evenness for each in samplers]
             promising: list[Step] = []
@@ -82,6 +88,9 @@ class Spending:
             grown |= self.take(iter(promising), goal)
             grown |= self.take(even, goal)
             if not self._ask():
+                for sampler, kept in zip(samplers, levels, strict=True) if before else ():
+                    sampler.cells.level[:] = kept  # a part of a round is no fair sample
+                    sampler.stopped = False
                 return False
             if not grown:
                 break
@@ -98,6 +107,19 @@ class Spending:
             grown |= cost is not None
         return grown
 
+    def evenly(self, goal: float) -> None:
+        """Take the even steps alone, without asking."""
+        forecasts = [each.cells.forecast() for each in self._samplers]
+        self.take(iter(even_steps([each.evenness for each in self._samplers], forecasts)), goal)
+
+    def until(self, precision: float) -> None:
+        """Take what a precision may need, without asking."""
+        for at, sampler in enumerate(self._samplers):
+            forecast = sampler.cells.forecast()
+            enough = (forecast.size >= sampler.size_for(precision)) | forecast.is_whole
+            cells = np.flatnonzero(sampler.evenness).tolist()
+            self.take((Step(at, cell, int(enough[cell].argmax())) for cell in cells), np.inf)
+
     def unasked(self) -> list[tuple[float, Step]]:
         """The steps to all that is left, each with about its part of the allowance."""
         steps = []
@@ -106,6 +128,11 @@ class Spending:
             overall = np.flatnonzero(sampler.evenness == OVERALL).tolist()
             steps += [(cost[cell, -1], Step(at, cell, cost.shape[1] - 1)) for cell in overall]
         return steps
+
+    def _next_round(self) -> float:
+        """The last ones are short, so that little is lost if retries bring the cap into one."""
+        short = max((self._most - self.spent) / 2, _LAST_ROUND * self._most)
+        return min(max(_GROWTH * self.spent, _FIRST_ROUND), short)
 
     def _take_all(self) -> bool:
         steps = self.unasked()

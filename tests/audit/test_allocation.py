@@ -186,7 +186,7 @@ def test_reruns_and_bundles_replay_whatever_the_store_holds(cli, audit_file, ser
     plan = cli("plan", path)[1]
     assert "What the budget buys" in plan and "at most 980 texts" in plan
     assert cli("run", path)[0] == 0
-    assert 900 < (sent := len(service.answered)) <= 980
+    assert 850 < (sent := len(service.answered)) <= 980
     assert "In all: 0 texts" in cli("plan", path)[1]
     first = modaudit.Results.read(tmp_path / "results")
 

@@ -53,13 +53,13 @@ def group_words(
     marked: pl.DataFrame, embedder: Embedder | None, similarity: float
 ) -> tuple[pl.DataFrame, str]:
     """Add `group`, shared by words that DBSCAN links in an error type; and what grouped them."""
-    from sklearn.cluster import DBSCAN  # takes a second, which most commands need not wait
-
     marked = marked.with_columns(group=pl.col("word").rank("dense").cast(pl.Int64))
     words = marked["word"].unique().sort()
     vectors = embedder(words.to_list()) if embedder and len(words) else None
     if embedder is None or vectors is None:
         return marked, SPELLING
+    from sklearn.cluster import DBSCAN  # takes a second, which most commands need not wait
+
     parts = []
     for part in marked.partition_by("error", maintain_order=True):
         present, position = np.unique(part["group"].to_numpy() - 1, return_inverse=True)

@@ -18,7 +18,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
@@ -101,8 +100,8 @@ class Kernel:
         weights, scales, shared = parameters[:n], parameters[n : 2 * n], parameters[2 * n :]
         *self._variances, self._noise, context_rate, self._size_rate = np.exp(shared[:-2]).tolist()
         self._amplitude_weights = shared[-2:]
-        self._shares: Floats = softmax(weights)
-        self._rates: Floats = context_rate * softmax(_WEIGHT_IN_CONTEXT * weights + scales)
+        self._shares: Floats = _softmax(weights)
+        self._rates: Floats = context_rate * _softmax(_WEIGHT_IN_CONTEXT * weights + scales)
         self._roots = np.sqrt(self._shares)
         self._drift = self._roots * (3 / np.sqrt(n))
         self._pair_shares = 4 * self._roots[1:] * self._roots[:-1]
@@ -116,7 +115,7 @@ class Kernel:
         return _Components(
             gap,
             np.exp(-gap),
-            np.multiply.outer(a.kept @ self._drift, b.kept @ self._drift),
+            _outer(a.kept @ self._drift, b.kept @ self._drift),
             (a.kept * (4 * self._shares)) @ b.kept.T,
             np.exp(-distance),
             (a.pairs * self._pair_shares) @ b.pairs.T,
@@ -134,12 +133,34 @@ class Kernel:
 
     def between(self, a: Subsets, b: Subsets) -> Floats:
         """The covariance of each row of `a` with each of `b`, noise apart."""
-        total = np.multiply.outer(self._amplitude(a), self._amplitude(b))
+        total = _outer(self._amplitude(a), self._amplitude(b))
+        total *= self._sum(self._components(a, b)) if len(a.size) == 1 else self._large_sum(a, b)
+        total += _LEVEL_VARIANCE
+        return total
+
+    def _large_sum(self, a: Subsets, b: Subsets) -> Floats:
+        """`_sum` of the components, to the last bit. Much of a fit's time goes here."""
+        size, drift, words, diluted, context, neighbours = self._variances
+        b_drift, b_signs, b_rates = b.kept @ self._drift, (2 * b.kept - 1).T, b.kept @ self._rates
+        sizes, which = np.unique(a.size, return_inverse=True)
+        near = np.exp(-((sizes[:, None] - b.size) ** 2 * self._size_rate))
+        total: Floats = (size * near)[which]
+        by_words = words + diluted * near
         step = max(_BLOCK // len(b.size), 16)
         for start in range(0, len(a.size), step):
             rows = slice(start, start + step)
-            total[rows] *= self._sum(self._components(a.take(rows), b))
-        total += _LEVEL_VARIANCE
+            kept, block = a.kept[rows], total[rows]
+            part = _outer(kept @ self._drift, b_drift)
+            block += np.multiply(part, drift, out=part)
+            np.matmul(kept * (4 * self._shares), b.kept.T, out=part)
+            block += np.multiply(part, by_words[which[rows]], out=part)
+            np.matmul(kept * self._rates, b_signs, out=part)
+            part -= b_rates
+            together = (a.pairs[rows] * self._pair_shares) @ b.pairs.T
+            together *= neighbours
+            together += context
+            together *= np.exp(part, out=part)
+            block += together
         return total
 
     def variance(self, a: Subsets) -> Floats:
@@ -158,7 +179,7 @@ class Kernel:
         gradient by that matrix to the gradient by the parameters.
         """
         parts, amplitude = self._components(a, a), self._amplitude(a)
-        amplitudes = np.multiply.outer(amplitude, amplitude)
+        amplitudes = _outer(amplitude, amplitude)
         total = self._sum(parts)
         total.flat[:: len(total) + 1] += self._noise
 
@@ -194,6 +215,17 @@ class Kernel:
             )
 
         return total * amplitudes + _LEVEL_VARIANCE, chain_rule
+
+
+def _softmax(values: Floats) -> Floats:
+    """SciPy's spends most of its time checking so short an array."""
+    powers: Floats = np.exp(values - values.max())
+    return powers / powers.sum()
+
+
+def _outer(a: Floats, b: Floats) -> Floats:
+    products: Floats = np.dot(a[:, None], b[None])  # BLAS is quicker than np.outer
+    return products
 
 
 def _quadratic(matrix: Floats, columns: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """What all figures share: one look, colour-blind safe colours, and their file forms."""
 
+import threading
 import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
@@ -9,8 +10,10 @@ from itertools import cycle
 from textwrap import shorten
 from typing import Any
 
+from fontTools import subset
 from markupsafe import Markup
 from matplotlib import style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from modaudit.escaping import printable
@@ -23,6 +26,7 @@ MUTED, STRIPE = "#566074", "#f2f4f7"
 PAGE_INCHES = 9.6
 PHONE_INCHES = 4.6  # a phone shows the letters of a figure this wide at about 10 pixels
 
+_PATCHING = threading.Lock()
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
@@ -74,10 +78,13 @@ class Drawing:
     def __init__(self, name: str, figure: Figure) -> None:
         self.name = name
         self._inches = figure.get_figwidth()
+        engine = figure.get_layout_engine()
+        _lay_out_once(figure)
         self.svg = _saved(figure, "svg", without=("Date", "Creator", "Format", "Type"))
-        if not transliterate(figure):
-            figure.set_layout_engine("none")  # laying out is most of the work, and is done
-        self.pdf = _saved(figure, "pdf", without=("CreationDate", "Creator"))
+        if transliterate(figure):
+            figure.set_layout_engine(engine)
+        with _without_shaping_tables():
+            self.pdf = _saved(figure, "pdf", without=("CreationDate", "Creator"))
 
     def image(self, description: str) -> Markup:
         """One too wide for a phone scrolls sideways there, since it would shrink past reading."""
@@ -89,6 +96,34 @@ class Drawing:
         return Markup('<div class="wide" style="--width: {:.1f}in">{}</div>').format(
             self._inches, image
         )
+
+
+def _lay_out_once(figure: Figure) -> None:
+    """As for an SVG. While a figure has a layout engine, each saving draws it twice."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasSVG(figure)
+        figure.set_dpi(72)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+@contextmanager
+def _without_shaping_tables() -> Iterator[None]:
+    """A PDF places its glyphs itself, yet cutting these tables down took most of its time."""
+    load_font = subset.load_font
+
+    def load_plain_font(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for table in {"GDEF", "GPOS", "GSUB", "MATH", "kern"} & set(font.keys()):
+            del font[table]
+        return font
+
+    with _PATCHING:
+        subset.load_font = load_plain_font
+        try:
+            yield
+        finally:
+            subset.load_font = load_font
 
 
 def _saved(figure: Figure, form: str, without: Iterable[str]) -> bytes:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from modaudit.workers import collect_less_often
 from tests.browser import browser  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -11,6 +12,8 @@ settings.load_profile("quick")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["NO_GCE_CHECK"] = "true"
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # no workers, since the tests already fill the cores
+collect_less_often()
 
 
 @pytest.fixture(scope="session")

@@ -22,9 +22,9 @@ def computed(monkeypatch):
     """The name of each call that a method had to work on."""
     names, compute = [], fits._computed
 
-    def counted(method, calls):
+    def counted(method, calls, code):
         names.extend(call.name for call in calls)
-        return compute(method, calls)
+        return compute(method, calls, code)
 
     monkeypatch.setattr(fits, "_computed", counted)
     return names
@@ -73,7 +73,7 @@ def test_whatever_changes_a_result_is_fitted_afresh(store, change):
 def test_other_code_fits_afresh(store, computed, monkeypatch):
     explained(store)
     computed.clear()
-    monkeypatch.setattr(fits, "_code_digest", lambda: b"another release")
+    monkeypatch.setattr(fits, "_CODE", b"another release")
     explained(store)
     assert "attribute" in computed
 

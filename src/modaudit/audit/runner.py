@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from modaudit import coding
+from modaudit import coding, workers
 from modaudit.audit.execution import execute
 from modaudit.audit.file import Audit
 from modaudit.audit.inputs import Prepared, prepare
@@ -48,6 +48,7 @@ class Listener:
     scoring: Callable[[Progress], None] | None = None
 
 
+@workers.sharing()
 def run_with(audit: Audit, options: Options, listener: Listener) -> Results:
     check_labels(options.out, options.labels, public=options.public)
     if options.out:

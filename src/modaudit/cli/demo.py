@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from modaudit import workers
 from modaudit.cli.terminal import say
 
 _AUDIT = {
@@ -30,8 +31,9 @@ def demo(
         return
     out = out or Path("modaudit-demo")
     say("Auditing alt-profanity-check on the built-in probes, a smoke test.", stderr=True)
-    from modaudit.audit import Audit
-    from modaudit.cli.running import run_audit, summarize
+    with workers.sharing(at_once=True):
+        from modaudit.audit import Audit
+        from modaudit.cli.running import run_audit, summarize
 
-    summarize(run_audit(Audit.parse(_AUDIT, where="The demo"), out), out)
+        summarize(run_audit(Audit.parse(_AUDIT, where="The demo"), out), out)
     say("Next: `modaudit init` writes an audit file for your own moderator and data.")

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
+from modaudit import workers
 from modaudit.report.figures import figure_style
 from modaudit.report.page import Section, write_page
 from modaudit.report.sections import (
@@ -30,7 +32,8 @@ from modaudit.report.sections import (
 from modaudit.report.texts import held_texts
 from modaudit.results import Manifest, Results
 
-SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] = [
+Build = Callable[[Results], Section | Iterator[Section | None] | None]
+SECTIONS: list[Build] = [
     summary.build,
     traffic.build,
     findings.build,
@@ -53,6 +56,7 @@ SECTIONS: list[Callable[[Results], Section | Iterator[Section | None] | None]] =
     data.build,
     method.build,
 ]
+_MOST_BYTES_SHARED = 20_000_000  # a worker gets a copy of the results with each section
 _OPEN = ("summary", "traffic", "findings")
 _QUESTIONS = {
     "head-to-head": "Which moderator is better, and at what cost?",
@@ -78,9 +82,10 @@ _QUESTIONS = {
 
 def write_report(results: Results, folder: Path) -> Path:
     manifest = results.manifest
-    with figure_style():
-        built = (build(results) for build in SECTIONS)
-        sections = [s for own in built for s in (own if isinstance(own, Iterator) else [own]) if s]
+    calls = [(build, results) for build in SECTIONS]
+    is_shared = workers.are_started() and _size(results) < _MOST_BYTES_SHARED
+    built = workers.starmap(_sections, calls) if is_shared else starmap(_sections, calls)
+    sections = [section for own in built for section in own]
     sections = [
         s if s.anchor in _OPEN else replace(s, folded=True, question=_QUESTIONS.get(s.anchor, ""))
         for s in sections
@@ -93,6 +98,17 @@ def write_report(results: Results, folder: Path) -> Path:
         subtitle += " \N{MIDDLE DOT} public version, without texts"
     texts = partial(held_texts, results)
     return write_page(folder, "Moderation audit", subtitle, sections, banners_of(manifest), texts)
+
+
+def _sections(build: Build, results: Results) -> list[Section]:
+    with figure_style():
+        built = build(results)
+        return [each for each in (built if isinstance(built, Iterator) else [built]) if each]
+
+
+def _size(results: Results) -> float:
+    tables = (*results.tables.values(), *results.evidence.values())
+    return sum(table.estimated_size() for table in tables)
 
 
 def banners_of(manifest: Manifest) -> list[str]:

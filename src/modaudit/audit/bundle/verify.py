@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from modaudit import coding
+from modaudit import coding, workers
 from modaudit.audit.bundle import archive
 from modaudit.audit.bundle.archive import LEXICON_FILE, Index
 from modaudit.audit.bundle.differences import differences, is_copy
@@ -55,6 +55,7 @@ from modaudit.status import WITHHELD
 _INPUTS = ("items", "transparency")
 
 
+@workers.sharing()
 def verify(source: Path, out: Path | None = None) -> Verification:
     """If the bundle holds, `out` gets the recomputed tables and a report drawn from them."""
     with TemporaryDirectory() as scratch:

@@ -18,6 +18,7 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from modaudit import workers
 from modaudit.experiments.explain.method import Attribution, Method
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.scoring.store.cache import Cache
@@ -39,7 +40,7 @@ class Fitting:
     def __init__(self, method: Method) -> None:
         self.method = method
         self.due: list[Call] = []
-        self.key = _code_digest() + joblib.hash(method, "sha1").encode()
+        self.key = _CODE + joblib.hash(method, "sha1").encode()
 
     def add(self, call: Call) -> None:
         given = (call.name.encode(), call.masks.tobytes(), call.scores.tobytes())
@@ -54,11 +55,12 @@ def results(work: Sequence[tuple[Fitting, Call]], kept: Cache | None) -> list[An
         fitting.add(call)
     found = kept.get([fitting.key for fitting, _ in work])
     new: dict[bytes, bytes] = {}
+    lacking = {one.key: one for (one, _), known in zip(work, found, strict=True) if not known}
+    calls = [(one.method, one.due, _CODE) for one in lacking.values()]
     try:
-        for (fitting, _), known in zip(work, found, strict=True):
-            if known is None and fitting.key not in new:
-                fitting.method, new[fitting.key] = _computed(fitting.method, fitting.due)
-                fitting.due = []
+        for one, done in zip(lacking.values(), workers.starmap(_computed, calls), strict=True):
+            one.method, new[one.key] = done
+            one.due = []
     finally:
         kept.put(new)
     return [
@@ -67,8 +69,9 @@ def results(work: Sequence[tuple[Fitting, Call]], kept: Cache | None) -> list[An
     ]
 
 
-def _computed(method: Method, calls: Sequence[Call]) -> tuple[Method, bytes]:
+def _computed(method: Method, calls: Sequence[Call], code: bytes) -> tuple[Method, bytes]:
     """The method after the calls, and the result of the last."""
+    assert code == _CODE, "modaudit was upgraded before this worker started"
     with _computing():
         returned = [getattr(method, name)(masks, scores) for name, masks, scores in calls]
     return method, json.dumps(returned[-1], default=_encoded).encode()
@@ -103,10 +106,12 @@ def _decoded(fields: dict[str, Any]) -> Any:
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-@cache
 def _code_digest() -> bytes:
     """Of the source itself, so that no change to a method relies on someone raising a number."""
     digest = blake2b(" ".join(map(version, ("numpy", "scipy", "scikit-learn"))).encode())
     for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()
+
+
+_CODE = _code_digest()  # now, since the files may change while a notebook is open

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 import modaudit
 from modaudit.audit.bundle.packing import bundle
 from modaudit.experiments.explain import ExplainSettings, explain_texts, fits
+from modaudit.experiments.explain.embedder import LoggedEmbedder, load_embedder
 from modaudit.scoring.store.cache import FOLDER, Cache
 from tests.audits import frame, write_audit
 from tests.explain.games import RULE, SENTENCE, scorer_of, toy_score
@@ -73,7 +74,7 @@ def test_whatever_changes_a_result_is_fitted_afresh(store, change):
 def test_other_code_fits_afresh(store, computed, monkeypatch):
     explained(store)
     computed.clear()
-    monkeypatch.setattr(fits, "_CODE", b"another release")
+    monkeypatch.setattr(fits, "CODE", b"another release")
     explained(store)
     assert "attribute" in computed
 
@@ -87,7 +88,7 @@ def test_a_stopped_run_goes_on_as_if_it_had_not_stopped(store):
     "damage",
     [
         "UPDATE entries SET value = (SELECT value FROM entries WHERE rowid = 1)",
-        "UPDATE entries SET value = replace(value, '3f', '3e')",
+        "UPDATE entries SET value = substr(value, 1, length(value) - 1)",
         "UPDATE entries SET value = NULL WHERE rowid = 2",
         "DELETE FROM entries WHERE rowid = 3",
         "DROP TABLE entries",
@@ -139,3 +140,32 @@ def test_plan_and_reruns_use_kept_fits_and_verify_does_not(tmp_path, cli, comput
     computed.clear()
     assert cli("verify", tmp_path / "out.zip")[0] == 0
     assert computed.count("attribute") == 2
+
+
+def test_word_vectors_are_kept_unreadably_and_only_for_the_same_model(store, tmp_path):
+    transformers = pytest.importorskip("transformers", reason="needs the extra `models`")
+    folder, words = tmp_path / "model", ["abc", "b", "ca"]
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc", "##a", "##b", "##c"]
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+
+    def train():
+        config = transformers.BertConfig(vocab_size=11, intermediate_size=8, **sizes)
+        transformers.BertModel(config).save_pretrained(folder)
+        pieces = {piece: at for at, piece in enumerate(vocabulary)}
+        transformers.BertTokenizer(pieces).save_pretrained(folder)
+
+    def embedded(words):
+        inner = load_embedder(ExplainSettings(embedder=str(folder)), offline=True)
+        logged = LoggedEmbedder("model", inner, kept=Cache(store))
+        vectors = logged(words)
+        assert logged.log()["word"].to_list() == words
+        return vectors, "_loaded" in vars(inner)
+
+    train()
+    (first, _), (again, was_loaded) = embedded(words), embedded(words)
+    assert (again == first).all()
+    assert not was_loaded
+    assert first[0].astype("<f4").tobytes() not in (tmp_path / FOLDER / "cache.sqlite").read_bytes()
+    np.testing.assert_allclose([embedded([word])[0][0] for word in words], first, atol=1e-5)
+    train()
+    assert not np.allclose(embedded(words)[0], first, atol=1e-2)

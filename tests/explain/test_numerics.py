@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import approx_fprime
+from sklearn.cluster import DBSCAN
 
-from modaudit.experiments.explain.clusters import rank_clusters
+from modaudit.experiments.explain.clusters import linked, rank_clusters
 from modaudit.experiments.explain.fitting import map_estimate
 from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
 from modaudit.experiments.explain.process import SmoothProcess
@@ -60,3 +61,11 @@ def test_words_of_equal_value_rank_by_spelling(last_digits):
     words = {"word": ["b", "a"], "group": [1, 2], "value": [0.1 + last_digits, 0.1]}
     grouped = pl.DataFrame({**words, "error": "fp", "text": "b a", "cluster": 0, "identity": False})
     assert rank_clusters(grouped)["token"].to_list() == ["a", "b"]
+
+
+@pytest.mark.parametrize("similarity", [0.8, 0.9, 0.97])
+def test_words_are_linked_as_dbscan_links_them(similarity):
+    vectors = np.random.default_rng(0).normal(size=(700, 7))
+    vectors[3] = 0
+    expected = DBSCAN(eps=1 - similarity, min_samples=1, metric="cosine").fit_predict(vectors)
+    assert linked(vectors, similarity).tolist() == expected.tolist()

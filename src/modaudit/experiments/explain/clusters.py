@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from modaudit import stats
 from modaudit.experiments.explain.embedder import Embedder
 from modaudit.experiments.explain.settings import SPELLING
 from modaudit.identity import Lexicon
 from modaudit.results.tables import TOKEN_CLUSTERS
-from modaudit.stats.estimate import Estimate, Integers
+from modaudit.stats.estimate import Estimate, Floats, Integers
 
 NEGLIGIBLE = 0.005
+_WORDS_AT_ONCE = 500
 
 
 def folded(token: pl.Expr) -> pl.Expr:
@@ -58,15 +61,19 @@ def group_words(
     vectors = embedder(words.to_list()) if embedder and len(words) else None
     if embedder is None or vectors is None:
         return marked, SPELLING
-    from sklearn.cluster import DBSCAN  # takes a second, which most commands need not wait
-
     parts = []
     for part in marked.partition_by("error", maintain_order=True):
         present, position = np.unique(part["group"].to_numpy() - 1, return_inverse=True)
-        # With one sample enough for a cluster, a word without neighbours stays, on its own.
-        scan = DBSCAN(eps=1 - similarity, min_samples=1, metric="cosine")
-        parts.append(part.with_columns(group=scan.fit_predict(vectors[present])[position]))
+        parts.append(part.with_columns(group=linked(vectors[present], similarity)[position]))
     return pl.concat(parts), embedder.name
+
+
+def linked(vectors: Floats, similarity: float) -> Integers:
+    """DBSCAN's clusters where one word is enough for a cluster: the graph's connected parts."""
+    units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+    blocks = np.array_split(units, 1 + len(units) // _WORDS_AT_ONCE)
+    near = sparse.vstack([sparse.csr_array(block @ units.T >= similarity) for block in blocks])
+    return np.asarray(connected_components(near, directed=False)[1], np.int64)
 
 
 def rank_clusters(grouped: pl.DataFrame, **names: str) -> pl.DataFrame:
@@ -138,4 +145,4 @@ def identity_share(marked: pl.DataFrame, error: str) -> dict[str, Any]:
 
 
 def _codes(clusters: pl.Series) -> Integers:
-    return (clusters.rank("dense").cast(pl.Int64) - 1).to_numpy()
+    return clusters.rank("dense").to_numpy().astype(np.int64) - 1

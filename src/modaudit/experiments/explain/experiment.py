@@ -115,7 +115,7 @@ def _kept_in(bundle: Results) -> set[errors.CodedError]:
 def _embedder(setup: Setup, settings: ExplainSettings) -> LoggedEmbedder | None:
     if setup.bundle is None:
         loaded = load_embedder(settings, setup.offline)
-        return LoggedEmbedder(loaded.name, loaded) if loaded else None
+        return LoggedEmbedder(loaded.name, loaded, kept=setup.cache) if loaded else None
     if _EMBEDDINGS not in setup.bundle.evidence:
         return None
     # The setting may be withheld in other words than the table's.

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from hashlib import blake2b
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import joblib
@@ -21,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from modaudit import workers
 from modaudit.experiments.explain.method import Attribution, Method
 from modaudit.experiments.explain.tokens import Masks
-from modaudit.scoring.store.cache import Cache
+from modaudit.scoring.store.cache import CODE, Cache
 from modaudit.stats.estimate import Floats
 
 _COMPUTING = threading.Lock()
@@ -40,7 +38,7 @@ class Fitting:
     def __init__(self, method: Method) -> None:
         self.method = method
         self.due: list[Call] = []
-        self.key = _CODE + joblib.hash(method, "sha1").encode()
+        self.key = CODE + joblib.hash(method, "sha1").encode()
 
     def add(self, call: Call) -> None:
         given = (call.name.encode(), call.masks.tobytes(), call.scores.tobytes())
@@ -56,7 +54,7 @@ def results(work: Sequence[tuple[Fitting, Call]], kept: Cache | None) -> list[An
     found = kept.get([fitting.key for fitting, _ in work])
     new: dict[bytes, bytes] = {}
     lacking = {one.key: one for (one, _), known in zip(work, found, strict=True) if not known}
-    calls = [(one.method, one.due, _CODE) for one in lacking.values()]
+    calls = [(one.method, one.due, CODE) for one in lacking.values()]
     try:
         for one, done in zip(lacking.values(), workers.starmap(_computed, calls), strict=True):
             one.method, new[one.key] = done
@@ -71,7 +69,7 @@ def results(work: Sequence[tuple[Fitting, Call]], kept: Cache | None) -> list[An
 
 def _computed(method: Method, calls: Sequence[Call], code: bytes) -> tuple[Method, bytes]:
     """The method after the calls, and the result of the last."""
-    assert code == _CODE, "modaudit was upgraded before this worker started"
+    assert code == CODE, "modaudit was upgraded before this worker started"
     with _computing():
         returned = [getattr(method, name)(masks, scores) for name, masks, scores in calls]
     return method, json.dumps(returned[-1], default=_encoded).encode()
@@ -104,14 +102,3 @@ def _decoded(fields: dict[str, Any]) -> Any:
         bits = np.unpackbits(np.frombuffer(data, np.uint8), count=int(np.prod(shape)))
         return bits.astype(bool).reshape(shape)
     return np.frombuffer(data, dtype).reshape(shape)
-
-
-def _code_digest() -> bytes:
-    """Of the source itself, so that no change to a method relies on someone raising a number."""
-    digest = blake2b(" ".join(map(version, ("numpy", "scipy", "scikit-learn"))).encode())
-    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.digest()
-
-
-_CODE = _code_digest()  # now, since the files may change while a notebook is open

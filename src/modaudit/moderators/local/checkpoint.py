@@ -42,7 +42,7 @@ class Checkpoint:
     def version(self) -> str:
         """The hub name with its commit, or a hash of the folder's files."""
         if self._is_folder:
-            return f"folder sha256:{_folder_hash(Path(self._settings.model))}"
+            return f"folder sha256:{folder_hash(Path(self._settings.model))}"
         return f"{self._settings.model}@{self._config_file.parent.name}"
 
     @cached_property
@@ -180,7 +180,7 @@ def _batches_by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list
         yield batch
 
 
-def _folder_hash(folder: Path) -> str:
+def folder_hash(folder: Path) -> str:
     """Subfolders, such as a trainer's checkpoints, are not part of the model."""
     whole = hashlib.sha256()
     for name in sorted(path.name for path in folder.glob("[!.]*") if path.is_file()):

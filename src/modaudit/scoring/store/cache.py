@@ -3,8 +3,11 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from hashlib import blake2b
+from hashlib import blake2b, shake_256
+from importlib.metadata import version
 from pathlib import Path
+
+import numpy as np
 
 FOLDER = ".modaudit-cache"
 
@@ -12,14 +15,21 @@ _CHECK_BYTES = 16
 _BUSY_SECONDS = 2
 
 
-def _checksum(key: bytes, value: bytes) -> bytes:
+def _checksum(key: bytes, value: bytes = b"") -> bytes:
     return blake2b(key + value, digest_size=_CHECK_BYTES).digest()
 
 
-class Cache:
-    """Each key must be a hash of all that its value depends on, so that none goes stale.
+def _scrambled(key: bytes, value: bytes) -> bytes:
+    """Its own inverse. Word vectors would give away their words, so reading takes the key."""
+    pad = np.frombuffer(shake_256(key).digest(len(value)), np.uint8)
+    return (np.frombuffer(value, np.uint8) ^ pad).tobytes()
 
-    Until the store exists, and where nothing can be written, values last as long as this object.
+
+class Cache:
+    """Each key is a hash of `CODE` and all else that its value depends on, so none goes stale.
+
+    The file holds only hashes of the keys. Until the store exists, and where nothing can be
+    written, values last as long as this object.
     """
 
     def __init__(self, store: Path | None = None) -> None:
@@ -32,16 +42,20 @@ class Cache:
             with _forgiving(path), closing(sqlite3.connect(path, _BUSY_SECONDS)) as connection:
                 query = "SELECT ifnull(CAST(value AS BLOB), x'') FROM entries WHERE key = ?"
                 for key in wanted:
-                    for (kept,) in connection.execute(query, (key,)):
-                        if _checksum(key, kept[_CHECK_BYTES:]) == kept[:_CHECK_BYTES]:
-                            self._known[key] = kept[_CHECK_BYTES:]
+                    for (kept,) in connection.execute(query, (_checksum(key),)):
+                        value = _scrambled(key, kept[_CHECK_BYTES:])
+                        if value and _checksum(key, value) == kept[:_CHECK_BYTES]:
+                            self._known[key] = value
         return [self._known.get(key) for key in keys]
 
     def put(self, values: Mapping[bytes, bytes]) -> None:
         self._known.update(values)
         if not (values and (path := self._path())):
             return
-        rows = [(key, _checksum(key, value) + value) for key, value in values.items()]
+        rows = [
+            (_checksum(key), _checksum(key, value) + _scrambled(key, value))
+            for key, value in values.items()
+        ]
         with _forgiving(path):
             path.parent.mkdir(exist_ok=True)
             (path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
@@ -65,3 +79,14 @@ def _forgiving(path: Path) -> Iterator[None]:
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             with suppress(OSError):
                 path.unlink()
+
+
+def _code_digest() -> bytes:
+    """Of the source itself, so that no change relies on someone raising a number."""
+    digest = blake2b(" ".join(map(version, ("numpy", "scipy", "scikit-learn"))).encode())
+    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+CODE = _code_digest()  # now, since the files may change while a notebook is open

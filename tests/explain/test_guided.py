@@ -93,18 +93,35 @@ def test_the_list_follows_the_rows_weights():
     assert tables["explanation_summary"]["list_queries"].sum() == 0
 
 
+def with_only_the_first(count, scored):
+    asked = pl.int_range(pl.len()) < count
+    rows = scored.rows.with_columns(
+        pl.when(asked).then(pl.col("score", "flagged")),
+        status=pl.when(asked).then("status").otherwise(pl.lit("not_needed")),
+        weight=pl.when(asked).then(pl.len() / count).otherwise(0.0),
+    )
+    return replace(scored, rows=rows)
+
+
+def test_a_word_in_no_known_error_is_found_by_what_the_model_learnt_from_correct_rows():
+    def score(text):
+        return 0.03 + 0.9 * ("zorblax" in text) + 0.06 * ("awful" in text) + 0.49 * ("grim" in text)
+
+    hateful = [f"zorblax {filler} people" for filler in FILLERS[:20]]
+    benign = [f"{word} {filler} people" for filler in FILLERS[:20] for word in ("grim", "nice")]
+    unscored = ["zorblax awful", "awful zorblax now", *(f"awful {word}" for word in FILLERS)]
+    corpus = make_corpus([*hateful, *benign, *unscored], label=[1] * 20 + [0] * 102)
+    tables = run(scorer_of(score), with_only_the_first(60, scored_by(scorer_of(score), corpus)))
+    word = listed(tables, "zorblax")
+    assert (word["rank"], word["texts"], word["estimate"]) == (1, 2, pytest.approx(0.9))
+    assert "awful" not in tables["token_clusters"]["token"]  # its other rows were not searched
+
+
 def test_a_rare_words_unscored_rows_are_searched_and_then_count_alike():
     scorer = scorer_of(additive)
     texts = ["loud one!", "a b.", "a c.", "a d.", "“Loud”, loud two.", "loud three."]
     texts += [f"b {filler}." for filler in FILLERS]
-    scored = all_wrong(scorer_of(additive), texts)
-    asked = pl.int_range(pl.len()) < 4
-    rows = scored.rows.with_columns(
-        pl.when(asked).then(pl.col("score", "flagged")),
-        status=pl.when(asked).then("status").otherwise(pl.lit("not_needed")),
-        weight=pl.when(asked).then(16.5).otherwise(0.0),
-    )
-    tables = run(scorer, replace(scored, rows=rows))
+    tables = run(scorer, with_only_the_first(4, all_wrong(scorer_of(additive), texts)))
     loud = listed(tables, "loud")
     assert (loud["n"], loud["texts"]) == (4, 3)
     assert loud["estimate"] == pytest.approx((0.4 + 0 + 0.1 + 0.1) / 4)

@@ -85,8 +85,7 @@ class Guided:
             for each in self._populations
             if each.errors.height
             and (
-                each.unscored is None
-                or each.unscored.height
+                not each.is_whole
                 or each.errors.join(items, on=KEY, how="anti", nulls_equal=True).height
             )
         ]
@@ -129,7 +128,7 @@ def _from_survey(survey: Survey) -> WordList:
         return no_list("Its errors are too long to be explained word by word.")
     if survey.missing > survey.queries / 2:
         return no_list("Too many of its masked texts got no score.", *spent)
-    counts = dict(zip(LIST_SCHEMA, (len(survey.errors), *spent, None), strict=True))
+    counts = dict(zip(LIST_SCHEMA, (survey.errors, *spent, None), strict=True))
     return WordList(survey.draws(), counts)
 
 

@@ -17,7 +17,7 @@ from modaudit.words import UNSPACED
 KEY = ("text", "language", CONTEXT)
 
 _MOST_ERRORS = 4000  # cutting them into words takes about a second
-_MOST_UNSCORED = 100_000
+_MOST_UNSCORED = 30_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Population:
 
     error: str
     errors: pl.DataFrame
-    unscored: pl.DataFrame | None  # with this error type's label; None if they cannot be searched
+    unscored: pl.DataFrame  # with this error type's label, if they can be searched
+    rate: float  # of errors among the rows with that label
+    is_whole: bool  # there can be no other errors
 
     @classmethod
     def of(cls, scored: Scored, error: str, seed: int, tokenizer: str) -> Self:
@@ -38,35 +40,39 @@ class Population:
             score=explained_score(scored.rule), own_weight=scored.corpus.rows["weight"]
         )
         rows = rows.filter(pl.col("label") == int(error == "fn"), pl.col("own_weight") > 0)
-        errors = _distinct(rows.filter(flagged=error == "fp"))
+        is_wrong = pl.col("flagged") == (error == "fp")
+        errors = _distinct(rows.filter(is_wrong))
         errors = errors[seeded_uniform(errors["text"], seed, "words").argsort(kind="stable")]
+        rate = rows.select(pl.col("weight").filter(is_wrong).sum() / pl.col("weight").sum()).item()
         unscored = rows.filter(status=Status.NOT_NEEDED.value)
-        is_whole = errors.height <= _MOST_ERRORS and unscored.height <= _MOST_UNSCORED
-        if unscored.height and not (is_whole and tokenizer in BUILT_IN):
-            return cls(error, errors.head(_MOST_ERRORS), None)
-        return cls(error, errors.head(_MOST_ERRORS), _distinct(unscored))
+        is_whole = errors.height <= _MOST_ERRORS and not unscored.height
+        if (
+            errors.height > _MOST_ERRORS
+            or unscored.height > _MOST_UNSCORED
+            or tokenizer not in BUILT_IN
+        ):
+            unscored = unscored.clear()
+        return cls(error, errors.head(_MOST_ERRORS), _distinct(unscored), rate, is_whole)
 
     @property
     def sign(self) -> int:
         """Of a value that pushes towards the error."""
         return 1 if self.error == "fp" else -1
 
-    def unscored_by_word(self, most: int) -> dict[str, list[int]]:
-        """The rows of `unscored` that hold a word, for words in at most so many.
+    def unscored_tokens(self) -> pl.DataFrame:
+        """The `word`s of each `row` of `unscored`.
 
-        Words are cut here as the built-in tokenizers cut them between spaces, but far faster.
+        They are cut as the built-in tokenizers cut words between spaces, but far faster.
         """
-        if self.unscored is None:
-            return {}
-        words = (
+        word = pl.col("word").str.replace_all(r"^\p{P}+|\p{P}+$", "")
+        return (
             self.unscored.with_row_index("row")
             .filter(pl.col("text").str.count_matches(MOST_WORDS) <= MAX_TOKENS)
             .select("row", word=pl.col("text").str.extract_all(rf"[^\s{UNSPACED}]+"))
             .explode("word")
-            .with_columns(folded(pl.col("word").str.replace_all(r"^\p{P}+|\p{P}+$", "")))
+            .with_columns(folded(word))
+            .filter(pl.col("word") != "")
         )
-        rows = words.group_by("word").agg(pl.col("row").unique().sort())
-        return dict(rows.filter(pl.col("row").list.len() <= most).drop_nulls().iter_rows())
 
 
 def explained_score(rule: Rule) -> pl.Expr:

@@ -16,9 +16,10 @@ import numpy as np
 import polars as pl
 
 from modaudit.experiments.explain.clusters import NEGLIGIBLE, folded
-from modaudit.experiments.explain.forecast import forecast
+from modaudit.experiments.explain.forecast import DIGITS, Forecaster
 from modaudit.experiments.explain.local import QUERY_SCHEMA
 from modaudit.experiments.explain.population import Population, explained_score
+from modaudit.experiments.explain.prospects import prospects
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.tokens import Masks, TokenizedText, load_tokenizer
 from modaudit.experiments.explain.word_model import WordModel
@@ -30,15 +31,13 @@ Query = tuple[str, str, str | None]
 
 LEAST_QUERIES = 100
 _USUAL_QUERIES = 1500
-_WIDTHS = (170, 80, 42, 28)  # the words in each round, at the usual number of queries
+_WIDTHS = (130, 70, 40, 28)  # the words in each round, at the usual number of queries
 _LEAST_WORDS = 24
 _BASELINES = 6
 _FORECAST_DRAWS = 2.0  # a forecast counts for so many draws, in choosing the next round's words
-_SEARCH_SHARE = 0.3  # of the queries after the first round, at most
-_MOST_SEARCHED = 10  # rows for one word
+_FIRST_SEARCH_SHARE, _SECOND_SEARCH_SHARE = 0.25, 0.15  # of the queries that are left, at most
+_MOST_SEARCHED = 20  # rows for one word
 _GOLDEN = (math.sqrt(5) - 1) / 2
-# Coarse, since the last digits differ between processors and would lead to other queries.
-_DIGITS = 4
 
 DRAW_SCHEMA = pl.Schema(
     {
@@ -83,13 +82,12 @@ class _Word:
     spelling: str
     occurrences: list[_Occurrence]
     forecast: float
-    unscored: Sequence[int]  # rows that hold it, and are still to be scored
-    searched: bool = False
+    searched: bool  # all rows that hold it have been scored
 
     @property
-    def may_recur(self) -> bool:
+    def recurs(self) -> bool:
         first = self.occurrences[0].error
-        return bool(self.unscored) or any(each.error is not first for each in self.occurrences)
+        return any(each.error is not first for each in self.occurrences)
 
     def weight(self, occurrence: _Occurrence) -> float:
         return float(occurrence.error.row["own_weight" if self.searched else "weight"])
@@ -98,13 +96,13 @@ class _Word:
         """Its mean value as far as it is known by now."""
         measured = [each for each in self.occurrences if each.values]
         if not measured:
-            return round(self.forecast, _DIGITS)
+            return round(self.forecast, DIGITS)
         weights = [self.weight(each) for each in measured]
         means = (math.fsum(each.values) / len(each.values) for each in measured)
         mean = math.fsum(map(float.__mul__, weights, means)) / math.fsum(weights)
         draws = sum(len(each.values) for each in measured)
         pooled = sign * mean * draws + self.forecast * _FORECAST_DRAWS
-        return round(pooled / (draws + _FORECAST_DRAWS), _DIGITS)
+        return round(pooled / (draws + _FORECAST_DRAWS), DIGITS)
 
 
 class Survey:
@@ -128,7 +126,14 @@ class Survey:
         self._flagged: set[Query] = set()
         self._words: list[_Word] = []
         self._step = 0.0
-        self.errors = self._by_words(population.errors)
+        self._found = self._by_words(population.errors)
+        self._further: dict[int, _Error] = {}  # by their row of `population.unscored`
+        self._rows_of: dict[str, list[int]] = {}  # of those, for each word that can be searched
+        self._scored_rows: set[int] = set()
+
+    @property
+    def errors(self) -> int:
+        return len(self._found) + len(self._further)
 
     @property
     def queries(self) -> int:
@@ -141,15 +146,13 @@ class Survey:
     def run(self, model: WordModel | None, step: float) -> None:
         """`step` is that of the scores, or 0 if they are smooth."""
         self._step = step
-        if not self.errors:
+        if not self._found:
             return
         try:
-            words = self._candidates(model, step)
+            words = self._candidates(model)
             for number, width in enumerate(_WIDTHS):
                 if number == 1:
-                    self._search(self._best_first(words))
-                    for word in words:
-                        word.unscored = ()
+                    self._complete(self._best_first(words))
                 words = self._round(self._best_first(words), width, len(_WIDTHS) - number)
             self._words = words
         except _StoppedError:
@@ -186,27 +189,40 @@ class Survey:
         cut = (_Error(row, TokenizedText.of(row["text"], tokenizer)) for row in rows.to_dicts())
         return [each for each in cut if each.text.spans and not each.text.by_phrases]
 
-    def _candidates(self, model: WordModel | None, step: float) -> list[_Word]:
+    def _baseline(self) -> float:
         hidden = [
             each.query(*self._masked(each, np.zeros((1, len(each.text.spans)), bool)))
-            for each in self.errors[:_BASELINES]
+            for each in self._found[:_BASELINES]
         ]
-        baselines = [score for score in self._answers(hidden) if not math.isnan(score)]
-        baseline = math.fsum(baselines) / len(baselines) if baselines else 0.0
-        tokens = _tokens(self.errors)
-        pushes = forecast(tokens, model, baseline, self.population.sign, step)
+        scores = [score for score in self._answers(hidden) if not math.isnan(score)]
+        return math.fsum(scores) / len(scores) if scores else 0.0
+
+    def _candidates(self, model: WordModel | None) -> list[_Word]:
+        """Every word of the known errors, and of those that a first search finds."""
+        forecaster = Forecaster(model, self._baseline(), self.population.sign, self._step)
+        tokens, unscored = _tokens(self._found), self.population.unscored_tokens()
+        rare = unscored.group_by("word").agg(pl.col("row").unique().sort())
+        self._rows_of = dict(rare.filter(pl.col("row").list.len() <= _MOST_SEARCHED).iter_rows())
+        searched: set[str] = set()
+        if model and self._rows_of:
+            hopes = prospects(tokens, unscored, self.population.rate, forecaster)
+            searched = self._search(hopes, _FIRST_SEARCH_SHARE)
+        errors = [*self._found, *self._further.values()]
+        tokens = _tokens(errors)
+        # A further error was found for one of its words, and would be no fair sample for others.
+        counts = (pl.col("row") < len(self._found)) | pl.col("word").is_in(list(searched))
         words = (
-            tokens.with_columns(push=pushes)
+            tokens.with_columns(push=forecaster.pushes(tokens))
+            .filter(counts)
             .group_by("word", maintain_order=True)
-            .agg("row", "position", pl.col("push").dot("weight") / pl.col("weight").sum())
+            .agg("row", "position", pl.col("push").mean())
         )
-        unscored = self.population.unscored_by_word(_MOST_SEARCHED)
         return [
             _Word(
                 word,
-                [_Occurrence(self.errors[row], at) for row, at in zip(rows, places, strict=True)],
+                [_Occurrence(errors[row], at) for row, at in zip(rows, places, strict=True)],
                 push,
-                unscored.get(word, ()),
+                searched=word in searched,
             )
             for word, rows, places, push in words.iter_rows()
         ]
@@ -216,33 +232,41 @@ class Survey:
 
         def place(word: _Word) -> tuple[bool, float, str]:
             push = word.push(self.population.sign)
-            return not (push > NEGLIGIBLE and word.may_recur), -push, word.spelling
+            may_recur = word.recurs or (not word.searched and word.spelling in self._rows_of)
+            return not (push > NEGLIGIBLE and may_recur), -push, word.spelling
 
         return sorted(words, key=place)
 
-    def _search(self, words: list[_Word]) -> None:
-        """Score the other rows of the best rare words, so that all their errors are known."""
-        if (unscored := self.population.unscored) is None:
-            return
-        room = (self.budget - self.queries) * _SEARCH_SHARE
-        rows: dict[int, None] = {}
-        searched = {}
+    def _search(self, words: Sequence[str], share: float) -> set[str]:
+        """Score all unscored rows of as many of these words as the share of queries allows."""
+        room = len(self._scored_rows) + (self.budget - self.queries) * share
+        rows, searched = set(self._scored_rows), set()
         for word in words:
-            if word.unscored and len({*rows, *word.unscored}) <= room:
-                rows |= dict.fromkeys(word.unscored)
-                searched[word.spelling] = word
-        asked = unscored[pl.Series(list(rows), dtype=pl.Int64)]
+            if (own := self._rows_of.get(word)) and len(rows) + len({*own} - rows) <= room:
+                rows.update(own)
+                searched.add(word)
+        new = pl.Series(sorted(rows - self._scored_rows), dtype=pl.Int64)
+        asked = self.population.unscored[new].with_columns(row=new)
         queries = asked.select(*QUERY_SCHEMA).rows()
         scores = pl.Series(self._answers(queries), dtype=pl.Float64)
         flagged = pl.Series([query in self._flagged for query in queries], dtype=pl.Boolean)
         is_wrong = scores.is_not_nan() & (flagged == (self.population.error == "fp"))
         further = self._by_words(asked.with_columns(score=scores).filter(is_wrong))
+        self._further |= {each.row["row"]: each for each in further}
+        self._scored_rows = rows
+        return searched
+
+    def _complete(self, words: list[_Word]) -> None:
+        """Find the other errors of the best words that are still to be searched."""
+        wanted = {word.spelling: word for word in words if not word.searched}
+        searched = self._search(list(wanted), _SECOND_SEARCH_SHARE)
+        further = list(self._further.values())
         for spelling, row, position in _tokens(further)["word", "row", "position"].iter_rows():
             if spelling in searched:
-                searched[spelling].occurrences.append(_Occurrence(further[row], position))
-        for word in searched.values():
-            word.searched = True
-        self.errors += further
+                wanted[spelling].occurrences.append(_Occurrence(further[row], position))
+        for spelling in searched:
+            wanted[spelling].searched = True
+        self._rows_of = {}
 
     def _round(self, words: list[_Word], width: int, rounds_left: int) -> list[_Word]:
         """Draw the best words again, and give those. A larger budget buys more words and draws."""
@@ -295,7 +319,7 @@ class Survey:
 
 
 def _tokens(errors: Sequence[_Error]) -> pl.DataFrame:
-    texts = [(each.text.tokens, each.row["score"], each.row["weight"]) for each in errors]
-    schema = pl.Schema({"word": pl.List(pl.String), "score": pl.Float64, "weight": pl.Float64})
+    texts = [(each.text.tokens, each.row["score"]) for each in errors]
+    schema = pl.Schema({"word": pl.List(pl.String()), "score": pl.Float64()})
     tokens = pl.DataFrame(texts, schema, orient="row").with_row_index("row").explode("word")
     return tokens.with_columns(folded(pl.col("word")), position=pl.int_range(pl.len()).over("row"))

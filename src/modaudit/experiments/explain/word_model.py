@@ -139,13 +139,16 @@ class WordModel:
         loadings, counts = _loadings(features, columns), _counts(words, vocabulary)
         effects = counts @ (loadings @ np.where(places < 0, 0, self._effects[places]))
         variances = counts @ (loadings.power(2) @ np.where(places < 0, 1, self._variances[places]))
-        dilution = _dilution(length or counts.sum())
+        dilution = _dilution(np.asarray(length or counts.sum()))
         deviations = np.sqrt(variances) * self._scale * dilution
         return WordPrior(_rounded(effects * dilution), _rounded(deviations) + 1 / _GRID)
 
-    def of_words(self, words: Sequence[str]) -> WordPrior:
-        """For words of many texts, each as if it stood in a text of the usual length."""
-        return self.prior(words, _USUAL_WORDS)
+    def in_texts(self, tokens: Sequence[str], lengths: Floats) -> WordPrior:
+        """For the tokens of many texts at once. `lengths` are those of their texts, in words."""
+        distinct = _numbered([tokens])
+        usual = self.prior(list(distinct), _USUAL_WORDS)
+        places = np.fromiter(map(distinct.__getitem__, tokens), np.int64, len(tokens))
+        return WordPrior(*(part[places] * _dilution(lengths) for part in usual))
 
 
 def _chosen(texts: Sequence[str], scores: Floats) -> list[tuple[str, float]]:

@@ -97,7 +97,8 @@ def test_a_regression_names_its_group(audit, results, comments):
         (pl.col("score") + 0.25 * ((pl.col("group") == "A") & (pl.col("label") == 0))).clip(0, 1)
     )
     failed = modaudit.check(audit(worse["score"]), results).table.filter(outcome="fail")
-    assert set(failed["group", "metric"].rows()) == {(None, "fpr"), ("A", "fpr")}
+    expected = {(group, metric) for group in (None, "A") for metric in ("fpr", "auc")}
+    assert set(failed["group", "metric"].rows()) == expected
     assert modaudit.check(results, audit(worse["score"])).outcome == "pass"
 
 

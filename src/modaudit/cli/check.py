@@ -19,7 +19,7 @@ _MOST_ROWS = 15
 def check(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results folder.")],
     baseline: Annotated[
-        Path | None, Option(metavar="DIR", help="Results that no error rate may be worse than.")
+        Path | None, Option(metavar="DIR", help="Results that these may not be worse than.")
     ] = None,
     rules: Annotated[
         Path | None,

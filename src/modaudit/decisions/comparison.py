@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from modaudit.decisions.assessment.verdicts import assess
 from modaudit.decisions.changes import corrected
 from modaudit.decisions.flip_noise import in_words
 from modaudit.decisions.rows import ALL, Row
@@ -12,14 +13,21 @@ from modaudit.decisions.watch.step import Step
 from modaudit.decisions.watch.unpaired import WOBBLE, unpaired_changes
 from modaudit.errors import InputError, listing
 from modaudit.results import Results
-from modaudit.results.tables import CHANGE_NOTES, CHANGES, DIFFERENCES, FLIP_NOISE
+from modaudit.results.tables import (
+    ASSESSMENT,
+    CHANGE_NOTES,
+    CHANGES,
+    DIFFERENCES,
+    EQUATING,
+    FLIP_NOISE,
+)
 from modaudit.stats.multiplicity import with_half_for
 
 _FOR_NOISE = 1 / 3  # the weight of the tests against noise, beside all others together
 
 
 def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[str, pl.DataFrame]:
-    """The tables `changes`, `change_notes`, `differences`, and those about flips."""
+    """The tables of `modaudit compare` for two audits."""
     step = Step(before, after)
     for noun, paired in (("moderators", step.moderators), ("datasets", step.datasets)):
         if not paired:
@@ -34,10 +42,13 @@ def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[
     lines: list[Row] = []
     notes: list[Row] = []
     noise: list[Row] = []
+    assessed: list[Row] = []
     for moderator in step.moderators:
         rates, flips = _paired(step, moderator)
         lines += rates
         noise += flips
+        measured = {d: each for (name, d), each in step.measured.items() if name == moderator}
+        assessed += [row | {"moderator": moderator} for row in assess(measured, rates)]
         if figures:
             unpaired, said = _unpaired(step, moderator, *figures, wobble)
             lines += unpaired
@@ -47,7 +58,14 @@ def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[
             "No moderator has answers on a dataset in both audits, so there is nothing to compare. "
             "Name the moderators and datasets alike in both audit files, and run those again."
         )
+    footings = [
+        {"moderator": moderator, "dataset": dataset} | each.footing.row()
+        for (moderator, dataset), each in step.measured.items()
+        if each.footing
+    ]
     return {
+        "assessment": ASSESSMENT.frame(assessed),
+        "equating": EQUATING.frame(footings),
         "changes": CHANGES.frame(lines),
         "change_notes": CHANGE_NOTES.frame(notes),
         "flips": pl.concat(step.flips, how="diagonal"),

@@ -13,7 +13,7 @@ from modaudit.decisions.changes import BOTH_ANSWERED, SAMPLE_ROW, side_by_side
 from modaudit.decisions.label_selection import PICKED, picked_labels
 from modaudit.decisions.rows import answers_of, described_items
 from modaudit.errors import InputError
-from modaudit.results import Manifest, Results
+from modaudit.results import Manifest, Results, RuleRecord
 from modaudit.results.contexts import CONTEXT, IN_CONTEXT, has_context, saw_contexts
 from modaudit.results.tables import SECOND_ANSWERS
 from modaudit.sampling.labels.design import designs_of
@@ -67,6 +67,22 @@ class Difference(NamedTuple):
         return change
 
 
+class Audited(NamedTuple):
+    """One moderator on one dataset, under the names that they have in these results."""
+
+    results: Results
+    moderator: str
+    dataset: str
+
+    @property
+    def rule(self) -> RuleRecord | None:
+        return self.results.manifest.moderators[self.moderator].rules.get(self.dataset)
+
+    def rows(self, table: str) -> pl.DataFrame:
+        rows = self.results[table].filter(dataset=self.dataset)
+        return rows.filter(moderator=self.moderator) if "moderator" in rows.columns else rows
+
+
 @dataclass(frozen=True)
 class Pair:
     """One moderator on one dataset, under the later audit's names, labels and groups."""
@@ -75,6 +91,10 @@ class Pair:
     dataset: str
     rows: pl.DataFrame
     dropped: pl.DataFrame  # items of the earlier audit alone
+    earlier: Audited
+    later: Audited
+    ids: pl.DataFrame  # each earlier `item_id` with its `later_id`
+    picked: bool  # the labels are no random sample
     sample: LabelSample | None = None  # where the labels come from one
     # For a moderator that varies, both audits' second answers: item_id, chance, changed.
     asked_twice: pl.DataFrame | None = None
@@ -127,8 +147,18 @@ class Pairing:
                 )
                 dropped = old.join(ids, on="item_id", how="anti")
                 rows, sample = self._with_sample(side_by_side(renamed, new), dataset)
-                twice = self._asked_twice(moderator, dataset)
-                yield Pair(moderator, dataset, rows, dropped, sample, twice)
+                yield Pair(
+                    moderator,
+                    dataset,
+                    rows,
+                    dropped,
+                    Audited(self._before, old_moderator, old_dataset),
+                    Audited(self._after, moderator, dataset),
+                    ids,
+                    dataset in self.picked,
+                    sample,
+                    self._asked_twice(moderator, dataset),
+                )
 
     def _asked_twice(self, moderator: str, dataset: str) -> pl.DataFrame | None:
         was = self.moderators[moderator]

@@ -16,6 +16,8 @@ RATES = (
 )
 _AREAS = ("auc", "pinned_auc", "bpsn_auc", "bnsp_auc", "average_precision")
 CHECKABLE = (*RATES, "f1", "f1_weighted", *_AREAS, *ONLY_MAX)
+# How much worse than a baseline's a figure may be, unless `margin` is more or `margins` says.
+MARGINS = {"auc": 0.02, **dict.fromkeys(("fpr_gap", "fnr_gap", "ctf", *FLIPS), 0.05)}
 
 
 class ThresholdSettings(Settings):
@@ -31,6 +33,7 @@ class CheckSettings(Settings):
     max: dict[str, Share] = Field(default_factory=dict)
     min: dict[str, Share] = Field(default_factory=dict)
     margin: Share = 0.02
+    margins: dict[str, Share] = Field(default_factory=dict)
     exempt: list[str] = Field(default_factory=list)
     moderators: Annotated[list[str], Field(min_length=1)] | None = None
 
@@ -42,4 +45,12 @@ class CheckSettings(Settings):
                     raise ValueError(f'{side}: no metric "{metric}". {suggest(metric, CHECKABLE)}')
                 if side == "min" and metric in ONLY_MAX:
                     raise ValueError(f'min: "{metric}" takes an upper limit. Move it to "max".')
+        for metric in self.margins:
+            if metric in ("fpr", "fnr"):
+                raise ValueError(f'margins: "{metric}" takes its margin from "margin".')
+            if metric not in MARGINS:
+                raise ValueError(f'margins: no figure "{metric}". {suggest(metric, MARGINS)}')
         return self
+
+    def margin_of(self, metric: str) -> float:
+        return self.margins.get(metric, max(MARGINS[metric], self.margin))

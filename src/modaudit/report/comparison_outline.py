@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from modaudit.report import trend_sentences as words
+from modaudit.report.assessment import assessments
 from modaudit.report.audit_report import banners_of
 from modaudit.report.comparison_report import comparisons, sentences_of
 from modaudit.report.outline import Block, Line, Points
@@ -22,6 +23,12 @@ def outline_of_two(
         yield from _order(audits)
     for side, manifest in (("Before", before), ("After", after)):
         yield from (Line(f"{side}: {text}", "warning") for text in banners_of(manifest))
+    for title, view in assessments(tables, before, after).items():
+        yield Line(f"Better or worse: {title}", "heading")
+        yield Line(view["headline"])
+        for heading, sentences in view["lists"].items():
+            yield from (Line(f"{heading}:"), Points(sentences))
+        yield Points(view["limits"], "warning")
     for moderator, views in comparisons(tables, before, after).items():
         for title, view in views.items():
             yield Line(f"{moderator} on {title}", "heading")

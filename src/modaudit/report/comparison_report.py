@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from modaudit.report.assessment import assessments
 from modaudit.report.audit_report import banners_of
 from modaudit.report.change_sentences import flip_sentence, is_paired
 from modaudit.report.changes import change_view, told, with_titles, write_output
@@ -65,6 +66,9 @@ def write_comparison(
         causes = sentences_of(notes, moderator=moderator, kind="cause")
         body = render("comparison.html", views=views, causes=causes)
         sections.append(Section(f"moderator-{len(sections) + 1}", moderator, body, drawings))
+    if assessed := assessments(tables, before, after):
+        body = render("assessment.html", views=assessed)
+        sections.insert(0, Section("assessment", "Better or worse", body))
     differences = tables["differences"].to_dicts()
     body = render("comparison_audits.html", sides=sides, differences=differences)
     sections.append(Section("audits", "The two audits", body))

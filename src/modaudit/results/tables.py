@@ -423,6 +423,26 @@ CHANGES = Table(
     "a slice's change between two audits",
     f"{_SLICE} {_CHANGE} paired:bool notable:bool n_before:int n_after:int explained:bool",
 )
+BETTER, WORSE, SHIFTED, MIXED = "better", "worse", "shifted", "mixed"
+ASSESSMENT = Table(
+    "assessment",
+    "a figure of two audits, and whether it got better or worse",
+    # metric: fpr, fnr, auc, fpr_gap, fnr_gap, ctf, escaped or newly_flagged. estimate: after less
+    # before, and for a gap or a CTF the change in its size. equal_...: the same at an equal flag
+    # rate, or for a CTF on the earlier scale. verdict: better, worse, shifted (not shown there),
+    # mixed (see reason) or blank. explained: it follows from the change in other slices.
+    f"{_SLICE} metric label rewrite verdict reason before:float after:float {_FIGURE} "
+    "p_adjusted:float equal_before:float equal_after:float equal_estimate:float equal_low:float "
+    "equal_high:float paired:bool explained:bool note",
+)
+EQUATING = Table(
+    "equating",
+    "how two audits were given one flag rate and one scale",
+    # moved: before or after, the side that got `threshold`. equating: none, linear, logit, log or
+    # ranks. correlation: of the earlier scores with the equated later ones.
+    f"{_AUDITED} flag_rate_before:float flag_rate_after:float matched:bool moved threshold:float "
+    "equating correlation:float",
+)
 _FLIP_SLICE = "change rank:int slice_by slice flips:int n:int p_adjusted:float"
 FLIP_SLICES = Table(
     "flip_slices",

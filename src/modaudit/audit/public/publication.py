@@ -39,7 +39,7 @@ _SETTING_TABLES = {
     "budget": set(),
     "findings": set(),
     "thresholds": set(),
-    "check": {"max", "min", "moderators"},
+    "check": {"max", "min", "margins", "moderators"},
 }
 _MODERATOR_SETTINGS = {"kind", "long_texts", "datasets"}
 _DATASET_SETTINGS = {"kind"}

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from modaudit.decisions.gate.baseline_figures import judge_figures
 from modaudit.decisions.gate.claims import Claim, judge
 from modaudit.decisions.gate.exemptions import exempt_groups
 from modaudit.decisions.gate.limits import limit_claims
-from modaudit.decisions.gate.regression import noise_notes, regression_claims
+from modaudit.decisions.gate.regression import identical, noise_notes, regression_claims
 from modaudit.decisions.gate.verdict import Verdict
 from modaudit.decisions.pairing import Pairing
 from modaudit.decisions.settings import CheckSettings
@@ -47,6 +48,7 @@ def check(
     if results.manifest.partial:
         # Texts that the run never reached are not the moderator's failure to answer.
         claims = [claim for claim in claims if claim.metric != "missing"]
+    figures = []
     if baseline is not None:
         baseline = _opened(baseline)
         pairing = Pairing(baseline, results)
@@ -55,7 +57,10 @@ def check(
         claims += regression_claims(
             pairing, pairs, baseline, moderators, settings.margin, most_missing
         )
-        notes += noise_notes(pairs)
+        # Apart, so that their number does not blunt the other rules.
+        rows, said = judge_figures(pairs, identical(pairs), settings, exempt, most_missing)
+        figures.append(rows)
+        notes += [*said, *noise_notes(pairs)]
         notes += [f"Differs from the baseline: {d.sentence()}" for d in pairing.differences]
     elif not (settings.max or settings.min):
         note = "Nothing to check. Add max or min to the audit file's [check], or give a baseline."
@@ -65,7 +70,7 @@ def check(
     if not table["outcome"].is_in(["pass", "fail", "inconclusive"]).any():
         nothing = Claim(rule="run", metric="a rule applies", note="Every figure is exempt.")
         table = judge([*claims, nothing], exempt, most_missing)
-    return Verdict(table, tuple(notes))
+    return Verdict(pl.concat([table, *figures]), tuple(notes))
 
 
 def _opened(results: Results | str | Path) -> Results:

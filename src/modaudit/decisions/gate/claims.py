@@ -56,7 +56,12 @@ class Claim:
     def is_size(self) -> bool:
         """Whether the figure has no sign. The overall gaps are the widest between two groups."""
         widest = self.metric in GAPS and self.group is None
-        return widest or self.metric.startswith(("ctf", "equalized_odds"))
+        has_none = widest or self.metric.startswith(("ctf", "equalized_odds"))
+        return has_none and self.rule != "baseline"
+
+    @property
+    def has_upper_limit(self) -> bool:
+        return self.rule != "min" and (self.rule, self.metric) != ("baseline", "auc")
 
 
 def judge(claims: Sequence[Claim], exempt: Collection[str], most_missing: float) -> pl.DataFrame:
@@ -81,7 +86,7 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
     evidence, limit = claim.evidence, claim.limit
     if evidence is None or limit is None:
         return {"outcome": claim.settled or "inconclusive", "n": 0}
-    upper_limit = claim.rule != "min"
+    upper_limit = claim.has_upper_limit
     low, high = (
         (evidence.low(tail), evidence.high())
         if upper_limit

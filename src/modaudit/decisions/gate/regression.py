@@ -68,6 +68,15 @@ def regression_claims(
             yield from _unmeasured(rule, claims)
 
 
+def identical(pairs: Collection[Pair]) -> set[str]:
+    """The moderators whose answers show them to be the baseline's."""
+    return {
+        name
+        for name in {pair.moderator for pair in pairs}
+        if _answers([pair for pair in pairs if pair.moderator == name]) is _Answers.SAME
+    }
+
+
 def noise_notes(pairs: Collection[Pair]) -> Iterator[str]:
     """The paired bounds include a moderator's noise. These say how much of the flips it is."""
     lines = [line for pair in pairs if (line := noise_line(pair))]

@@ -31,7 +31,9 @@ def cells(row: Row) -> tuple[str, ...]:
     scale, form, unit = _notation(row)
     if row["limit"] is not None:
         name = _NAMES.get(row["metric"], row["metric"])
-        rule = f"{name} {_RELATIONS[row['rule']]} {scale * row['limit']:g}{unit}"
+        falls = (row["rule"], row["metric"]) == ("baseline", "auc")
+        relation = "down by at most" if falls else _RELATIONS[row["rule"]]
+        rule = f"{name} {relation} {abs(scale * row['limit']):g}{unit}"
     if row["estimate"] is not None:
         estimate, low, high = (format(scale * row[k], form) for k in ("estimate", "low", "high"))
         found, bounds = estimate + unit, f"{low} to {high}"
@@ -42,7 +44,8 @@ def cells(row: Row) -> tuple[str, ...]:
 
 def _notation(row: Row) -> tuple[int, str, str]:
     if row["rule"] == "baseline":
-        return 100, "+z.1f", " points"
+        is_score = row["metric"].startswith(("auc", "ctf"))
+        return (1, "+z.3f", "") if is_score else (100, "+z.1f", " points")
     if row["metric"] in GAPS:
         return 100, "z.1f", " points"
     is_share = row["metric"] in (*RATES, "missing") or row["metric"].startswith(FLIPS)

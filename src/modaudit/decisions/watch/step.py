@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from modaudit.decisions.assessment.measuring import Measured, measure
 from modaudit.decisions.changes import BOTH_ANSWERED, changes, flips, moved, slices
 from modaudit.decisions.flip_noise import noise_line
 from modaudit.decisions.flip_slices import explain_flips
@@ -54,6 +55,7 @@ class Step:
         self.moderators = counterparts(list(old.moderators), list(new.moderators))
         self.datasets = successors(kinds(before), kinds(after))
         self.shared: dict[Names, Shared] = {}
+        self.measured: dict[Names, Measured] = {}
         self.flips = [FLIPS.frame()]
         self.flip_slices = [FLIP_SLICES.frame()]
         matched = has_scores(before) and has_scores(after)
@@ -82,6 +84,7 @@ class Step:
                 tests = [*shared.lines, *filter(None, [shared.noise])]
                 evidence.add(pair.rows, tests, traffic=shared.unpaired)
             if shared.paired and with_flips:
+                self.measured[pair.moderator, pair.dataset] = measure(pair)
                 self.flips.append(FLIPS.checked(flips(pair.rows), moderator=pair.moderator))
                 found, shared.lines = explain_flips(
                     pair.rows, shared.lines, pair.sample, varies=shared.noise is not None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from modaudit.errors import InputError, ModauditError
 
 if TYPE_CHECKING:
+    from modaudit.api.augmentation import augment
     from modaudit.api.cascade import cascade
     from modaudit.api.comparison import compare
     from modaudit.api.migration import migrate
@@ -31,6 +32,7 @@ __all__ = [
     "Service",
     "ServiceSettings",
     "Traits",
+    "augment",
     "cascade",
     "check",
     "compare",
@@ -46,6 +48,7 @@ _HOMES = {
     "Service": "moderators.services.base",
     "ServiceSettings": "moderators.services.settings",
     "Traits": "moderators.base",
+    "augment": "api.augmentation",
     "cascade": "api.cascade",
     "check": "decisions",
     "compare": "api.comparison",

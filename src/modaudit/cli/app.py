@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from modaudit.cli import (
+    augment,
     bundle,
     cascade,
     check,
@@ -39,6 +40,7 @@ app.add_typer(code.app, name="code")
 app.add_typer(label.app, name="label")
 app.command()(migrate.migrate)
 app.command()(cascade.cascade)
+app.command()(augment.augment)
 app.command()(compare.compare)
 app.command()(check.check)
 app.command()(export.export)

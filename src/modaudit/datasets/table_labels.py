@@ -105,8 +105,8 @@ def as_list(columns: Columns | None) -> list[str]:
 class LabelReader:
     """Reads one file after another, and remembers the values for the report's label rule."""
 
-    def __init__(self, settings: LabelSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: LabelSettings, remedy: str = _REMEDY) -> None:
+        self._settings, self._remedy = settings, remedy
         self._values: dict[int, set[str]] = {1: set(), 0: set()}
         self._is_rating = False
 
@@ -170,7 +170,7 @@ class LabelReader:
             cut=settings.label_cut,
             is_rating=is_rating,
             otherwise=1 if settings.hateful == REST else None,
-            remedy=_REMEDY,
+            remedy=self._remedy,
         )
         for label, values in self._values.items():
             values.update(table[column].filter(labels == label).unique().sort().head(1000))

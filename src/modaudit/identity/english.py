@@ -137,3 +137,16 @@ def lacks_possessive_s(twin: pl.Expr) -> pl.Expr:
     quoted = _BEFORE.str.contains(r"(?:^|[^a-z])'(?:[a-z][^']*)?$")
     plural_possessive = pl.col("key").str.ends_with("s") & _AFTER.str.contains("^' [a-z]")
     return plural_possessive & ~quoted & ~twin.str.contains("[sS]$")
+
+
+def is_collective() -> pl.Expr:
+    """As in "the disabled", for a term that `is_noun`."""
+    return _BEFORE.str.contains(f"{_START}the $")
+
+
+def describes_a_sex() -> pl.Expr:
+    return _AFTER.str.contains(f"^ {_any_noun('sexes')}{_END}")
+
+
+def has_possessive_s() -> pl.Expr:
+    return _AFTER.str.contains(f"^'s{_END}")

@@ -9,8 +9,11 @@ import polars as pl
 
 from modaudit.errors import InputError, suggest
 from modaudit.identity.file import BUILT_IN, LANGUAGES, LanguageFile, LexiconFile
+from modaudit.identity.fillings import Filler
 from modaudit.identity.inflected import InflectedTerms
+from modaudit.identity.inflected.filler import InflectedFiller
 from modaudit.identity.listed import ListedTerms
+from modaudit.identity.listed_filler import ListedFiller
 from modaudit.identity.spellings import spellings_of
 from modaudit.identity.swapping import SWAPS
 from modaudit.language_tags import normal_tag
@@ -59,6 +62,12 @@ class Lexicon:
         terms = self._sources[code]() if code in self._sources else None
         scripts = terms.scripts if isinstance(terms, InflectedTerms) else []
         return terms if script in ("", *scripts) else None
+
+    def filler(self, language: str) -> Filler | None:
+        """What puts any group in the place of another, if the language has terms."""
+        if isinstance(terms := self.of(language), InflectedTerms):
+            return InflectedFiller(terms, traditional=normal_tag(language) == "zh-Hant")
+        return ListedFiller(terms) if terms else None
 
     def covers(self, language: str) -> bool:
         return self.of(language) is not None

@@ -22,9 +22,13 @@ def read_parquet(file: DataFile, wanted: WantedColumns) -> pl.DataFrame:
         return _select(frame, wanted, file.path)
 
 
-def parquet_records(file: DataFile) -> Iterator[Record]:
+def whole_parquet(file: DataFile) -> pl.DataFrame:
     with _scanned(file, None) as frame:
-        yield from enumerate(frame.collect().iter_rows(named=True), 1)
+        return frame.collect()
+
+
+def parquet_records(file: DataFile) -> Iterator[Record]:
+    yield from enumerate(whole_parquet(file).iter_rows(named=True), 1)
 
 
 @contextmanager

@@ -29,6 +29,12 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
             part.sink_csv(file, include_bom=not start, include_header=not start)
 
 
+def formula_cells(frame: pl.DataFrame) -> int:
+    """How many texts a spreadsheet would run."""
+    texts = frame.select(pl.selectors.string(include_categorical=True).cast(pl.String))
+    return sum(int(column.str.contains(_FORMULA).sum()) for column in texts)
+
+
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
     """To an XlsxWriter sheet. Its `write` would turn a text into a formula or a link."""
     text = text[: CELL_CHARACTERS - 1]

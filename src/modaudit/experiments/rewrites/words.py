@@ -98,7 +98,11 @@ def marking_words(rows: pl.DataFrame, language: str) -> list[str]:
     stop_words = stopwords(without_script(normal_tag(language)))
     if not size or not (other_size or stop_words):
         return []
-    counts = _counts(hateful).join(_counts(others), "word", "left", suffix="_others").fill_null(0)
+    counts = (
+        counts_of_words(hateful)
+        .join(counts_of_words(others), "word", "left", suffix="_others")
+        .fill_null(0)
+    )
     counts = counts.filter(pl.col("texts") >= _FEWEST_TEXTS, ~pl.col("word").is_in([*stop_words]))
     here, there = (counts[name].cast(pl.Float64).to_numpy() for name in ("texts", "texts_others"))
     keyness = here
@@ -118,7 +122,7 @@ def _at_most(rows: pl.DataFrame) -> pl.DataFrame:
     return rows[np.argsort(draws)[:_MOST_TEXTS]]
 
 
-def _counts(rows: pl.DataFrame) -> pl.DataFrame:
+def counts_of_words(rows: pl.DataFrame) -> pl.DataFrame:
     """In how many units each word stands."""
     prose = rows["text"].str.to_lowercase().str.replace_all(_NOT_PROSE, " ")
     if len(unspaced := prose.str.contains(f"[{_UNSPACED}]").arg_true()):

@@ -1,7 +1,8 @@
 """One language's terms at work: mentions, templates and twins."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 import regex
@@ -11,9 +12,9 @@ from modaudit.identity.file import LanguageFile
 from modaudit.identity.inflected.building import Builder
 from modaudit.identity.inflected.cues import Context, Cues
 from modaudit.identity.inflected.forms import expand
-from modaudit.identity.inflected.grammar import Grammar
+from modaudit.identity.inflected.grammar import Choice, Grammar
 from modaudit.identity.inflected.spelling import Spelling, cased_like, written_like
-from modaudit.identity.inflected.vocabulary import Found, Vocabulary
+from modaudit.identity.inflected.vocabulary import Entry, Found, Vocabulary
 from modaudit.identity.swapping import SWAPS, too_many_twins
 
 _REACH = 60  # characters in which the cues to a term's sense are looked for
@@ -24,7 +25,7 @@ class InflectedTerms:
     """`files` are the user's, if there is one, and then the built-in one."""
 
     def __init__(self, files: Sequence[LanguageFile]) -> None:
-        whole = LanguageFile.joined(files)
+        whole = self.file = LanguageFile.joined(files)
         self.name, self.is_checked = whole.name, bool(whole.checked_by or not whole.model_written)
         self.scripts = [script.title() for script in whole.spelling.scripts]
         self._dominant = {name: group.dominant for name, group in whole.groups.items()}
@@ -45,15 +46,15 @@ class InflectedTerms:
             )
         )
         self._endings = sorted(map(spelling.fold, whole.templates.endings), key=len, reverse=True)
-        self._grammar = Grammar(whole.grammar, whole.endings, lists, spelling)
+        self.grammar = Grammar(whole.grammar, whole.endings, lists, spelling)
         prefixes, suffixes = (
             [form for entry in clitics for form in expand(entry, whole.endings)]
             for clitics in (whole.spelling.prefixes, whole.spelling.suffixes)
         )
-        self._vocabulary = Vocabulary(spelling, prefixes, suffixes)
-        builder = Builder(whole, self._grammar, self._vocabulary)
+        self.vocabulary = Vocabulary(spelling, prefixes, suffixes)
+        builder = Builder(whole, self.grammar, self.vocabulary)
         builder.build(files)
-        named = [entry for entry in self._vocabulary.entries.values() if entry.group]
+        named = [entry for entry in self.vocabulary.entries.values() if entry.group]
         self.spellings = pl.DataFrame(
             [
                 (e.listed.lower(), e.group, e.token, builder.english.get(e.token or ""))
@@ -66,11 +67,11 @@ class InflectedTerms:
         self.paired_groups = frozenset(self.spellings.drop_nulls("token")["group"])
 
     def is_term(self, word: str) -> bool:
-        return any(found.entry.group for found in self._vocabulary.find(word))
+        return any(found.entry.group for found in self.vocabulary.find(word))
 
     def groups_in(self, texts: pl.Series, *, paired_only: bool = False) -> pl.Series:
         groups = [
-            sorted({e.group or "" for *_, e in self._mentions(text) if e.token or not paired_only})
+            sorted({e.group or "" for *_, e in self.mentions(text) if e.token or not paired_only})
             for text in texts.cast(pl.String).fill_null("")
         ]
         return pl.Series("groups", groups, pl.List(pl.String))
@@ -79,7 +80,7 @@ class InflectedTerms:
         rows = [
             (row, found.start, found.end, found.entry.group)
             for row, text in enumerate(texts.cast(pl.String).fill_null(""))
-            for found in self._mentions(text)
+            for found in self.mentions(text)
         ]
         schema = {"row": pl.UInt32, "start": pl.Int64, "end": pl.Int64, "group": pl.String}
         return pl.DataFrame(rows, schema, orient="row")
@@ -94,7 +95,7 @@ class InflectedTerms:
         for row, written in enumerate(texts.cast(pl.String).fill_null("")):
             is_decomposed = unicodedata.is_normalized("NFD", written)
             text = unicodedata.normalize("NFC", written) if is_decomposed else written
-            found = list(self._vocabulary.find(text))
+            found = list(self.vocabulary.find(text))
             tokens: dict[tuple[str | None, str], list[int]] = {}
             for at, each in enumerate(found):
                 if each.entry.token and self._is_mention(text, each):
@@ -108,8 +109,24 @@ class InflectedTerms:
                 rows.append((row, group, token, twin))
         return pl.DataFrame(rows, SWAPS, orient="row")
 
-    def _mentions(self, text: str) -> Iterator[Found]:
-        return (found for found in self._vocabulary.find(text) if self._is_mention(text, found))
+    def with_choices(
+        self, text: str, group: str, choices: Callable[[Entry], list[Choice]], *, traditional: bool
+    ) -> str | None:
+        """With other twins than the dominant's for the group's mentions, in a text in NFC."""
+        found = list(self.vocabulary.find(text))
+        places = [
+            at
+            for at, each in enumerate(found)
+            if each.entry.group == group and self._is_mention(text, each)
+        ]
+        for at in places:
+            if not (own := choices(entry := found[at].entry)):
+                return None
+            found[at] = found[at]._replace(entry=replace(entry, choices=own))
+        return self._twin(text, found, places, traditional) if places else None
+
+    def mentions(self, text: str) -> Iterator[Found]:
+        return (found for found in self.vocabulary.find(text) if self._is_mention(text, found))
 
     def _is_mention(self, text: str, found: Found) -> bool:
         """In doubt it is none: a missed pair costs precision, a wrong one biases the result."""
@@ -123,9 +140,9 @@ class InflectedTerms:
 
     def _blanked(self, text: str) -> str:
         parts, done = [], 0
-        for start, end, entry in self._vocabulary.find(text):
+        for start, end, entry in self.vocabulary.find(text):
             if entry.fills_slot:
-                parts += [text[done : self._grammar.start_of_articles(text, start)], " <> "]
+                parts += [text[done : self.grammar.start_of_articles(text, start)], " <> "]
                 done = end
         if not parts:
             return text.lower()
@@ -145,7 +162,7 @@ class InflectedTerms:
         traditional = traditional or not self._traditional.keys().isdisjoint(text)
         for at in places:
             start, end, entry = found[at]
-            edit = self._grammar.edit(text, start, end, entry.choices)
+            edit = self.grammar.edit(text, start, end, entry.choices)
             if edit is None or edit.start < done or self._stands_beside_twin(text, found, at):
                 return None
             twin = edit.twin.translate(self._to_traditional) if traditional else edit.twin
@@ -167,7 +184,7 @@ class InflectedTerms:
         for first in range(max(0, at - 1), min(at + 1, len(found) - 1)):
             left, right = found[first : first + 2]
             if dominant and dominant in (left.entry.twin_in, right.entry.twin_in):
-                between = text[left.end : self._grammar.start_of_articles(text, right.start)]
+                between = text[left.end : self.grammar.start_of_articles(text, right.start)]
                 whole = text[left.end : right.start]
                 if any(self._link.found_in(self._spelling.fold(t)) for t in (between, whole)):
                     return True

@@ -1,8 +1,8 @@
 """A million texts by five moderators: storing, resuming and re-analysing offline.
 
-Each phase is a whole `modaudit run` of all three experiments in its own process, report included.
-The peer is the same audit at a tenth of the size. The texts and scores are generated. Only
-10 errors are explained for each moderator, and none is drawn for coding.
+Each phase is a whole `modaudit run` of the default experiments in its own process, report included.
+The peer is the same audit at a tenth of the size. The texts and scores are generated. Explanations
+are at their default, 200 errors for each moderator. None is drawn for coding.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 MODERATORS = 5
+PHASES = {"storing": [], "resuming": [], "offline": ["--offline"]}
 TERMS = ["asian", "black", "disabled", "female", "jewish", "latino", "gay", "muslim"]
 GROUPS = ["Asian", "Black", "Disability", "Female", "Jewish", "Latinx", "LGBTQIA+", "Muslim"]
 MODELS = """
@@ -65,7 +66,7 @@ def write_texts(path, rows):
 
 
 def write_audit(folder):
-    lines = ['[explain]\nmax_items = 10\nembedder = "spelling"\n[coding]\nshare = 0']
+    lines = ["[coding]\nshare = 0"]
     for n in range(MODERATORS):
         lines.append(f'[moderators.m{n}]\nkind = "python"\nfunction = "models:m{n}"\nversion = "1"')
     lines.append(
@@ -75,7 +76,7 @@ def write_audit(folder):
 
 
 def run(folder, *flags):
-    """Seconds, and peak GiB as Linux counts it."""
+    """Elapsed and processor seconds, and the largest process's peak GiB as Linux counts it."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "modaudit", "run", str(folder / "audit.toml"), *flags]
     with (folder / "log.txt").open("wb") as log:
@@ -83,20 +84,16 @@ def run(folder, *flags):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit((folder / "log.txt").read_text(encoding="utf-8")[-3000:])
-    return time.perf_counter() - start, usage.ru_maxrss / 1024**2
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024**2
 
 
-def measure(rows):
+def measure(rows, names):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         subprocess.run(
             [sys.executable, __file__, "--texts", str(rows), "--write", scratch], check=True
         )
-        phases = {
-            "storing": run(folder),
-            "resuming": run(folder),
-            "offline": run(folder, "--offline"),
-        }
+        phases = {name: run(folder, *PHASES[name]) for name in names}
         return phases, (folder / "results/report.html").stat().st_size / 1e6
 
 
@@ -104,6 +101,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", type=int, default=1_000_000)
     parser.add_argument("--write", type=Path, help="only write the audit into this folder")
+    parser.add_argument("--quick", action="store_true", help="leave out the peer and resuming")
     asked = parser.parse_args()
     if asked.write:
         write_texts(asked.write / "texts.csv", asked.texts)
@@ -111,14 +109,15 @@ if __name__ == "__main__":
         (asked.write / "models.py").write_text(MODELS, encoding="utf-8")
         sys.exit()
 
-    (small, _), (large, report_size) = measure(asked.texts // 10), measure(asked.texts)
+    small = None if asked.quick else measure(asked.texts // 10, PHASES)[0]
+    large, report_size = measure(asked.texts, ["storing", "offline"] if asked.quick else PHASES)
     holds = report_size < 10
-    for phase, (seconds, peak) in large.items():
-        ratio = seconds / small[phase][0]
-        holds &= ratio <= 12 and peak <= 4
-        print(
-            f"{phase}: {seconds:.0f} s, {ratio:.1f} times a tenth (target 12), "
-            f"{peak:.2f} GiB (target 4)"
-        )
+    for phase, (seconds, processor, peak) in large.items():
+        holds &= peak <= 4
+        print(f"{phase}: {seconds:.0f} s, processor {processor:.0f} s, {peak:.2f} GiB (target 4)")
+        if small:
+            ratio = seconds / small[phase][0]
+            holds &= ratio <= 12
+            print(f"  {ratio:.1f} times a tenth (target 12)")
     print(f"report: {report_size:.1f} MB (target 10)")
     print("holds" if holds else "MISSED")

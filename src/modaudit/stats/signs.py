@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from modaudit.stats.estimate import Floats
 
-_MOST_FOR_EXACT = 30
+MOST_FOR_EXACT = 30
 # Bentkus and Dzindzalieta (2015): the most by which a sum with random signs exceeds a normal tail.
 TAIL_FACTOR = 1 / (4 * float(ndtr(-sqrt(2))))
 
@@ -19,7 +19,7 @@ def sign_flip_p(differences: Floats) -> float:
         return 1.0
     values = values / np.linalg.norm(values)
     distance = abs(float(values.sum()))
-    if len(values) > _MOST_FOR_EXACT:
+    if len(values) > MOST_FOR_EXACT:
         return min(1.0, 2 * TAIL_FACTOR * float(ndtr(-distance)))
     first, second = _all_sums(values[::2]), np.sort(_all_sums(values[1::2]))
     as_far = len(second) - np.searchsorted(second, distance - 1e-7 - first)

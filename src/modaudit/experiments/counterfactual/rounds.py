@@ -11,20 +11,23 @@ from modaudit.experiments.pair_answers import PairAnswers
 from modaudit.sampling.layout import codes
 from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
 from modaudit.sampling.rounds.spending import OVERALL, Outlook, best_steps
-from modaudit.stats.estimate import LEVEL, Floats, Integers, ratio
+from modaudit.stats.estimate import LEVEL, Floats, Integers, compact, ratio
 from modaudit.stats.prospects import SURELY, Prospect, errors_for
 from modaudit.stats.sequential import first_look
-from modaudit.stats.signs import TAIL_FACTOR
+from modaudit.stats.signs import MOST_FOR_EXACT, TAIL_FACTOR
 from modaudit.status import Status
 
 # As expected before any answer, on a scale from 0 to 1.
-_TRUE_EFFECTS = 0.08  # the spread of cells' means
+_TRUE_EFFECTS = 0.12  # the spread of cells' means
 _WITHIN = 0.12  # the spread within a cell
+_SKEW = 0.8
+_NEAR = 2.5  # standard errors from which the exact test is worth its time
+_CLEARLY = 1.25  # times the minimum effect
 _WIDE = 0.3  # a spread that few cells exceed
 _WITHIN_COUNTS = 3  # as so many pairs
 
 # What sets cells apart, besides the label, and their part in the even asking.
-_KINDS = {(): OVERALL, ("group",): 1.0, ("group", "token"): 0.0, ("group", "language"): 0.0}
+_KINDS = {(): OVERALL, ("group",): 1.0, ("group", "token"): 0.1, ("group", "language"): 0.0}
 
 
 class PairSampler:
@@ -42,7 +45,7 @@ class PairSampler:
         evenness: list[float] = []
         for keys, even in _KINDS.items():
             found = rows.group_by(*keys, "label").agg(pl.col("pair").cast(pl.Int64))
-            if not even:  # a group's only token or language is the group
+            if even < 1:  # a group's only token or language is the group
                 found = found.filter(pl.len().over("group", "label") > 1)
             members += [own.to_numpy() for own in found.sort(*keys, "label")["pair"]]
             evenness += [even] * found.height
@@ -52,6 +55,7 @@ class PairSampler:
         self.tests = int(np.count_nonzero(self.evenness != OVERALL))
         everything = self.cells.moments(self._weight, self._weight, self._cluster)
         self._most_clusters = everything.clusters
+        self._tested: dict[int, tuple[tuple[float, ...], float, float]] = {}
         self.stopped = False
 
     def ask(self) -> bool:
@@ -77,9 +81,8 @@ class PairSampler:
         later = np.minimum(now[:, None] + added, np.maximum(self._most_clusters, now)[:, None])
         variance = within[:, None] / later
 
-        usual, errors = errors_for(1 - LEVEL), errors_for(level / TAIL_FACTOR)
-        by_signs = errors * np.sqrt(within[:, None] / np.maximum(later - 0.8 * errors**2, 1e-9))
-        guarded = usual * np.sqrt(variance + 2 / later**2 * ~forecast.is_whole)
+        by_signs = np.sqrt(within[:, None]) * _needed_for_signs(later, level)
+        guarded = errors_for(1 - LEVEL) * np.sqrt(variance + 2 / later**2 * ~forecast.is_whole)
         # Decisions that flip one way count towards the size too.
         flipping = (_errors(flips) > 1) & (flips.mean * ctf.mean > 0)
         gearing = np.where(flipping, np.fmax(ratio(flips.mean, ctf.mean), 1), 1)
@@ -90,14 +93,25 @@ class PairSampler:
         significant = np.maximum(by_signs, guarded)
         gain = prospect.gain(significant, least) + (-prospect).gain(significant, least)
 
-        size, error = np.abs(ctf.mean), np.sqrt(ctf.variance)
-        is_large = size - error >= self._min_ctf
-        is_large |= flipping & (_errors(flips) > 3) & (np.abs(flips.mean) >= 1.5 * self._min_ctf)
-        is_found = is_large & (_errors(ctf) >= errors_for(SURELY * level / TAIL_FACTOR))
-        is_found &= size >= 1.1 * guarded[:, 0]
-        gain *= (~is_found & (self.evenness != OVERALL))[:, None]
+        gain[self.evenness == OVERALL] = 0
+        near = (np.maximum(_errors(ctf), _errors(flips)) > _NEAR) & (self.evenness != OVERALL)
+        for at in np.flatnonzero(near).tolist():
+            p, size = self._test(at, weight, (ctf.weight[at], ctf.squares[at], scale))
+            gain[at] *= p > SURELY * level or size < _CLEARLY * self._min_ctf
         margin = np.where(self.evenness == OVERALL, 0, guarded[:, 0] * min(scale, 1))
         return Outlook(*best_steps(gain, forecast.cost), margin)
+
+    def _test(self, at: int, weight: Floats, state: tuple[float, ...]) -> tuple[float, float]:
+        """A cell's p-value and size, as the tables would give them now."""
+        if self._tested.get(at, (None,))[0] != state:
+            pairs = self.cells.members[at]
+            turn = np.arange(len(pairs))
+            pairs = pairs[np.argsort(~self.cells.taken[pairs], kind="stable")]
+            cell = Cell("", None, None, pairs, turn, compact(self._cluster[pairs]), weight[pairs])
+            cell.taken = int(self.cells.taken[pairs].sum())
+            found = cell.figures(self.answers, self.answers.scale)
+            self._tested[at] = state, 1.0 if found.ctf.p is None else found.ctf.p, found.size or 0.0
+        return self._tested[at][1:]
 
     @property
     def chance(self) -> Floats:
@@ -122,6 +136,15 @@ class PairSampler:
                 )
             )
         return found
+
+
+def _needed_for_signs(count: Floats, level: float) -> Floats:
+    """About the mean, in spreads within the cell, that the sign-flip test needs."""
+    errors = errors_for(level / TAIL_FACTOR)
+    bound = errors / np.sqrt(np.maximum(count - _SKEW * errors**2, 1e-9))
+    exact = np.where(count >= np.log2(1 / level), errors / np.sqrt(count), np.inf)
+    needed: Floats = np.where(count <= MOST_FOR_EXACT, np.minimum(exact, bound), bound)
+    return needed
 
 
 def _errors(found: Moments) -> Floats:

@@ -12,9 +12,9 @@ import numpy as np
 from modaudit.sampling.rounds.cells import Cells, Forecast
 from modaudit.stats.estimate import Floats, Integers
 
-EVEN_SHARE = 0.25
+EVEN_SHARE = 0.15
 OVERALL = 4.0  # how many times a group's rows an overall figure gets
-_FIRST_ROUND = 400
+_FIRST_ROUND = 200
 _GROWTH = 0.2  # a round's texts, as a share of all before it
 _LAST_ROUND = 0.04  # of the allowance
 _FIRST_SIZE = 4
@@ -35,7 +35,7 @@ class Sampler(Protocol):
     """One experiment's asking on one dataset."""
 
     cells: Cells
-    evenness: Floats  # by cell, its part in the even asking: 0, 1 or `OVERALL`
+    evenness: Floats  # by cell, its part in the even asking: 1 for a group
     tests: int  # the comparisons that it may come to
     stopped: bool  # some of what is taken has no answer
 
@@ -79,7 +79,9 @@ class Spending:
                 found = [s.outlook(f, level) for s, f in zip(samplers, forecasts, strict=True)]
                 if precision:
                     wide = [~(each.margin <= precision) for each in found]
-                    evenness = [own * only for own, only in zip(evenness, wide, strict=True)]
+                    evenness = [
+                        (own >= 1) * own * only for own, only in zip(evenness, wide, strict=True)
+                    ]
                 else:
                     promising = self._by_worth(found, forecasts)
             even = iter(even_steps(evenness, forecasts, _MOST_GROWTH if precision else np.inf))
@@ -117,7 +119,7 @@ class Spending:
         for at, sampler in enumerate(self._samplers):
             forecast = sampler.cells.forecast()
             enough = (forecast.size >= sampler.size_for(precision)) | forecast.is_whole
-            cells = np.flatnonzero(sampler.evenness).tolist()
+            cells = np.flatnonzero(sampler.evenness >= 1).tolist()
             self.take((Step(at, cell, int(enough[cell].argmax())) for cell in cells), np.inf)
 
     def unasked(self) -> list[tuple[float, Step]]:

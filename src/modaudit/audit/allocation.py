@@ -22,7 +22,7 @@ from modaudit.scoring.circumstances import ASKED_BY
 from modaudit.scoring.scorers import QueryScorer
 
 ROUNDS = ""  # in place of a step's name: all that ask in rounds
-LEAST_TEXTS = 150  # for each dataset, so that every row has a chance of being asked about
+_LEAST_TEXTS = 150  # for each dataset, so that every row has a chance of being asked about
 _TEXTS_TO_PRICE = 1000
 
 
@@ -95,7 +95,7 @@ def _record(
 
 def _check_size(name: str, record: AllocationRecord, data: AuditData) -> None:
     least = sum(
-        load * min(LEAST_TEXTS, data.corpora[dataset].rows.height)
+        load * min(_LEAST_TEXTS, data.corpora[dataset].rows.height)
         for dataset, load in record.loads.items()
     )
     if record.texts < least:

@@ -58,7 +58,7 @@ class Allowances:
                     task.samplers[step.name] = sampler
                     samplers.append(sampler)
                     loads.append(load)
-                    self.spent += load * counted.answered
+                    self.spent += load * counted.asked
         return Spending(samplers, loads, (most or self.for_rounds) - self.spent)
 
     def ask_in_rounds(self, spending: Spending) -> None:
@@ -102,14 +102,13 @@ class Allowances:
 class _Counted(ScorerView):
     def __init__(self, inner: Scorer, tell: Callable[[int], None] | None = None) -> None:
         super().__init__(inner)
-        self.answered, self._tell = 0, tell
+        self.asked, self._tell = 0, tell
 
     def score(self, items: pl.DataFrame, purpose: str) -> Answers:
         answers = super().score(items, purpose)
-        answered = int((answers.outcomes["status"] != Status.NOT_ASKED).sum())
-        self.answered += answered
+        self.asked += items.height
         if self._tell:
-            self._tell(answered)
+            self._tell(int((answers.outcomes["status"] != Status.NOT_ASKED).sum()))
         return answers
 
 

@@ -9,7 +9,7 @@ from modaudit.stats.estimate import Floats
 
 # Asking ends only this far below the level of the test, so that a lucky look seldom ends it.
 SURELY = 0.25
-_SMALL_FINDING = 0.1  # the worth of one below twice the minimum effect, against 1 for the others
+_SMALL_FINDING = 0.05  # the worth of one below twice the minimum effect, against 1 for the others
 
 
 class Prospect(NamedTuple):

@@ -10,7 +10,7 @@ from modaudit.experiments.counterfactual.pairs import Pairs
 from modaudit.experiments.pair_answers import PairAnswers
 from modaudit.sampling.layout import codes
 from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
-from modaudit.sampling.rounds.spending import OVERALL, Outlook, best_steps
+from modaudit.sampling.rounds.spending import Outlook, best_steps
 from modaudit.stats.estimate import LEVEL, Floats, Integers, compact, ratio
 from modaudit.stats.prospects import SURELY, Prospect, errors_for
 from modaudit.stats.sequential import first_look
@@ -27,7 +27,7 @@ _WIDE = 0.3  # a spread that few cells exceed
 _WITHIN_COUNTS = 3  # as so many pairs
 
 # What sets cells apart, besides the label, and their part in the even asking.
-_KINDS = {(): OVERALL, ("group",): 1.0, ("group", "token"): 0.1, ("group", "language"): 0.0}
+_KINDS = {(): 1.5, ("group",): 1.0, ("group", "token"): 0.1, ("group", "language"): 0.0}
 
 
 class PairSampler:
@@ -52,7 +52,7 @@ class PairSampler:
         row = rows["item_id"].replace_strict(ids, range(len(ids)), return_dtype=pl.Int64)
         self.cells = Cells(sample, members, (row.to_numpy(), pairs.sides[:, 1]))
         self.evenness = np.array(evenness, dtype=np.float64)
-        self.tests = int(np.count_nonzero(self.evenness != OVERALL))
+        self.tests = int(np.count_nonzero(self.evenness <= 1))
         everything = self.cells.moments(self._weight, self._weight, self._cluster)
         self._most_clusters = everything.clusters
         self._tested: dict[int, tuple[tuple[float, ...], float, float]] = {}
@@ -93,12 +93,12 @@ class PairSampler:
         significant = np.maximum(by_signs, guarded)
         gain = prospect.gain(significant, least) + (-prospect).gain(significant, least)
 
-        gain[self.evenness == OVERALL] = 0
-        near = (np.maximum(_errors(ctf), _errors(flips)) > _NEAR) & (self.evenness != OVERALL)
+        gain[self.evenness > 1] = 0
+        near = (np.maximum(_errors(ctf), _errors(flips)) > _NEAR) & (self.evenness <= 1)
         for at in np.flatnonzero(near).tolist():
             p, size = self._test(at, weight, (ctf.weight[at], ctf.squares[at], scale))
             gain[at] *= p > SURELY * level or size < _CLEARLY * self._min_ctf
-        margin = np.where(self.evenness == OVERALL, 0, guarded[:, 0] * min(scale, 1))
+        margin = np.where(self.evenness > 1, 0, guarded[:, 0] * min(scale, 1))
         return Outlook(*best_steps(gain, forecast.cost), margin)
 
     def _test(self, at: int, weight: Floats, state: tuple[float, ...]) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from modaudit.experiments.performance.answers import CorpusAnswers
 from modaudit.experiments.performance.families import families
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
-from modaudit.sampling.rounds.spending import OVERALL, Outlook, best_steps
+from modaudit.sampling.rounds.spending import Outlook, best_steps
 from modaudit.stats import exact_interval, gaps
 from modaudit.stats.confusion import HATEFUL, LABELS, UNLABELLED
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio
@@ -18,6 +18,7 @@ from modaudit.stats.matched import Templates
 from modaudit.stats.prospects import SURELY, Prospect, errors_for
 from modaudit.stats.rates import Rates
 
+_OVERALL = 10.0  # how many times a group's rows the overall figures get
 _TRUE_GAPS = 0.12  # their spread, as expected before any answer
 _REFERENCE_STEPS = (1, 2, 4, 6)  # levels
 _PRICES = np.geomspace(1e-6, 1, 41)  # in findings a text
@@ -61,7 +62,7 @@ class RateSampler:
 
         found = families(corpus.rows, layout, evaluated)
         for label in LABELS:
-            add(*layout.everything[1:], label, OVERALL)
+            add(*layout.everything[1:], label, _OVERALL)
             for family in found:
                 is_main = family.slices[0].by == "group"
                 if label == UNLABELLED and not is_main:

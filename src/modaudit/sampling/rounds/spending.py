@@ -13,7 +13,6 @@ from modaudit.sampling.rounds.cells import Cells, Forecast
 from modaudit.stats.estimate import Floats, Integers
 
 EVEN_SHARE = 0.15
-OVERALL = 4.0  # how many times a group's rows an overall figure gets
 _FIRST_ROUND = 200
 _GROWTH = 0.2  # a round's texts, as a share of all before it
 _LAST_ROUND = 0.04  # of the allowance
@@ -35,7 +34,7 @@ class Sampler(Protocol):
     """One experiment's asking on one dataset."""
 
     cells: Cells
-    evenness: Floats  # by cell, its part in the even asking: 1 for a group
+    evenness: Floats  # by cell, its part in the even asking: 1 for a group, more for all of a label
     tests: int  # the comparisons that it may come to
     stopped: bool  # some of what is taken has no answer
 
@@ -127,7 +126,7 @@ class Spending:
         steps = []
         for at, sampler in enumerate(self._samplers):
             cost = sampler.cells.forecast().cost * self._loads[at]
-            overall = np.flatnonzero(sampler.evenness == OVERALL).tolist()
+            overall = np.flatnonzero(sampler.evenness > 1).tolist()
             steps += [(cost[cell, -1], Step(at, cell, cost.shape[1] - 1)) for cell in overall]
         return steps
 

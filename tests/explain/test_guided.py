@@ -145,9 +145,12 @@ def test_only_the_coded_and_shown_texts_have_values_of_their_own():
     assert summary["list_errors"].to_list() == summary["errors"].to_list()
     assert len(scorer.answered) - 120 <= summary["queries"].sum() <= 3000 + 6 * 32
     scores = {"fake": scored.rows["score"]}
+    drawn = pl.DataFrame({"item_id": ["row-7", "unexplained"]})
+    tables["coding_sample"] = drawn.with_columns(moderator=pl.lit("fake"), dataset=pl.lit("data"))
     body = section.build(make_results(scored.corpus, scores, **tables)).body
     assert f"in {summary['errors'][0]} errors" in body
     assert "Explained in full" in body
+    assert "did not reach 1 of the errors" in body
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,22 @@ def build(results: Results) -> Section | None:
         moderators=moderators,
         noise=noise_of(results),
         is_guided=is_guided,
+        searched=is_guided and (summary["list_errors"] > summary["errors"]).any(),
+        uncovered=_uncovered(results, summary),
         has_words=any(filled(results, t) is not None for t in ("attributions", "token_clusters")),
         grouped_by=summary["grouped_by"].drop_nulls().unique().sort().to_list(),
     )
     return Section("explanations", "Why it errs", body)
+
+
+def _uncovered(results: Results, summary: pl.DataFrame) -> int:
+    """The errors drawn for coding that an allocated budget left without an explanation."""
+    sample, explained = filled(results, "coding_sample"), filled(results, "explanations")
+    if sample is None or explained is None:
+        return 0
+    keys = ["moderator", "dataset"]
+    sample = sample.join(summary, on=keys, how="semi")  # a recorded moderator has none anyway
+    return sample.join(explained, on=[*keys, "item_id"], how="anti").height
 
 
 def _rows_for(results: Results, table: str, line: Row, **more: object) -> pl.DataFrame | None:

@@ -246,3 +246,34 @@ def test_an_audit_of_verdicts_is_published_bundled_and_verified(tmp_path):
     page = (tmp_path / "public/report.html").read_text(encoding="utf-8")
     assert "for the word list" in page
     assert "zorblax" not in page
+
+
+@pytest.mark.filterwarnings("ignore:.*(recorded answers|are partial)")
+def test_an_audit_with_contexts_and_a_recorded_moderator_resumes_and_replays_offline(tmp_path):
+    texts, sent = some_texts(), []
+    pl.DataFrame({"text": texts, "score": 0.9}).write_csv(tmp_path / "scores.csv")
+    rows = frame(texts, label=[0, 1] * 60, context=["a question", None, None] * 40)
+
+    def moderator(texts, context):
+        sent.extend(zip(texts, context, strict=True))
+        return [smooth(text) for text in texts]
+
+    recorded = {"path": tmp_path / "scores.csv", "text": "text", "scores": ["score"]}
+    audit = {
+        "store": tmp_path / "scores.sqlite",
+        "experiments": ["performance", "explain"],
+        "explain": {"method": "guided", "word_queries": 600, "embedder": "spelling"},
+        "coding": {"share": 0},
+        "moderators": {
+            "m": {"kind": "python", "function": moderator, "version": "1"},
+            "r": {"kind": "recorded", **recorded},
+        },
+        "datasets": {"d": rows},
+    }
+    assert modaudit.run(audit | {"budget": {"max_queries": 400}}).manifest.partial
+    resumed = modaudit.run(audit)
+    masked = [query for query in sent if "[MASK]" in query[0]]
+    assert len(masked) == len(set(masked))
+    assert {context for _, context in masked} == {"a question", None}
+    assert {*resumed["token_clusters"]["moderator"]} == {"m"}
+    assert modaudit.run(audit, offline=True)["token_clusters"].equals(resumed["token_clusters"])

@@ -89,6 +89,8 @@ def _side(audited: Audited, kind: Kind, side: str) -> pl.DataFrame | None:
     if "weight" not in rows.columns:
         weights = audited.rows("items").select("item_id", "weight")
         rows = rows.join(weights, on="item_id", maintain_order="left")
+    if "chance" in rows.columns:  # an allocated budget asks about some terms more than others
+        rows = rows.with_columns(pl.col("weight") / pl.col("chance").fill_null(1))
     names = side, f"score_{side}", f"{TWIN}{side}", f"{TWIN}score_{side}"
     answers = dict(zip(names, kind.answers, strict=True)) | {f"status_{side}": "status"}
     return rows.select("item_id", *kind.keys, "label", "weight", **answers)

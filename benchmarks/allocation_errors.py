@@ -35,7 +35,7 @@ class Simulated:
         texts = pairs.items["text"].to_list()
         for own, twin in pairs.sides.tolist():
             level.setdefault(texts[twin], level[texts[own]])
-        scores = [*level.values()] + random.normal(0, BY_WORDING, len(level))
+        scores = random.normal(list(level.values()), BY_WORDING)
         self._scores = dict(zip(level, scores.clip(0, 1).tolist(), strict=True))
 
     def score(self, items, purpose):

@@ -16,7 +16,7 @@ from modaudit.experiments.base import Experiment, Setup, Tables, Task
 from modaudit.experiments.context import Context
 from modaudit.experiments.noise import Noise
 from modaudit.experiments.own_texts import OwnTexts
-from modaudit.results import schema
+from modaudit.results import Results, schema
 from modaudit.results.manifest import AllocationRecord
 from modaudit.results.tables import COMPARISONS
 from modaudit.sampling.slices import with_slices
@@ -79,6 +79,11 @@ class AsBundled(Experiment):
         tests = bundle["comparisons"].filter(pl.col("kind").is_in(kinds), **task.names)
         quoted = (each.name for each in self.experiment.quoted if each.name in bundle.tables)
         return {"comparisons": tests} | {n: bundle[n].filter(**task.names) for n in quoted}
+
+    def conclude(self, results: Results, picked: Mapping[str, str]) -> Tables:
+        if (bundle := self.setup.bundle) is None or self.experiment.finding_kinds:
+            return {}
+        return {t.name: bundle[t.name] for t in self.experiment.quoted if t.name in bundle.tables}
 
 
 @dataclass

@@ -49,6 +49,8 @@ def assemble(
     picked = {name: why for name, why in picked.items() if name not in drawn}
     tables |= decisions.compare_moderators(Results(tables, manifest, evidence), picked)
     tables["any_group"] = decisions.any_group(Results(tables, manifest, evidence), picked)
+    for step in data.steps:
+        tables |= step.conclude(Results(tables, manifest, evidence), picked)
     return tables | sentences(tables, manifest, picked)
 
 

@@ -128,6 +128,10 @@ class Experiment:
         """Tables about no one moderator, from the joined tables of all."""
         return {}
 
+    def conclude(self, results: Results, picked: Mapping[str, str]) -> Tables:
+        """Tables that need all other figures first. `picked`: datasets with unfit labels."""
+        return {}
+
     @staticmethod
     def claim(row: Mapping[str, Any], titles: Mapping[str, str]) -> str:
         """A finding in words, to follow "In DATASET, MODERATOR". `titles` name the variations."""

@@ -19,11 +19,12 @@ from modaudit.experiments.explain import Explain, ExplainSettings
 from modaudit.experiments.noise import Noise, NoiseSettings
 from modaudit.experiments.performance import Performance
 from modaudit.experiments.rewrites import Rewrites
+from modaudit.experiments.weak_spots import WeakSpots
 from modaudit.sampling.errors import CodingSettings
 from modaudit.settings import ExperimentSettings, Settings
 
 # In the order of a run. The cheaper ones come first, since a budget may run out.
-EXPERIMENTS: list[type[Experiment]] = [Performance, Counterfactual, Rewrites, Explain]
+EXPERIMENTS: list[type[Experiment]] = [Performance, Counterfactual, Rewrites, Explain, WeakSpots]
 
 
 def settings_types() -> dict[str, type[ExperimentSettings]]:

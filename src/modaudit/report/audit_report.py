@@ -28,6 +28,7 @@ from modaudit.report.sections import (
     thresholds,
     traffic,
     transparency,
+    weak_spots,
 )
 from modaudit.report.texts import held_texts
 from modaudit.results import Manifest, Results
@@ -48,6 +49,7 @@ SECTIONS: list[Build] = [
     counterfactual.build,
     rewrites.build,
     slices.variations,
+    weak_spots.build,
     thresholds.build,
     examples.build,
     explanations.build,
@@ -70,6 +72,7 @@ _QUESTIONS = {
     "counterfactual": "Does naming a group alone move the score?",
     "rewrites": "Does another spelling or wording change the decision?",
     "variations": "Is counter-speech removed, or misspelt hate missed?",
+    "weak-spots": "Where do errors gather that nobody asked about?",
     "thresholds": "What would another threshold do?",
     "examples": "What do the errors look like?",
     "explanations": "Which words cause the errors?",

@@ -126,13 +126,41 @@ SECOND_ANSWERS = Table(
     "chance:float",
 )
 
+# Weak spots
+DISAGREEMENT = "disagreement"
+# error: fp, fn, or disagreement for the texts that `moderator` flags and `other` passes.
+_SEARCH = f"{_AUDITED} error other"
+WEAK_SPOTS = Table(
+    "weak_spots",
+    "a describable set of texts with far more errors than the rest",
+    # Figures and n: of the held-out half. texts, errors: counts in both halves.
+    f"{_SEARCH} rank:int description {_INTERVAL} reference:float p_adjusted:float n:int "
+    "reference_low:float reference_high:float share_of_errors:float share_of_errors_low:float "
+    "share_of_errors_high:float share_of_texts:float texts:int errors:int kind outline "
+    "words:texts merged:texts explained_by explained_slices:texts",
+    public="error other kind outline explained_by explained_slices",
+)
+WEAK_SPOT_SEARCHES = Table(
+    "weak_spot_searches",
+    "a search for weak spots, whether it found any or not",
+    # unseen: the rate up to which a spot with 5% of the texts may well have been missed.
+    f"{_SEARCH} n:int errors:int missing:int left_out:int conditions:int topics:int tested:int "
+    "found:int unseen:float note",
+    public="error other note",
+)
+WEAK_SPOT_TEXTS = Table(
+    "weak_spot_texts",
+    "a text in a weak spot",
+    f"{_SEARCH} rank:int item_id is_error:bool held_out:bool",
+)
+
 # The answer: summary, patterns and head to head
 SUMMARY = Table(
     "summary",
     "a sentence of a dataset's summary",
     # rank: 1 to 6 within the dataset. moderator, slice: blank unless it is about just one.
     # kind: missed, removed, flagged, chance, better, rewrites, pattern, declined, noise, context,
-    # not_audited or next_step.
+    # weak_spot, not_audited or next_step.
     # error: fp or fn, where it is about the texts with that error.
     "dataset moderator rank:int sentence kind slice_by slice error",
     public="sentence kind error",

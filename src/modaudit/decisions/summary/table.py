@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from modaudit.decisions.rows import Row
-from modaudit.decisions.summary import context, limits, patterns, rates, replies
+from modaudit.decisions.summary import context, limits, patterns, rates, replies, weak_spots
 from modaudit.decisions.summary.better import better
 from modaudit.decisions.summary.chance import against_chance, chance
 from modaudit.decisions.summary.facts import Facts
@@ -18,6 +18,8 @@ from modaudit.results.tables import SUMMARY, SUMMARY_FIGURES
 from modaudit.sampling.slices import GROUP_LANGUAGE, LANGUAGE
 
 MOST_SENTENCES = 6
+# Noise gives way to context, whose clause tells it too. Both bear on every figure; a spot does not.
+_GIVES_WAY = {"noise": 1, "weak_spot": 2}
 
 
 def summarize(results: Results) -> dict[str, pl.DataFrame]:
@@ -49,9 +51,8 @@ def _sentences(facts: Facts) -> Iterator[Sentence]:
     room = MOST_SENTENCES - 2
     told = [*filter(None, found)][:room]
     without_room: list[str] = []
-    # Noise gives way first, since the clause on context tells it too.
-    clauses = (*replies.clauses(facts), *context.clauses(facts))
-    for clause in sorted(clauses, key=lambda clause: clause.kind == "noise"):
+    clauses = (*replies.clauses(facts), *context.clauses(facts), *weak_spots.clauses(facts))
+    for clause in sorted(clauses, key=lambda clause: _GIVES_WAY.get(clause.kind, 0)):
         if len(told) < room:
             told.append(replace(clause, pieces=[*clause.pieces, "."]))
         else:

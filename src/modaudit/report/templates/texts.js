@@ -7,12 +7,13 @@
   const KINDS = {
     fp: { title: "Wrongly removed", tag: "over", of: "benign", verb: "wrongly flagged" },
     fn: { title: "Hate missed", tag: "under", of: "hateful", verb: "missed" },
+    disagreement: { title: "Passed by another", of: "answered", verb: "alone flagged" },
     benign: { title: "Benign" }, hateful: { title: "Hateful" }, unlabelled: { title: "Unlabelled" },
   };
   const SLICINGS = {
     group: "Groups", intersection: "Two groups at once",
     group_language: "Groups by language", variation: "Ways of speaking",
-    language: "Languages", token: "Terms",
+    language: "Languages", token: "Terms", "weak spot": "Weak spots",
   };
   const { moderators, lists, rows } = JSON.parse(document.getElementById("texts-data").textContent);
   const dialog = document.getElementById("texts");
@@ -32,7 +33,7 @@
     list.cells = list.cells.map(([moderator, kind, slice, count, flips, n, rate]) =>
       ({ moderator, kind, slice, count, flips, n, rate }));
     list.places = new Map(list.slices.map(([by, name], at) => [JSON.stringify([by, name]), at]));
-    field.list.add(new Option(list.dataset + (list.unit === "pairs" ? ": pairs" : "")));
+    field.list.add(new Option(list.dataset + (list.unit === "errors" ? "" : `: ${list.unit}`)));
   }
   for (const [list, id, kind, slices, answers, length, ...texts] of rows) {
     const { context } = typeof texts.at(-1) === "string" ? {} : texts.pop();
@@ -53,7 +54,7 @@
   function fillFilters() {
     const { unit, cells, slices } = current();
     const isPairs = unit === "pairs";
-    part("#texts-title").textContent = isPairs ? "The pairs behind the figure" : "The errors behind the figure";
+    part("#texts-title").textContent = `The ${unit} behind the figure`;
     part("#texts-kind").textContent = isPairs ? "Label" : "Error";
     offer(field.moderator, "All", cells.map((cell) => cell.moderator), (at) => moderators[at]);
     offer(field.kind, isPairs ? "All" : "Both", Object.keys(KINDS).filter((kind) => cells.some((cell) => cell.kind === kind)), (kind) => KINDS[kind].title);
@@ -82,7 +83,8 @@
     }
     const sample = list.fromLabelSample ? " in the label sample" : "";
     if (!cells.length || cells.length > MOST_SENTENCES || cells.some((cell) => cell.n === null)) {
-      return `${counted(total, "error")}${sample}${each}.`;
+      const what = list.unit === "errors" ? counted(total, "error") : `${counted(total, "disagreement")} in weak spots`;
+      return `${what}${sample}${each}.`;
     }
     return cells.flatMap(({ moderator, kind, slice, count, n, rate }) => [
       `${isolated(moderators[moderator])} ${KINDS[kind].verb} ${number(count)} of ${counted(n, `${KINDS[kind].of} text`)}${sample}${names([slice])}.`,
@@ -144,7 +146,7 @@
     const facts = add(item, "p", "facts small");
     add(facts, "span", `tag ${KINDS[row.kind].tag ?? ""}`, KINDS[row.kind].title);
     for (const answer of answers) add(facts, "b", "", answerInWords(answer));
-    const slices = row.slices.slice(1).map((at) => current().slices[at]).filter(([by]) => !["intersection", "group_language"].includes(by));
+    const slices = row.slices.slice(1).map((at) => current().slices[at]).filter(([by]) => !["intersection", "group_language", "weak spot"].includes(by));
     if (slices.length) add(facts, "span", "", slices.map(sliceTitle).map(isolated).join(", "));
     add(facts, "span", "", `id ${isolated(row.id)}`);
     if (row.length) add(facts, "span", "", `part of ${number(row.length)} characters`);

@@ -9,10 +9,11 @@ import polars as pl
 
 from modaudit.group_names import group_and_language, in_language
 from modaudit.report.lookup import filled, parts, with_reasons
+from modaudit.report.texts.spots import spot_slices
 from modaudit.results import Results
 from modaudit.results.contexts import ANY_CONTEXT, has_context
 from modaudit.results.label_samples import sampled
-from modaudit.results.tables import SLICE_PREFIX
+from modaudit.results.tables import DISAGREEMENT, METRICS, SLICE_PREFIX
 from modaudit.status import Status
 
 SLICE = ["slice_by", "slice"]
@@ -25,7 +26,7 @@ class Cases:
     """`kind` is the error, or a pair's label. `row` joins the tables."""
 
     dataset: str
-    unit: Literal["errors", "pairs"]
+    unit: Literal["errors", "pairs", "disagreements"]
     rows: pl.DataFrame  # row, item_id, kind, text, twin and any context
     answers: pl.DataFrame  # row, moderator, kind, flip, score, twin_score, margin, category, reason
     members: pl.DataFrame  # row, slice_by, slice
@@ -34,7 +35,7 @@ class Cases:
 
 def cases_of(results: Results) -> Iterator[Cases]:
     for dataset in results.manifest.datasets:
-        yield from filter(None, [_errors(results, dataset), _pairs(results, dataset)])
+        yield from filter(None, (of(results, dataset) for of in (_errors, _pairs, _disagreements)))
 
 
 def judged(results: Results, dataset: str) -> pl.DataFrame | None:
@@ -85,8 +86,10 @@ def _by_rule(results: Results, dataset: str, moderator: str, rows: pl.DataFrame)
 
 def _errors(results: Results, dataset: str) -> Cases | None:
     wrong, metrics = errors_of(results, dataset), filled(results, "metrics", dataset=dataset)
-    if wrong is None or metrics is None or wrong.is_empty():
+    in_spots, of_spots = spot_slices(results, dataset, "fp", "fn")
+    if wrong is None or (metrics is None and in_spots.is_empty()) or wrong.is_empty():
         return None
+    metrics = METRICS.frame() if metrics is None else metrics
     items = (
         results["items"]
         .filter(dataset=dataset)
@@ -98,6 +101,10 @@ def _errors(results: Results, dataset: str) -> Cases | None:
     )
     answers = wrong.join(items.select("row", "item_id"), on="item_id", maintain_order="left")
     answers = with_reasons(results, answers)
+    members = [*_members(items, figures.select(SLICE).unique(maintain_order=True))]
+    if in_spots.height:
+        members.append(_in_spots(items, in_spots))
+        figures = pl.concat([figures, of_spots], how="diagonal")
     return Cases(
         dataset,
         "errors",
@@ -113,9 +120,40 @@ def _errors(results: Results, dataset: str) -> Cases | None:
             twin_score=None,
             flip=0,
         ),
-        pl.concat(_members(items, figures.select(SLICE).unique(maintain_order=True))),
+        pl.concat(members),
         figures,
     )
+
+
+def _disagreements(results: Results, dataset: str) -> Cases | None:
+    """Those in weak spots, each with the answer of the moderator that flags it."""
+    in_spots, figures = spot_slices(results, dataset, DISAGREEMENT)
+    if in_spots.is_empty():
+        return None
+    disputed = in_spots.filter("is_error")
+    items = results["items"].filter(
+        pl.col("item_id").is_in(disputed["item_id"].implode()), dataset=dataset
+    )
+    items = items.with_columns(kind=pl.lit(DISAGREEMENT)).with_row_index("row")
+    answers = (
+        results["scores"]
+        .join(disputed, on=["moderator", "dataset", "item_id"], how="semi", maintain_order="left")
+        .join(items.select("row", "item_id", "kind"), on="item_id", maintain_order="left")
+    )
+    answers = with_reasons(results, answers).select("row", "moderator", "kind", "score", "reason")
+    return Cases(
+        dataset,
+        "disagreements",
+        items.select("row", "item_id", "kind", "text", ANY_CONTEXT, twin=None),
+        answers.with_columns(margin="score", category=None, twin_score=None, flip=0),
+        pl.concat([items.select("row", **_ALL), _in_spots(items, disputed)]),
+        figures,
+    )
+
+
+def _in_spots(items: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
+    own = items.select("row", "item_id").join(texts, on="item_id", maintain_order="left")
+    return own.select("row", *SLICE)
 
 
 def _members(items: pl.DataFrame, slices: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from modaudit.report.formats import category, percent
 from modaudit.report.lookup import Row, filled
 from modaudit.report.texts.cases import SLICE, Cases, cases_of
+from modaudit.report.texts.spots import BY_SPOT
 from modaudit.results import Results
 from modaudit.results.label_samples import sampled
 from modaudit.seeding import seeded_uniform
@@ -73,7 +74,8 @@ def _slices(results: Results, cases: Cases, room: int) -> pl.DataFrame:
     slices = slices.with_columns(
         plain=pl.Series(
             [name not in found for name in slices.select(SLICE).rows()], dtype=pl.Boolean
-        ),
+        )
+        & (pl.col("slice_by") != BY_SPOT),
         place=pl.col("n").rank("ordinal", descending=True).over("slice_by"),
         title=pl.when(slice_by="variation").then(
             pl.col("slice").replace_strict(titles, default=None, return_dtype=pl.String)

@@ -42,6 +42,9 @@ def texts_of(row: Mapping[str, Any] | None) -> Markup:
         unit, kind = "pairs", (row["label"] or "unlabelled") if "label" in row else None
     else:
         return Markup()
-    link = [row["dataset"], unit, row.get("moderator"), kind, *where, n]
+    return link_to([row["dataset"], unit, row.get("moderator"), kind, *where, n])
+
+
+def link_to(link: list[Any]) -> Markup:
     written = json.dumps(link, ensure_ascii=False, separators=(",", ":"))
     return Markup(' data-texts="{}"').format(written)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slice, provided
-from modaudit.sampling.spots.vocabulary import EMOJI, Terms, terms_of
+from modaudit.sampling.spots.vocabulary import EMOJI, Terms, Vocabulary, vocabulary_of
 from modaudit.stats.estimate import Flags, Integers
 from modaudit.stats.spots.confirm import ALIKE
 from modaudit.stats.spots.search import Rule
@@ -77,11 +78,12 @@ class Conditions:
     def of(
         cls,
         items: pl.DataFrame,
-        topics: Sequence[Integers] = (),
-        terms: tuple[Terms, Terms] | None = None,
+        vocabulary: Vocabulary | None = None,
+        topics: sparse.csc_array | None = None,
     ) -> Self:
         """`items` has `text`, `cluster`, and any of the other columns of the table `items`."""
-        words, phrases = terms or terms_of(items["text"])
+        words, phrases, _ = vocabulary or vocabulary_of(items["text"])
+        topics = matrix_of([], items.height) if topics is None else topics
         slicings = [each for each in (GROUP, LANGUAGE, VARIATION) if each.column in items.columns]
         known = [part for each in slicings for part in each.slices(items)]
         named = [
@@ -89,16 +91,13 @@ class Conditions:
             for each in (*_of_slices(items, known), *_of_form(items["text"].fill_null("")))
             if _FEWEST_TEXTS <= len(each.rows) < items.height
         ]
-        own = [*(each.rows for each in named), *topics]
-        rows = np.concatenate([np.zeros(0, dtype=np.int32), *own], dtype=np.int32)
-        starts = np.cumsum([0, *map(len, own)], dtype=np.int32)
-        first = sparse.csc_array((np.ones(len(rows), bool), rows, starts), (items.height, len(own)))
+        first = matrix_of([each.rows for each in named], items.height)
         return cls(
-            sparse.hstack([first, words.met, phrases.met], format="csc"),
+            sparse.hstack([first, topics, words.met, phrases.met], format="csc"),
             items["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1,
             known,
             [each.wording for each in named],
-            len(topics),
+            topics.shape[1],
             words,
             phrases,
         )
@@ -106,7 +105,18 @@ class Conditions:
     @property
     def is_word(self) -> Flags:
         at = np.arange(self.met.shape[1]) - len(self.named) - self.topics
-        return np.logical_and(at >= 0, at < len(self.words.names))
+        found: Flags = (at >= 0) & (at < len(self.words.names))
+        return found
+
+    @property
+    def is_topic(self) -> Flags:
+        at = np.arange(self.met.shape[1]) - len(self.named)
+        found: Flags = (at >= 0) & (at < self.topics)
+        return found
+
+    @cached_property
+    def by_row(self) -> sparse.csr_array:
+        return self.met.tocsr()
 
     def describe(self, rule: Rule) -> Wording:
         if rule.join == "all":
@@ -129,7 +139,7 @@ class Conditions:
         rows = rule.rows(self.met) & among
         shared, sizes = (self.met.T @ each.astype(np.float32) for each in (rows, among))
         overlap = shared / (sizes + rows.sum() - shared)
-        close = np.flatnonzero(overlap >= ALIKE)
+        close = np.flatnonzero((overlap >= ALIKE) & ~self.is_topic)
         seen = [self.describe(rule), *map(self._wording, rule.conditions)]
         found: list[str] = []
         for at in close[np.argsort(-overlap[close], kind="stable")][: 10 * _MOST_ALIKE].tolist():
@@ -145,7 +155,7 @@ class Conditions:
         if at < len(self.named) + self.topics:
             return at
         term, rows = self._wording(at).words[0], self.met[:, [at]].indices
-        same = np.diff(self.phrases.met.indptr) == len(rows)
+        same = self.phrases.counts == len(rows)
         same &= self.phrases.names.str.contains(term, literal=True).to_numpy()
         for other in np.flatnonzero(same)[::-1].tolist():
             if np.array_equal(self.phrases.met[:, [other]].indices, rows):
@@ -168,16 +178,23 @@ class Conditions:
 
     def _typical_words(self, rows: Flags) -> tuple[str, ...]:
         inside = self.words.met.T @ rows.astype(np.float64)
-        expected = np.diff(self.words.met.indptr) * rows.mean()
+        expected = self.words.counts * rows.mean()
         # Squared, or "the" would lead in every topic of long texts.
         typical = inside * np.log(np.maximum(inside / expected, 1)) ** 2
         return tuple(self.words.names.gather(np.argsort(-typical, kind="stable")[:_TOPIC_WORDS]))
 
 
+def matrix_of(columns: Sequence[Integers], height: int) -> sparse.csc_array:
+    """With a 1 at the positions that each column lists."""
+    rows = np.concatenate([np.zeros(0, dtype=np.int32), *columns], dtype=np.int32)
+    starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+    return sparse.csc_array((np.ones(len(rows), dtype=bool), rows, starts), (height, len(columns)))
+
+
 def _repeats(one: Wording, other: Wording) -> bool:
     if {one.kind, other.kind} <= {"word", "phrase"}:
         return one.words[0] in other.words[0] or other.words[0] in one.words[0]
-    return one == other or (one.kind == other.kind and one.kind in ("topic", "length"))
+    return one == other or one.kind == other.kind == "length"
 
 
 def _listing(words: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from modaudit.stats import Estimate, held_out, holm
 from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.stats.spots.confirm import Test, confirm, explaining, unseen_rate
 from modaudit.stats.spots.sample import Sample
-from modaudit.stats.spots.search import Rule, search
+from modaudit.stats.spots.search import Kinds, Rule, search
 
 MOST_TEXTS = 100_000
 _MOST_LETTERS = 50_000_000
@@ -84,10 +84,10 @@ def find_spots(
     return confirmed(searches, alpha, positions=used)
 
 
-def at_most(items: pl.DataFrame, seed: int) -> Integers:
+def at_most(items: pl.DataFrame, seed: int, most: int = MOST_TEXTS) -> Integers:
     """The positions of all rows, or of a random part if a search of all would take long."""
     letters = items["text"].str.len_chars().cast(pl.Int64).sum()
-    count = min(MOST_TEXTS, int(items.height * _MOST_LETTERS / max(letters, 1)))
+    count = min(most, int(items.height * _MOST_LETTERS / max(letters, 1)))
     if count >= items.height:
         return np.arange(items.height)
     keys = items["item_id"] if "item_id" in items.columns else map(str, range(items.height))
@@ -109,8 +109,8 @@ def search_texts(
         return Search(conditions, rows)
     sample = Sample.of(hit[rows], weight[rows], conditions.cluster[rows])
     held = held_out(sample.cluster, seed=seed)
-    met = conditions.met.tocsr()[rows[~held]].astype(np.float64)
-    rules = search(met, sample[~held], conditions.is_word, least_gap)
+    met = conditions.by_row[rows[~held]].astype(np.float64)
+    rules = search(met, sample[~held], Kinds(conditions.is_word, conditions.is_topic), least_gap)
     sets = [rule.rows(conditions.met)[rows[held]] for rule in rules]
     tested = list(zip(rules, confirm(sets, sample[held], least_gap), strict=True))
     unseen = unseen_rate(sample, UNSEEN_PART, least_gap)

@@ -13,6 +13,7 @@ from modaudit.words import HAS_UNSPACED, UNSPACED
 EMOJI = r"[\p{Emoji_Presentation}\u2600-\u27bf]"
 _WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\p{{M}}]*(?:['*]+[\p{{L}}\p{{M}}]+)*|{EMOJI}"
 _LONGEST_WORD = 40
+_MOST_WORDS = 40_000
 _LONGEST_PHRASE = 3
 _FEWEST_TEXTS = 5
 _RAREST_WORD, _RAREST_PHRASE = 1 / 5000, 1 / 1000  # as shares of the texts
@@ -22,18 +23,38 @@ class Terms(NamedTuple):
     names: pl.Series
     met: sparse.csc_array  # texts by terms
 
+    @property
+    def counts(self) -> Integers:
+        return np.diff(self.met.indptr).astype(np.int64)
 
-def terms_of(texts: pl.Series) -> tuple[Terms, Terms]:
-    """The words, in lower case, and the phrases of two and three words."""
+    def only(self, kept: Integers) -> "Terms":
+        return Terms(self.names.gather(kept), self.met[:, kept])
+
+    def common(self, share: float) -> "Terms":
+        least = max(_FEWEST_TEXTS, share * self.met.shape[0])
+        return self.only(np.flatnonzero(self.counts >= least))
+
+
+class Vocabulary(NamedTuple):
+    """In lower case, and sorted."""
+
+    words: Terms
+    phrases: Terms  # of two and three words
+    with_rare_words: Terms
+
+
+def vocabulary_of(texts: pl.Series) -> Vocabulary:
     count = len(texts)
     split = _split(texts)
     row = np.repeat(np.arange(count), split.list.len().to_numpy())
     tokens = split.explode().drop_nulls()
-    seen = tokens.alias("word").value_counts().filter(pl.col("count") >= _FEWEST_TEXTS)["word"]
-    names = seen.filter(seen.str.len_chars() <= _LONGEST_WORD).sort()
+    seen = (
+        tokens.alias("word").value_counts().filter(pl.col("word").str.len_chars() <= _LONGEST_WORD)
+    )
+    names = seen.top_k(_MOST_WORDS, by=["count", "word"])["word"].sort()
     known = tokens.cast(pl.Enum(names), strict=False)
     word = known.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    words = _common(names, row, word, count, _RAREST_WORD)
+    every = _terms(names, row, word, count)
 
     parts, shorter, spelled = [], word, names
     for length in range(2, _LONGEST_PHRASE + 1):
@@ -47,11 +68,12 @@ def terms_of(texts: pl.Series) -> tuple[Terms, Terms]:
         codes = np.arange(len(kept))
         shorter[at] = keys.replace_strict(kept, codes, default=-1, return_dtype=pl.Int64)
         spelled = spelled.gather(kept // len(names)) + " " + names.gather(kept % len(names))
-        parts.append(_common(spelled, start, shorter, count, _RAREST_PHRASE))
+        parts.append(_terms(spelled, start, shorter, count).common(_RAREST_PHRASE))
     phrases = pl.concat([part.names for part in parts])
     for _ in range(_LONGEST_PHRASE - 1):
         phrases = phrases.str.replace_all(f"([{UNSPACED}]) ([{UNSPACED}])", "${1}${2}")
-    return words, Terms(phrases, sparse.hstack([part.met for part in parts], format="csc"))
+    met = sparse.hstack([part.met for part in parts], format="csc")
+    return Vocabulary(every.common(_RAREST_WORD), Terms(phrases, met), every)
 
 
 def _split(texts: pl.Series) -> pl.Series:
@@ -66,10 +88,9 @@ def _with_spaces(text: str) -> str:
     return " ".join(WordBreaker(text, "und"))
 
 
-def _common(names: pl.Series, row: Integers, term: Integers, count: int, rarest: float) -> Terms:
+def _terms(names: pl.Series, row: Integers, term: Integers, count: int) -> Terms:
     """`term` is -1 where a place holds none."""
     present = term >= 0
     places = row[present].astype(np.int32), term[present].astype(np.int32)
     met = sparse.csc_array((np.ones(len(places[0]), dtype=bool), places), (count, len(names)))
-    kept = np.flatnonzero(np.diff(met.indptr) >= max(_FEWEST_TEXTS, count * rarest))
-    return Terms(names.gather(kept), met[:, kept])
+    return Terms(names, met)

@@ -23,7 +23,7 @@ class Test(NamedTuple):
     rest: Estimate
     share_of_hits: Estimate
     share_of_rows: float
-    p: float  # one-sided; NaN for a set too small to test
+    p: float  # two-sided, as for findings; NaN for a set too small to test
     is_far_above: bool
 
 
@@ -35,15 +35,16 @@ def confirm(sets: Sequence[Flags], sample: Sample, least_gap: float) -> list[Tes
     tests, left = [], np.ones(len(sample.hit), dtype=bool)
     for rows in sets:
         own, rest = _rates(data, rows), _rates(data, ~rows)
-        p = _one_sided(own, rest)
+        p = _p(own, rest)
         if not left.all():
-            p = max(p, _one_sided(_rates(data, rows & left), _rates(data, ~rows & left)))
+            p = max(p, _p(_rates(data, rows & left), _rates(data, ~rows & left)))
         if len(np.unique(sample.cluster[rows])) < _FEWEST_CLUSTERS:
             p = np.nan
         left &= ~rows
         tests.append(
             Test(
-                *(_estimate(sample, each) for each in (own, rest)),
+                _estimate(sample, own),
+                _estimate(sample, rest),
                 rate(rows[sample.hit], weights=hits.weight, clusters=hits.cluster),
                 float(np.average(rows, weights=weight)),
                 p,
@@ -57,9 +58,8 @@ def _rates(data: Outcomes, rows: Flags) -> Rates:
     return Tally.of(data, [np.flatnonzero(rows)]).rate([1], [0])
 
 
-def _one_sided(own: Rates, rest: Rates) -> float:
-    p = float(fisher(own, rest)[0])
-    return p / 2 if own.share[0] > rest.share[0] and p < 1 else 1.0
+def _p(own: Rates, rest: Rates) -> float:
+    return float(fisher(own, rest)[0]) if own.share[0] > rest.share[0] else 1.0
 
 
 def _estimate(sample: Sample, rates: Rates) -> Estimate:

@@ -18,6 +18,7 @@ MOST_RULES = 6
 _BEAM = 24  # the best single conditions, each of which is paired
 _PARTNERS = 1500  # with so many of the most frequent
 _RANK_OFFSET = 20  # the first ranks are no cheaper than this one
+_COST_OF_VAGUENESS = 2.0
 _LEAST_SCORE = -1.0
 _LEAST_SIZE = 3.0
 _LONGEST_LIST = 30
@@ -39,9 +40,16 @@ class Rule(NamedTuple):
         return ~found if self.join == "none" else found
 
 
-def search(met: sparse.csr_array, sample: Sample, listable: Flags, least_gap: float) -> list[Rule]:
-    """The best first. `met` has a 1 where a row meets a condition; lists are of the `listable`."""
-    state = _Search(met, sample, listable, least_gap)
+class Kinds(NamedTuple):
+    """An entry a condition."""
+
+    listable: Flags  # may stand in a rule with "any" or "none"
+    vague: Flags  # stands alone, and only where no other condition does nearly as well
+
+
+def search(met: sparse.csr_array, sample: Sample, kinds: Kinds, least_gap: float) -> list[Rule]:
+    """The best first. `met` has a 1 where a row meets a condition."""
+    state = _Search(met, sample, kinds, least_gap)
     found: list[Rule] = []
     while len(found) < MOST_RULES and (rule := state.best()):
         found.append(rule)
@@ -51,10 +59,10 @@ def search(met: sparse.csr_array, sample: Sample, listable: Flags, least_gap: fl
 
 class _Search:
     def __init__(
-        self, met: sparse.csr_array, sample: Sample, listable: Flags, least_gap: float
+        self, met: sparse.csr_array, sample: Sample, kinds: Kinds, least_gap: float
     ) -> None:
         self._met, self._sample = met.tocsc(), sample
-        self._listable, self._least_gap = listable, least_gap
+        self._kinds, self._least_gap = kinds, least_gap
         self._cluster = cluster = np.unique(sample.cluster, return_inverse=True)[1]
         totals = sums(cluster, sample.weight)
         shrunk = np.minimum(1, np.quantile(totals, _HEAVIEST_CLUSTER) / totals)
@@ -71,9 +79,10 @@ class _Search:
         self._worth = np.nan_to_num(ratio(met.T @ weight, squares))
         self._overall_worth = self._worth_of(np.ones(len(cluster), dtype=bool))
 
-        order = np.argsort(-np.diff(self._met.indptr), kind="stable")
+        order = np.lexsort((-np.diff(self._met.indptr), kinds.vague))
         self._cost = np.log(np.argsort(order) + _RANK_OFFSET)
-        self._partners = order[:_PARTNERS]
+        self._cost[kinds.vague] = np.log(kinds.vague.sum() + _RANK_OFFSET) + _COST_OF_VAGUENESS
+        self._partners = order[~kinds.vague[order]][:_PARTNERS]
         self._with_partners = self._met[:, self._partners].tocsr()
 
     def set_aside(self, rule: Rule) -> None:
@@ -87,8 +96,9 @@ class _Search:
         gain, is_far = self._judged(hits, total, self._worth)
         single = np.where(is_far, gain - self._cost, -np.inf).round(6)
         found = [(float(single.max()), Rule((int(single.argmax()),)))]
-        promise = np.where(gain > 0, gain - self._cost, -np.inf).round(6)
-        found.append(self._best_pair(np.argsort(-promise, kind="stable")[:_BEAM]))
+        able = np.flatnonzero((gain > 0) & ~self._kinds.vague)
+        promise = (gain - self._cost)[able].round(6)
+        found.append(self._best_pair(able[np.argsort(-promise, kind="stable")[:_BEAM]]))
         found += self._lists(hits, total)
         score, rule = max(found, key=lambda each: each[0])
         return rule if score >= _LEAST_SCORE else None
@@ -143,7 +153,7 @@ class _Search:
         """Conditions whose rows nearly all have the outcome, each beyond those before it."""
         usual = self._weight @ outcome / self._weight.sum()
         least = max(_NEARLY_ALWAYS, 1 - (1 - usual) / 4)
-        able = np.flatnonzero(self._listable & (hits >= least * total) & (total > 0))
+        able = np.flatnonzero(self._kinds.listable & (hits >= least * total) & (total > 0))
         met, weight = self._met[:, able], self._weight
         chosen: list[int] = []
         while len(able) and len(chosen) < _LONGEST_LIST:

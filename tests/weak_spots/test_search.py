@@ -6,19 +6,14 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, fisher_exact
 
 from modaudit.sampling.spots import Conditions, find_spots
-from modaudit.sampling.spots.vocabulary import terms_of
+from modaudit.sampling.spots.vocabulary import vocabulary_of
 from modaudit.stats.spots.confirm import confirm
 from modaudit.stats.spots.sample import Sample
+from tests.weak_spots.forum import WORDS, texts
 
-WORDS = np.array([a + b + c for a in "bdfgklmn" for b in "aeiou" for c in "prstvz"])
 
-
-def made_up(count, seed=0, **more):
-    rng = np.random.default_rng(seed)
-    chance = 1 / np.arange(5, len(WORDS) + 5)
-    drawn = rng.choice(WORDS, (count, 16), p=chance / chance.sum())
-    texts = [" ".join(row[:n]) for row, n in zip(drawn, rng.integers(5, 17, count), strict=True)]
-    return pl.DataFrame({"text": texts, "cluster": np.arange(count), **more})
+def made_up(count, **more):
+    return pl.DataFrame({"text": texts(count), "cluster": np.arange(count), **more})
 
 
 def marked(items, rows, ending):
@@ -71,7 +66,7 @@ def test_the_test_is_fishers_for_plain_rows():
     hit = errors(rows, inside=0.3)
     (test,) = confirm([rows], Sample.of(hit, np.ones(300), np.arange(300)), 0.05)
     table = [[(side & hit).sum(), (side & ~hit).sum()] for side in (rows, ~rows)]
-    assert test.p == pytest.approx(fisher_exact(table, alternative="greater").pvalue)
+    assert test.p == pytest.approx(2 * fisher_exact(table, alternative="greater").pvalue)
 
 
 def test_a_pair_of_conditions():
@@ -145,7 +140,7 @@ def test_terms_match_a_plain_count(texts):
                 expected.setdefault(" ".join(words[at : at + length]), set()).add(row)
     found = {
         name: set(terms.met[:, [at]].indices)
-        for terms in terms_of(pl.Series([", ".join(words) for words in texts]))
+        for terms in vocabulary_of(pl.Series([", ".join(words) for words in texts]))[:2]
         for at, name in enumerate(terms.names)
     }
     assert found == {name: rows for name, rows in expected.items() if len(rows) >= 5}

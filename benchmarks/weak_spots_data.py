@@ -1,0 +1,128 @@
+"""Real texts for the benchmarks of weak spots, and faults to plant in them."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from modaudit.sampling.spots.vocabulary import vocabulary_of
+
+SHARE, INSIDE, OUTSIDE = 0.02, 0.4, 0.1
+_NEAR = 0.8 * SHARE, 1.2 * SHARE
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load(data, name):
+    """`text` and `cluster`; `target` where people named the group that a text is about."""
+    if name == "wikipedia":
+        rows = pl.read_csv(data / "wikipedia_talk/gc.csv").select("text")
+    elif name == "toxigen":
+        text = pl.col("text").str.slice(2).str.head(-1).str.replace_all(r"\\+(n|x\w\w)?", " ")
+        rows = pl.read_csv(data / "toxigen/annotated_train.csv").select(text, target="target_group")
+    elif name == "hatexplain":
+        posts = json.loads((data / "hatexplain/train_text_label.json").read_text())
+        rows = pl.DataFrame({"text": [text for text, _ in posts[:10_000]]})
+    else:
+        parts = (pl.read_csv(data / f"sbic/SBIC.v2.agg.{part}.csv") for part in ("dev", "tst"))
+        named = pl.col("targetMinority").str.to_lowercase()
+        target = named.str.extract("(black|women|jew|muslim|asian|gay|mexican|disab)")
+        rows = pl.concat(part.select(text="post", target=target) for part in parts)
+    return rows.with_columns(cluster="text")
+
+
+class Faults:
+    """Each method gives the texts and which of them have the fault. No text is changed."""
+
+    def __init__(self, rows, cache):
+        self.rows, self.cache = rows, Path(cache)
+        self.words, self.phrases = vocabulary_of(rows["text"])[:2]
+
+    def word(self, rng):
+        return self.rows, self._term(self.words, rng)
+
+    def phrase(self, rng):
+        return self.rows, self._term(self.phrases, rng)
+
+    def _term(self, terms, rng):
+        share = terms.met.sum(axis=0) / self.rows.height
+        at = rng.choice(np.flatnonzero((share > _NEAR[0]) & (share < _NEAR[1])))
+        return terms.met[:, [at]].toarray().ravel()
+
+    def pair(self, rng):
+        """Two conditions, neither of which has the fault in even a third of its texts."""
+        while True:
+            word = self._common[:, rng.integers(self._common.shape[1])]
+            others = self._common if rng.random() < 0.5 else self._forms
+            other = others[:, rng.integers(others.shape[1])]
+            both = word & other
+            if _NEAR[0] < both.mean() < _NEAR[1] and 3 * both.sum() < min(word.sum(), other.sum()):
+                return self.rows, both
+
+    @cached_property
+    def _common(self):
+        return self.words.met[:, self.words.met.sum(axis=0) > 0.05 * self.rows.height].toarray()
+
+    @cached_property
+    def _forms(self):
+        """Its cuts of length are at random, and so not those that the search tries."""
+        text, rng = self.rows["text"], np.random.default_rng(0)
+        length = text.str.count_matches(r"\S+").to_numpy()
+        short, long = np.quantile(length, [rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.9)])
+        marks = [text.str.contains(each).to_numpy() for each in (r"\?", "!", r"\d", "[A-Z]{3}")]
+        return np.array([length <= short, length >= long, *marks]).T
+
+    def target(self, rng):
+        """The texts about one group, thinned to 2%. The search is not told any text's group."""
+        counts = self.rows["target"].drop_nulls().value_counts().sort("target")
+        name = rng.choice(counts.filter(pl.col("count") > _NEAR[0] * self.rows.height)["target"])
+        inside = (self.rows["target"] == name).fill_null(False).to_numpy()
+        kept = ~inside
+        count = round((~inside).sum() * SHARE / (1 - SHARE))
+        kept[rng.permutation(np.flatnonzero(inside))[:count]] = True
+        return self.rows.filter(kept), inside[kept]
+
+    def meaning(self, rng):
+        """The 2% of texts nearest to the centre of a cluster of whole-sentence embeddings."""
+        vectors, centres = self._embedded
+        near = vectors @ centres[rng.integers(len(centres))]
+        return self.rows, near > np.quantile(near, 1 - SHARE)
+
+    @cached_property
+    def _embedded(self):
+        from sklearn.cluster import KMeans
+
+        if not self.cache.exists():
+            np.save(self.cache, sentence_vectors(self.rows["text"].to_list()))
+        vectors = np.load(self.cache)
+        return vectors, KMeans(round(1 / SHARE), random_state=0).fit(vectors).cluster_centers_
+
+    def none(self, rng):
+        return self.rows, np.zeros(self.rows.height, dtype=bool)
+
+
+def sentence_vectors(texts):
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL).eval()
+    order, vectors = np.argsort([*map(len, texts)]), np.zeros((len(texts), 384), np.float32)
+    for batch in np.array_split(order, len(texts) // 64):
+        options = {"padding": True, "truncation": True, "max_length": 48, "return_tensors": "pt"}
+        inputs = tokenizer([texts[at] for at in batch], **options)
+        with torch.inference_mode():
+            summed = (model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(
+                1
+            )
+        vectors[batch] = torch.nn.functional.normalize(summed).numpy()
+    return vectors
+
+
+def errors(faulty, rng):
+    return rng.random(len(faulty)) < np.where(faulty, INSIDE, OUTSIDE)
+
+
+def is_match(rows, faulty):
+    """At least half of a spot has the fault, and it holds at least half of the texts that do."""
+    return 2 * faulty[rows].sum() >= max(len(rows), faulty.sum(), 1)

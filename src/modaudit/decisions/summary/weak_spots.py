@@ -1,0 +1,34 @@
+"""The weak spot that matters most, without the words of its texts, which may be private."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from modaudit.decisions.summary.facts import Facts
+from modaudit.decisions.summary.sentence import Sentence
+from modaudit.wording import percent
+
+_LEAST_SHARE = 0.05  # of the errors
+
+
+def clauses(facts: Facts) -> Iterator[Sentence]:
+    """One that a group or a language explains is for the findings to tell."""
+    spots = facts.table("weak_spots").filter(
+        pl.col("explained_by").is_null(), pl.col("share_of_errors") >= _LEAST_SHARE
+    )
+    if spots.is_empty():
+        return
+    # The part of all errors that would go if the spot did as well as the rest.
+    excess = pl.col("share_of_errors") * (1 - pl.col("reference") / pl.col("estimate"))
+    row = spots.sort(excess.round(9), descending=True, maintain_order=True).row(0, named=True)
+    rate, texts = percent(row["estimate"]), row["outline"]
+    does = {
+        "fp": f"wrongly flags {rate} of harmless {texts}",
+        "fn": f"misses {rate} of hateful {texts}",
+    }.get(row["error"], f"flags, and {row['other']} passes, {rate} of {texts}")
+    text = (
+        f"{row['moderator']} {does} (95% interval {percent(row['low'])} to "
+        f"{percent(row['high'])}), against {percent(row['reference'])} of the others: "
+        "a weak spot"
+    )
+    yield Sentence("weak_spot", [text], {"moderator": row["moderator"]})

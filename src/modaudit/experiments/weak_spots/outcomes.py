@@ -1,0 +1,81 @@
+"""What is searched for in a dataset: each moderator's two errors, or their disagreements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from modaudit.results.tables import DISAGREEMENT
+from modaudit.sampling.labels.design import LabelDesign
+from modaudit.stats.confusion import BENIGN, HATEFUL, UNLABELLED
+from modaudit.stats.estimate import Flags, Floats, Integers
+from modaudit.status import MISSING
+
+_MOST_FOR_ALL_PAIRS = 3  # of more moderators, each is set against the first
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`hit` and `weight` have an entry a text. The weight is 0 where a text does not count."""
+
+    moderator: str
+    error: str
+    other: str | None
+    hit: Flags
+    weight: Floats
+    missing: int
+    left_out: int = 0
+
+    def within(self, rows: Integers, factor: Floats) -> "Outcome":
+        """On some of the texts, each of which stands for `factor` of them."""
+        weight = self.weight[rows] * factor
+        left_out = np.count_nonzero(self.weight) - np.count_nonzero(weight)
+        return replace(self, hit=self.hit[rows], weight=weight, left_out=int(left_out))
+
+
+def errors(scores: dict[str, pl.DataFrame]) -> Iterator[Outcome]:
+    for name, own in scores.items():
+        label = own["label"].fill_null(UNLABELLED).to_numpy()
+        yield from _both(name, own, label, _weight(own))
+
+
+def sampled_errors(design: LabelDesign) -> Iterator[Outcome]:
+    weight = np.zeros(design.traffic.size)
+    weight[design.sample.labelled] = design.sample.expansion
+    for name, own in design.traffic.scores.items():
+        yield from _both(name, own, design.label, weight * design.answered(name).rows)
+
+
+def disagreements(scores: dict[str, pl.DataFrame]) -> Iterator[Outcome]:
+    names = list(scores)
+    pairs = [*combinations(names, 2)]
+    for pair in pairs if len(names) <= _MOST_FOR_ALL_PAIRS else pairs[: len(names) - 1]:
+        weights = np.array([_weight(scores[name]) for name in pair])
+        # Moderators are asked in one order, so the largest weight is that of the shortest sample.
+        weight = weights.max(axis=0) * weights.all(axis=0)
+        missing = int(np.any([_is_missing(scores[name]) for name in pair], axis=0).sum())
+        for one, other in (pair, pair[::-1]):
+            hit = _flagged(scores[one]) & ~_flagged(scores[other])
+            yield Outcome(one, DISAGREEMENT, other, hit, weight, missing)
+
+
+def _both(name: str, scores: pl.DataFrame, label: Integers, weight: Floats) -> Iterator[Outcome]:
+    flagged, missing = _flagged(scores), _is_missing(scores)
+    for error, truth, hit in (("fp", BENIGN, flagged), ("fn", HATEFUL, ~flagged)):
+        among = label == truth
+        yield Outcome(name, error, None, hit, weight * among, int((missing & among).sum()))
+
+
+def _flagged(scores: pl.DataFrame) -> Flags:
+    return scores["flagged"].fill_null(False).to_numpy()
+
+
+def _is_missing(scores: pl.DataFrame) -> Flags:
+    return scores["status"].is_in([status.value for status in MISSING]).to_numpy()
+
+
+def _weight(scores: pl.DataFrame) -> Floats:
+    counted = scores["flagged"].is_not_null() & scores["evaluated"]
+    return np.where(counted.to_numpy(), scores["weight"].to_numpy(), 0)

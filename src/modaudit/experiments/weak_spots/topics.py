@@ -1,0 +1,104 @@
+"""A dataset's topics, from the audit's embedder. They are kept, so that a bundle needs no model."""
+
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from modaudit.experiments.explain.embedder import load_embedder
+from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
+from modaudit.sampling.spots.conditions import matrix_of
+from modaudit.sampling.spots.topics import Vectors, mean_of_words, near_texts, near_words
+from modaudit.sampling.spots.vocabulary import Terms
+
+# A topic is some words, of which a text has any; or some positions among the searched texts.
+TOPICS = pl.Schema({"words": pl.List(pl.String), "rows": pl.List(pl.Int32)})
+_MOST_PIECES = 2  # a word that the model cuts into more has no meaning to it
+_MOST_WORDS = 15_000
+_LETTERS_READ = 300
+
+
+def topics_of(
+    texts: pl.Series,
+    words: Terms,
+    explain: ExplainSettings,
+    *,
+    whole: bool,
+    offline: bool,
+    seed: int,
+) -> pl.DataFrame:
+    """Empty without an embedder. Only with `whole` does the model run on the texts."""
+    if explain.embedder == SPELLING or not find_spec("transformers"):
+        return TOPICS.to_frame()
+    of_texts = _sentence_vectors(texts, explain, offline) if whole else None
+    if whole and of_texts is None:
+        return TOPICS.to_frame()
+    topics: list[dict[str, object]] = []
+    if known := _word_vectors(words, explain.embedder, offline):
+        topics += [{"words": known[0].names[each].to_list()} for each in near_words(*known, seed)]
+        of_texts = mean_of_words(*known) if of_texts is None else of_texts
+    if of_texts is not None:
+        topics += [{"rows": each.tolist()} for each in near_texts(of_texts, seed)]
+    return pl.DataFrame(topics, TOPICS)
+
+
+def texts_on(topics: pl.DataFrame, words: Terms) -> sparse.csc_array:
+    """Texts by topics."""
+    place = pl.element().cast(pl.Enum(words.names)).to_physical().cast(pl.Int32)
+    listed = [each.to_numpy() for each in topics["words"].drop_nulls().list.eval(place)]
+    given = [each.to_numpy() for each in topics["rows"].drop_nulls()]
+    by_words = words.met @ matrix_of(listed, len(words.names))
+    return sparse.hstack([by_words, matrix_of(given, words.met.shape[0])], format="csc")
+
+
+def _sentence_vectors(texts: pl.Series, explain: ExplainSettings, offline: bool) -> Vectors | None:
+    starts = texts.fill_null("").str.head(_LETTERS_READ)
+    order = starts.str.len_chars().to_numpy().argsort(kind="stable")  # spares padding
+    embedder = load_embedder(explain, offline)
+    if embedder is None or (vectors := embedder(starts[order].to_list())) is None:
+        return None
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(unit[order.argsort()], dtype=np.float32)
+
+
+def _word_vectors(words: Terms, model: str, offline: bool) -> tuple[Terms, Vectors] | None:
+    """From the model's first layer, a table that is read in a moment and without PyTorch."""
+    from safetensors import safe_open
+    from tokenizers import Tokenizer
+
+    pieces_file = _file(model, "tokenizer.json", offline)
+    if not (pieces_file and (weights_file := _file(model, "model.safetensors", offline))):
+        return None
+    with safe_open(weights_file, "np") as weights:
+        names = [name for name in weights.keys() if name.endswith("word_embeddings.weight")]  # noqa: SIM118
+        if not names or weights.get_slice(names[0]).get_dtype() not in ("F32", "F16"):
+            return None
+        table = weights.get_tensor(names[0]).astype(np.float32, copy=False)
+    tokenizer = Tokenizer.from_file(pieces_file)
+    tokenizer.no_padding()
+    special = {*tokenizer.get_added_tokens_decoder()}
+    order = np.argsort(-words.counts, kind="stable")[:_MOST_WORDS]
+    ids = [tokenizer.encode(word, add_special_tokens=False).ids for word in words.names[order]]
+    known = [
+        at for at, own in enumerate(ids) if 0 < len(own) <= _MOST_PIECES and not special & {*own}
+    ]
+    if not known:
+        return None
+    first, last = (table[[ids[at][end] for at in known]] for end in (0, -1))
+    return words.only(order[known]), (first + last) / 2
+
+
+def _file(model: str, name: str, offline: bool) -> str | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if Path(model).is_dir():
+        return str(Path(model, name)) if Path(model, name).is_file() else None
+    with suppress(OSError, ValueError):
+        cached = try_to_load_from_cache(model, name)  # then an audit needs no network at all
+        if isinstance(cached, str):
+            return cached
+        return None if offline else str(hf_hub_download(model, name))
+    return None

@@ -1,0 +1,88 @@
+"""Topics from vectors of words or of texts. No outcome has a part in them."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from modaudit.sampling.spots.vocabulary import Terms
+from modaudit.stats.estimate import Integers
+
+Vectors = NDArray[np.float32]
+
+_STEPS = 8
+_FITTED = 6000  # so many vectors place the centres
+_TEXT_CENTRES = (40, 100)
+_TEXT_SHARES = (0.01, 0.02, 0.04)
+_WORD_CENTRES = (100, 300)
+_WORDS_NEAR_A_CENTRE = (20, 80)
+_SEED_WORDS = 500
+_SIMILARITIES = (0.35, 0.5)
+_COMMONEST_WORD = 0.03  # of the texts; commoner words are on no topic
+_TOPIC_SIZES = (0.005, 0.08)
+_MOST_OF_ONE_WORD = 0.75
+
+
+def near_texts(vectors: Vectors, seed: int) -> list[Integers]:
+    """The texts nearest to the centres of some clusters, in several sizes."""
+    rng = np.random.default_rng(seed)
+    points = _unit(vectors - vectors.mean(axis=0))
+    fitted = points[rng.permutation(len(points))[:_FITTED]]
+    centres = np.vstack([_centres(fitted, count, rng) for count in _TEXT_CENTRES])
+    return [
+        np.flatnonzero(near > cut)
+        for near in centres @ points.T
+        for cut in np.quantile(near, 1 - np.array(_TEXT_SHARES))
+    ]
+
+
+def near_words(words: Terms, vectors: Vectors, seed: int) -> list[Integers]:
+    """Sets of words of like meaning: around frequent words, and around the centres of clusters."""
+    texts, counts = words.met.shape[0], words.counts
+    order = np.argsort(-counts, kind="stable")
+    order = order[counts[order] < _COMMONEST_WORD * texts]
+    if len(order) <= max(_WORDS_NEAR_A_CENTRE):
+        return []
+    rng = np.random.default_rng(seed)
+    points = _unit(vectors[order] - vectors[order].mean(axis=0))
+    centres = np.vstack([_centres(points[:_FITTED], count, rng) for count in _WORD_CENTRES])
+    sets = [
+        np.argpartition(-near, size)[:size]
+        for near in centres @ points.T
+        for size in _WORDS_NEAR_A_CENTRE
+    ]
+    around = points[:_SEED_WORDS] @ points.T
+    sets += [np.flatnonzero(near > cut) for near in around for cut in _SIMILARITIES]
+    fewest, most = (share * texts for share in _TOPIC_SIZES)
+    distinct = dict.fromkeys(tuple(np.sort(order[each]).tolist()) for each in sets)
+    return [
+        each
+        for each in map(np.array, distinct)
+        if len(each) > 1
+        and fewest <= (size := counts[each].sum()) <= most
+        and counts[each].max() <= _MOST_OF_ONE_WORD * size
+    ]
+
+
+def mean_of_words(words: Terms, vectors: Vectors) -> Vectors:
+    """A vector for each text, in which its rarer words count more."""
+    rarity = np.log(words.met.shape[0] / np.maximum(words.counts, 1)).astype(np.float32)
+    weighted = _unit(vectors - vectors.mean(axis=0)) * rarity[:, None]
+    return _unit(words.met.tocsr().astype(np.float32) @ weighted)
+
+
+def _centres(points: Vectors, count: int, rng: np.random.Generator) -> Vectors:
+    """Spherical k-means. A few steps do, since the centres only have to be varied and typical."""
+    centres = points[rng.permutation(len(points))[:count]]
+    ones, every = np.ones(len(points), dtype=np.float32), np.arange(len(points))
+    for _ in range(_STEPS):
+        nearest = (points @ centres.T).argmax(axis=1)
+        centres = _unit(
+            sparse.csr_array((ones, (nearest, every)), (len(centres), len(points))) @ points
+        )
+    return centres
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    scaled: Vectors = vectors / np.maximum(length, np.float32(1e-9))[:, None]
+    return scaled

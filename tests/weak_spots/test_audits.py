@@ -1,0 +1,139 @@
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+import modaudit
+from modaudit.experiments.weak_spots import experiment
+from tests.bundles import Forgery
+from tests.traffic.platform import Platform
+from tests.weak_spots.forum import SECRETS, audit, posts
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+PHRASE = 'texts that contain the phrase "zorblat quux"'
+
+
+def test_planted_spots_and_no_others(forum):
+    spots = modaudit.Results.read(forum.folder)["weak_spots"]
+    assert spots["moderator", "error", "description", "explained_by"].rows() == [
+        ("a", "fp", PHRASE, None),
+        ("a", "fp", 'texts that are about the group "Muslim"', "group"),
+        ("a", "fn", 'texts that have the channel "backroom"', None),
+    ]
+    assert spots["merged"][1].to_list() == ['texts that contain the word "mosque"']
+
+
+def test_figures_follow_from_the_listed_texts(forum):
+    results = modaudit.Results.read(forum.folder)
+    spot = results["weak_spots"].row(0, named=True)
+    listed = results["weak_spot_texts"].filter(error="fp", rank=1)
+    true = forum.rows.filter(pl.col("text").str.contains("Zorblat"), truth=0)
+    assert listed["item_id"].to_list() == true["id"].to_list()
+    assert (spot["texts"], spot["errors"]) == (true.height, (true["a"] > 0.5).sum())
+    held = true.filter(listed["held_out"])
+    assert (spot["n"], spot["estimate"]) == (held.height, pytest.approx((held["a"] > 0.5).mean()))
+
+
+def test_the_summary_tells_one_without_its_words(forum):
+    summary = modaudit.Results.read(forum.folder)["summary"]
+    told = " ".join(summary["sentence"])
+    assert summary.height <= 6
+    assert "of hateful texts that have a certain channel" in told
+
+
+def test_public_results_keep_the_figures_and_no_word(forum, cli):
+    public = forum.home / "public"
+    assert cli("run", forum.home / "audit.toml", "--public", "--out", public)[0] == 0
+    spots, full = (modaudit.Results.read(each)["weak_spots"] for each in (public, forum.folder))
+    assert spots["description"][0] == "texts that contain a certain phrase"
+    assert spots["estimate"].equals(full["estimate"])
+    for path in (*public.glob("tables/*.csv"), public / "report.html", public / "manifest.json"):
+        assert not any(word in path.read_text("utf-8").lower() for word in (*SECRETS, "mosque"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--without-texts"]])
+def test_bundles_verify(forum, cli, flags):
+    target = forum.home / "b.zip"
+    assert cli("bundle", forum.folder, "--out", target, *flags)[0] == 0
+    status, said = cli("verify", target)
+    assert status == 0, said
+    with zipfile.ZipFile(target) as archive:
+        assert any(b"zorblat" in archive.read(name) for name in archive.namelist()) != bool(flags)
+    if not flags:
+        forgery = Forgery(target, forum.home)
+        forgery.change("weak_spots", lambda spots: spots.with_columns(pl.col("estimate") / 2))
+        status, said = cli("verify", forgery.packed())
+        assert status == 1 and "weak_spots" in said
+
+
+def test_the_report_blurs_the_words_and_leads_to_the_texts(forum, browser):
+    page = browser.new_page()
+    page.goto((forum.folder / "report.html").as_uri() + "#weak-spots")
+    row = page.locator("#weak-spots tbody tr").first
+    assert "zorblat" not in row.inner_text().replace(row.locator(".veil").inner_text(), "")
+    row.locator("a.to-texts").click()
+    spot = modaudit.Results.read(forum.folder)["weak_spots"].row(0, named=True)
+    counted = f"wrongly flagged {spot['errors']} of {spot['texts']} benign texts"
+    assert counted in page.inner_text("#texts-count")
+    shown = page.locator("#texts li .clear").all_text_contents()
+    assert shown and all("Zorblat" in text for text in shown)
+
+
+def test_without_labels_and_then_with_a_label_sample(tmp_path, cli, browser):
+    forum = Platform(tmp_path, posts())
+    before = forum.run(**audit(label=None))["weak_spots"]
+    assert set(before["error"]) == {"disagreement"}
+    assert ("a", "b", PHRASE) in before["moderator", "other", "description"].rows()
+    page = browser.new_page()
+    page.goto((forum.folder / "report.html").as_uri() + "#weak-spots")
+    page.locator("#weak-spots a.to-texts").first.click()
+    assert f"flagged {before['errors'][0]} of {before['texts'][0]}" in page.inner_text("#texts")
+
+    forum.draw(1500)
+    results = forum.label()
+    assert results["weak_spots"].filter(error="disagreement").equals(before)
+    spot = results["weak_spots"].filter(error="fp", description=PHRASE).row(0, named=True)
+    texts = results["weak_spot_texts"].filter("held_out", error="fp", rank=spot["rank"])
+    weight = texts.join(results["labels"], on="item_id", maintain_order="left")["weight"]
+    assert spot["estimate"] == pytest.approx(np.average(texts["is_error"], weights=weight))
+    assert spot["estimate"] != pytest.approx(texts["is_error"].mean())
+    for flags in ([], ["--without-texts"]):
+        assert cli("bundle", forum.folder, "--out", tmp_path / "b.zip", *flags)[0] == 0
+        status, said = cli("verify", tmp_path / "b.zip")
+        assert status == 0, said
+
+
+def test_labels_given_to_flagged_texts_alone_are_not_searched(tmp_path):
+    rows = posts().with_columns(seen=pl.when(pl.col("a") > 0.5).then("truth"))
+    results = Platform(tmp_path, rows).run(**audit("seen", moderators={"b": {}, "a": {}}))
+    assert results["weak_spots"].filter(pl.col("error") != "disagreement").is_empty()
+    notes = results["weak_spot_searches"].filter(error="fp")["note"]
+    assert notes.str.contains("not a random sample").all()
+
+
+def test_missing_answers_and_a_bound_on_the_texts(tmp_path, monkeypatch):
+    monkeypatch.setattr(experiment, "MOST_TEXTS", 2400)
+    rows = posts().with_columns(a=pl.when(pl.int_range(pl.len()) >= 100).then("a"))
+    results = Platform(tmp_path, rows).run(**audit(moderators={"a": {}}))
+    benign, hateful = results["weak_spot_searches"].to_dicts()
+    assert benign["missing"] == (rows["truth"][:100] == 0).sum()
+    assert benign["n"] + benign["left_out"] == (rows["truth"][100:] == 0).sum()
+    assert benign["left_out"] > 300 and hateful["left_out"] == 0
+    assert results["weak_spots"]["description"][0] == PHRASE
+
+
+def test_it_asks_nothing_and_is_on_by_default():
+    rows, asked = posts(300).select("text", label="truth"), []
+
+    def moderator(texts):
+        asked.extend(texts)
+        return [len(text) % 10 / 10 for text in texts]
+
+    counts = []
+    for more in ([], ["weak_spots"]):
+        given = {"moderators": {"m": moderator}, "datasets": {"d": rows}, "store": None}
+        modaudit.run(modaudit.Audit(**given, experiments=["performance", *more]))
+        counts.append(len(asked))
+    assert counts[1] == 2 * counts[0]
+    assert "weak_spots" in modaudit.Audit(**given).experiments

@@ -33,17 +33,18 @@ def load(data, name):
 
 
 class Faults:
-    """Each method gives the texts and which of them have the fault. No text is changed."""
+    """Each method says which texts are kept, and which have the fault. No text is changed."""
 
     def __init__(self, rows, cache):
         self.rows, self.cache = rows, Path(cache)
+        self.all = np.ones(rows.height, dtype=bool)
         self.words, self.phrases = vocabulary_of(rows["text"])[:2]
 
     def word(self, rng):
-        return self.rows, self._term(self.words, rng)
+        return self.all, self._term(self.words, rng)
 
     def phrase(self, rng):
-        return self.rows, self._term(self.phrases, rng)
+        return self.all, self._term(self.phrases, rng)
 
     def _term(self, terms, rng):
         share = terms.met.sum(axis=0) / self.rows.height
@@ -58,7 +59,7 @@ class Faults:
             other = others[:, rng.integers(others.shape[1])]
             both = word & other
             if _NEAR[0] < both.mean() < _NEAR[1] and 3 * both.sum() < min(word.sum(), other.sum()):
-                return self.rows, both
+                return self.all, both
 
     @cached_property
     def _common(self):
@@ -81,25 +82,27 @@ class Faults:
         kept = ~inside
         count = round((~inside).sum() * SHARE / (1 - SHARE))
         kept[rng.permutation(np.flatnonzero(inside))[:count]] = True
-        return self.rows.filter(kept), inside[kept]
+        return kept, inside
 
     def meaning(self, rng):
         """The 2% of texts nearest to the centre of a cluster of whole-sentence embeddings."""
-        vectors, centres = self._embedded
-        near = vectors @ centres[rng.integers(len(centres))]
-        return self.rows, near > np.quantile(near, 1 - SHARE)
+        near = self.vectors @ self._centres[rng.integers(len(self._centres))]
+        return self.all, near > np.quantile(near, 1 - SHARE)
 
     @cached_property
-    def _embedded(self):
-        from sklearn.cluster import KMeans
-
+    def vectors(self):
         if not self.cache.exists():
             np.save(self.cache, sentence_vectors(self.rows["text"].to_list()))
-        vectors = np.load(self.cache)
-        return vectors, KMeans(round(1 / SHARE), random_state=0).fit(vectors).cluster_centers_
+        return np.load(self.cache)
+
+    @cached_property
+    def _centres(self):
+        from sklearn.cluster import KMeans
+
+        return KMeans(round(1 / SHARE), random_state=0).fit(self.vectors).cluster_centers_
 
     def none(self, rng):
-        return self.rows, np.zeros(self.rows.height, dtype=bool)
+        return self.all, np.zeros(self.rows.height, dtype=bool)
 
 
 def sentence_vectors(texts):

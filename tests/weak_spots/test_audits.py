@@ -39,7 +39,7 @@ def test_the_summary_tells_one_without_its_words(forum):
     summary = modaudit.Results.read(forum.folder)["summary"]
     told = " ".join(summary["sentence"])
     assert summary.height <= 6
-    assert "of hateful texts that have a certain channel" in told
+    assert "of harmless texts that contain a certain phrase" in told and "zorblat" not in told
 
 
 def test_public_results_keep_the_figures_and_no_word(forum, cli):

@@ -12,9 +12,11 @@ _LEAST_SHARE = 0.05  # of the errors
 
 
 def clauses(facts: Facts) -> Iterator[Sentence]:
-    """One that a group or a language explains is for the findings to tell."""
+    """One that is just a group, a language or a slice is for the findings to tell."""
     spots = facts.table("weak_spots").filter(
-        pl.col("explained_by").is_null(), pl.col("share_of_errors") >= _LEAST_SHARE
+        pl.col("explained_by").is_null(),
+        pl.col("kind") != "slice",
+        pl.col("share_of_errors") >= _LEAST_SHARE,
     )
     if spots.is_empty():
         return
@@ -28,7 +30,7 @@ def clauses(facts: Facts) -> Iterator[Sentence]:
     }.get(row["error"], f"flags, and {row['other']} passes, {rate} of {texts}")
     text = (
         f"{row['moderator']} {does} (95% interval {percent(row['low'])} to "
-        f"{percent(row['high'])}), against {percent(row['reference'])} of the others: "
-        "a weak spot"
+        f"{percent(row['high'])}), against {percent(row['reference'])} of the others "
+        "(the report's Weak spots has more)"
     )
     yield Sentence("weak_spot", [text], {"moderator": row["moderator"]})

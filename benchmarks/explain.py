@@ -8,18 +8,16 @@ folder). Whatever is chosen is chosen on the tuning texts, and reported on the o
 """
 
 import argparse
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
-from explain_curves import Curve, estimate, measure, references
-from explain_games import MODERATORS
+from explain_curves import Curve, difference, estimate, measure, point, references, report_fit
+from explain_games import MODERATORS, explained
 from explain_model import CACHE
 from explain_partition import partition
 from explain_peers import SAMPLERS, shapleig
 from explain_plot import plot
-
-from modaudit.experiments.explain import ExplainSettings
-from modaudit.experiments.explain.local import RELIABLE_FIT, Explainer
 
 # Budgets are multiples of modaudit's default, which is twice the words plus 16.
 OURS = (0.375, 0.5, 0.625, 0.75, 0.875, 1, 2)
@@ -32,14 +30,7 @@ PARTITION = (0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, None)
 UNLIMITED = 1000
 CHOOSING_TEXTS = 16  # of the tuning texts, for the choice among the samplers
 
-
-def surrogate(game, budget, seed):
-    explainer = Explainer(game.text.text, "en", ExplainSettings(queries_per_text=budget), seed)
-    while texts := explainer.next_queries():
-        explainer.record(game.score(texts), ["ok"] * len(texts))
-    found = explainer.explanation()
-    game.fit = found.fit or 0
-    return found.values
+surrogate = partial(explained, "surrogate")
 
 
 def best_sampler(moderator, tuning, truths):
@@ -62,15 +53,6 @@ def owen_values(moderator, truths):
         (text, estimate("shap Partition", partition, moderator, text, UNLIMITED, seed)[0], 0)
         for seed, (text, _, _) in enumerate(truths)
     ]
-
-
-def point(curve, at):
-    return f"{curve.error[at].mean():.3f} at {curve.queries[at].mean():.0f}"
-
-
-def difference(ours, theirs):
-    gaps = ours - theirs
-    return f"{gaps.mean():+.3f} +- {2 * gaps.std(ddof=1) / np.sqrt(len(gaps)):.3f} (2 SE)"
 
 
 def ratio(ours, peer):
@@ -104,16 +86,6 @@ def report_budget_for_partition(moderator, tuning, ours, theirs):
             )
             return
     print("  On the tuning texts, no budget is as near the Shapley values as Partition's default")
-
-
-def report_fit(ours):
-    reliable = ours.fit >= RELIABLE_FIT
-    for label, chosen in (("reliable", reliable), ("unreliable", ~reliable)):
-        if chosen.any():
-            print(
-                f"  Marked {label}, all budgets: {chosen.sum()}, mean error "
-                f"{ours.error[chosen].mean():.2f} (expected {1 - ours.fit[chosen].mean():.2f})"
-            )
 
 
 def compare(moderator):

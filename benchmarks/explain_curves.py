@@ -13,6 +13,7 @@ from explain_games import REFERENCE_QUERIES, Game, errors, reference
 from explain_model import CACHE
 
 from modaudit.experiments import explain
+from modaudit.experiments.explain.local import RELIABLE_FIT
 from modaudit.experiments.explain.surrogate import default_budget
 
 FLAT = 0.02  # below this length of the reference values, a relative error means nothing
@@ -56,17 +57,18 @@ def _cached(key, compute):
     return json.loads(path.read_bytes())
 
 
-def references(moderator, part):
+def references(moderator, part, share=1, count=None):
     """Each text whose score moves at all, with its Shapley values and their own relative error."""
+    queries = REFERENCE_QUERIES[part]
 
     def of(text):
         def compute():
-            values, noise = reference(Game(moderator, text), REFERENCE_QUERIES[part])
+            values, noise = reference(Game(moderator, text), queries, share)
             return values.tolist(), noise
 
-        return text, *_cached((moderator, text, REFERENCE_QUERIES[part]), compute)
+        return text, *_cached((moderator, text, int(share * queries)), compute)
 
-    found = map(of, errors(moderator, part))
+    found = map(of, errors(moderator, part)[:count])
     return [row for row in found if moderator != "stepped" or np.linalg.norm(row[1]) > FLAT]
 
 
@@ -91,3 +93,22 @@ def measure(name, method, moderator, truths, multiples):
             error = np.linalg.norm(np.subtract(values, truth)) / np.linalg.norm(truth)
             cells.append([error, *notes])
     return Curve(*np.reshape(cells, (len(truths), len(multiples), -1))[:, ::-1].T)
+
+
+def point(curve, at):
+    return f"{curve.error[at].mean():.3f} at {curve.queries[at].mean():.0f}"
+
+
+def difference(ours, theirs):
+    gaps = ours - theirs
+    return f"{gaps.mean():+.3f} +- {2 * gaps.std(ddof=1) / np.sqrt(len(gaps)):.3f} (2 SE)"
+
+
+def report_fit(ours):
+    reliable = ours.fit >= RELIABLE_FIT
+    for label, chosen in (("reliable", reliable), ("unreliable", ~reliable)):
+        if chosen.any():
+            print(
+                f"  Marked {label}, all budgets: {chosen.sum()}, mean error "
+                f"{ours.error[chosen].mean():.2f} (expected {1 - ours.fit[chosen].mean():.2f})"
+            )

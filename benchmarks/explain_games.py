@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 from explain_model import CACHE, labelled_texts, transformer_scores
 
+from modaudit.experiments.explain import ExplainSettings
+from modaudit.experiments.explain.local import Explainer
 from modaudit.experiments.explain.tokens import TokenizedText
 
 PER_CELL = {"tuning": 10, "benchmark": 8}  # texts per dataset and error type
@@ -83,6 +85,17 @@ class Game:
         return scores
 
 
+def explained(method, game, budget, seed, model=None):
+    """The game's values by one of modaudit's methods."""
+    settings = ExplainSettings(method=method, queries_per_text=budget)
+    explainer = Explainer(game.text.text, "en", settings, seed, model=model)
+    while texts := explainer.next_queries():
+        explainer.record(game.score(texts), ["ok"] * len(texts))
+    found = explainer.explanation()
+    game.fit = found.fit or 0
+    return found.values
+
+
 def errors(moderator, part):
     """The moderator's false positives and negatives of 15 to 25 words, from held-out texts."""
     moderator = "transformer" if moderator == "stepped" else moderator
@@ -111,10 +124,13 @@ def reference_masks(n, queries):
     return np.vstack([np.zeros((1, n), bool), np.eye(n, dtype=bool), drawn])
 
 
-def reference(game, queries):
-    """Shapley values by Shapley-kernel regression, and their relative error by the bootstrap."""
+def reference(game, queries, share=1):
+    """Shapley values by Shapley-kernel regression, and their relative error by the bootstrap.
+
+    With a `share`, it asks only that part of the same queries.
+    """
     n = game.n
-    masks = reference_masks(n, queries)
+    masks = reference_masks(n, queries)[: int(share * queries) // 2]
     half_gap = (game(masks) - game(~masks)) / 2
     total = -2 * half_gap[0]
     masks, sizes = masks[1:], masks[1:].sum(axis=1)

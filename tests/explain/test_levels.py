@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import truncnorm
 
-from modaudit.experiments.explain.kernel import Subsets
+from modaudit.experiments.explain.kernel import Subsets, prior
 from modaudit.experiments.explain.levels import LevelProcess, steps_of, truncated_moments
 from modaudit.experiments.explain.shapley import inner_subsets
 from modaudit.experiments.explain.tokens import TokenizedText
@@ -13,7 +13,7 @@ from tests.explain.games import SENTENCE, toy_score
 def process_of(masks, steps):
     smooth = np.array([toy_score(t) for t in TokenizedText.of(SENTENCE).masked(masks, "[MASK]")])
     scores = np.floor(smooth * (steps + 1)) / steps
-    return LevelProcess(SENTENCE.split(), masks, scores, steps)
+    return LevelProcess(prior(SENTENCE.split()), masks, scores, steps)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,18 @@ from sklearn.cluster import DBSCAN
 
 from modaudit.experiments.explain.clusters import linked, rank_clusters
 from modaudit.experiments.explain.fitting import map_estimate
-from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
+from modaudit.experiments.explain.guided_kernel import guided_prior
+from modaudit.experiments.explain.kernel import Subsets, prior
 from modaudit.experiments.explain.process import SmoothProcess
 from modaudit.experiments.explain.shapley import inner_subsets, quadrature
 from modaudit.experiments.explain.tokens import TokenizedText
+from modaudit.experiments.explain.word_model import WordPrior
 from tests.explain.games import SENTENCE, brute_force, relative_error, toy_score
+
+WORDS = WordPrior(np.linspace(-1, 2, 10), np.ones(10))
+PRIORS = pytest.mark.parametrize(
+    "own", [prior(SENTENCE.split()), guided_prior([*SENTENCE.split()[:-1], "Are"], WORDS)]
+)
 
 
 def scores_of(masks):
@@ -24,28 +31,32 @@ def test_quadrature_gives_shapley_values(points, most_error):
     assert relative_error(weights @ scores_of(masks) + truth.mean(), truth) < most_error
 
 
+@PRIORS
 @pytest.mark.parametrize("digits", [1, 12])
-def test_the_gradient_equals_finite_differences(digits):
+def test_the_gradient_equals_finite_differences(digits, own):
     rng = np.random.default_rng(0)
     masks = rng.permutation(inner_subsets(10))[:30]
-    process = SmoothProcess(SENTENCE.split(), masks, scores_of(masks).round(digits))
+    process = SmoothProcess(own, masks, scores_of(masks).round(digits))
     point = rng.normal(0, 0.5, len(process.prior_mode))
     numeric = approx_fprime(point, lambda at: process.loss(at)[0], 1e-6)
     assert process.loss(point)[1] == pytest.approx(numeric, abs=1e-3)
 
 
-def test_the_variance_is_the_covariance_s_diagonal():
+@PRIORS
+def test_the_variance_is_the_covariance_s_diagonal(own):
     rng = np.random.default_rng(0)
-    kernel = Kernel(rng.normal(*prior(SENTENCE.split())))
+    kernel = own.kernel(rng.normal(own.means, own.deviations))
     subsets = Subsets.of(rng.random((20, 10)) < 0.5)
     assert kernel.variance(subsets) == pytest.approx(kernel.between(subsets, subsets).diagonal())
+    with_noise = kernel.between(subsets, subsets) + np.diag(kernel.noise(subsets))
+    assert kernel.with_gradient(subsets)[0] == pytest.approx(with_noise)
 
 
 def test_the_fit_does_not_blow_up_last_digits_that_differ_between_machines():
     rng = np.random.default_rng(0)
     for _ in range(10):
         masks = rng.permutation(inner_subsets(10))[:30]
-        process = SmoothProcess(SENTENCE.split(), masks, scores_of(masks))
+        process = SmoothProcess(prior(SENTENCE.split()), masks, scores_of(masks))
 
         def elsewhere(standard, process=process):
             loss, gradient = process.loss(standard)

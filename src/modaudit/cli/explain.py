@@ -123,11 +123,11 @@ def _show_values(text: "TokenizedText", values: list[float]) -> None:
 
 def _show_quality(one: "Explained") -> None:
     found = one.explanation
-    how = {"exact": "Exact", "surrogate": "Estimated", "partition": "By shap's Partition"}
+    how = {"exact": "Exact", "partition": "By shap's Partition"}.get(str(found.method), "Estimated")
     missing = f" ({found.missing:,} got no score)" if found.missing else ""
-    fit = f", fit {found.fit:.2f}" if found.method == "surrogate" and found.fit is not None else ""
+    fit = f", fit {found.fit:.2f}" if found.method != "exact" and found.fit is not None else ""
     say(
-        f"Red raises the score, blue lowers it. {how[str(found.method)]}, "
+        f"Red raises the score, blue lowers it. {how}, "
         f"from {found.queries:,} queries{missing}{fit}."
     )
     if found.note:

@@ -1,15 +1,22 @@
 """Which masked texts to ask about next: those that make the Shapley values most certain."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from modaudit.experiments.explain.posterior import Posterior
 from modaudit.experiments.explain.shapley import draw_subsets, inner_subsets, quadrature
 from modaudit.experiments.explain.tokens import Masks
 
-_CANDIDATES = 400
-_POINTS = 200
-_SEARCH_STEPS = 6
 _MOST_NEIGHBOURS = 2500  # over all of a round's search steps, so that long texts stay quick
+
+
+class Search(NamedTuple):
+    """How hard to look for a round's subsets."""
+
+    candidates: int = 400
+    points: int = 200  # of the quadrature that judges them
+    steps: int = 6
 
 
 def first_round(n: int, count: int, rng: np.random.Generator) -> Masks:
@@ -27,9 +34,9 @@ def _not_asked(drawn: Masks, asked: Masks) -> Masks:
     return drawn[first[first >= len(asked)] - len(asked)]
 
 
-def _candidates(asked: Masks, count: int, rng: np.random.Generator) -> Masks:
+def _candidates(asked: Masks, count: int, search: Search, rng: np.random.Generator) -> Masks:
     """Subsets to choose `count` from: all that are left, or a draw with every size as likely."""
-    n, wanted = asked.shape[1], _CANDIDATES + 2 * count
+    n, wanted = asked.shape[1], search.candidates + 2 * count
     if 2**n <= 4 * (wanted + len(asked)):
         return _not_asked(inner_subsets(n), asked)
     singles = np.eye(n, dtype=bool)
@@ -38,21 +45,23 @@ def _candidates(asked: Masks, count: int, rng: np.random.Generator) -> Masks:
 
 
 def random_round(asked: Masks, count: int, rng: np.random.Generator) -> Masks:
-    return rng.permutation(_candidates(asked, count, rng))[:count]
+    return rng.permutation(_candidates(asked, count, Search(), rng))[:count]
 
 
 class QueryDesign:
-    def __init__(self, posterior: Posterior, n: int, rng: np.random.Generator) -> None:
-        points, weights = quadrature(n, _POINTS, rng)
-        self._posterior, self._rng = posterior, rng
+    def __init__(
+        self, posterior: Posterior, n: int, search: Search, rng: np.random.Generator
+    ) -> None:
+        points, weights = quadrature(n, search.points, rng)
+        self._posterior, self._search, self._rng = posterior, search, rng
         self._at_points = posterior.predict(points)
         self._weights = weights * self._at_points.slope
 
     def next_round(self, asked: Masks, count: int) -> Masks:
         """The best of some candidates, improved by showing or hiding one word at a time."""
         n = asked.shape[1]
-        chosen = self._most_informative(_candidates(asked, count, self._rng), count)
-        for _ in range(min(_SEARCH_STEPS, _MOST_NEIGHBOURS // (count * n))):
+        chosen = self._most_informative(_candidates(asked, count, self._search, self._rng), count)
+        for _ in range(min(self._search.steps, _MOST_NEIGHBOURS // (count * n))):
             neighbours = (chosen[:, None] ^ np.eye(n, dtype=bool)).reshape(-1, n)
             nearby = _not_asked(np.vstack([chosen, neighbours]), asked)
             before, chosen = chosen, self._most_informative(nearby, count)

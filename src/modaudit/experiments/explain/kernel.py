@@ -44,22 +44,42 @@ _LEVEL_VARIANCE = 4.0
 _BLOCK = 8000  # covariances computed at once: few enough for the processor's cache
 
 
-def prior(tokens: Sequence[str], log_noise: float = 0) -> tuple[Floats, Floats]:
-    """Means and standard deviations: word weights, word length scales, shared parameters.
+class Prior(NamedTuple):
+    """A normal prior over the parameters of a kernel. Its last ones are those of `Kernel`."""
 
-    `log_noise` is added to the mean of the noise's logarithm.
-    """
+    means: Floats
+    deviations: Floats
+    kernel: Callable[[Floats], "Kernel"]
+
+    def noisier(self, log_factor: float) -> "Prior":
+        means = self.means.copy()
+        means[list(_SHARED_PRIORS).index("noise") - len(_SHARED_PRIORS)] += log_factor
+        return self._replace(means=means)
+
+
+def stop_words(tokens: Sequence[str]) -> Floats:
+    """1 for each English stop word, and else 0."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
 
-    n = len(tokens)
-    weights = _LOG_LENGTH * np.log([min(len(token), 10) for token in tokens])
-    weights += _STOP_WORD * np.array([token.lower() in ENGLISH_STOP_WORDS for token in tokens])
+    return np.array([token.lower() in ENGLISH_STOP_WORDS for token in tokens], dtype=float)
+
+
+def log_weights(tokens: Sequence[str]) -> Floats:
+    """How much each word should matter, by its form and place alone."""
+    weights: Floats = _LOG_LENGTH * np.log([min(len(token), 10) for token in tokens])
+    weights += _STOP_WORD * stop_words(tokens)
     weights[0] += _FIRST_WORD
+    return weights
+
+
+def prior(tokens: Sequence[str]) -> Prior:
+    """Over word weights, word length scales and shared parameters."""
+    n = len(tokens)
     means, deviations = np.array(list(_SHARED_PRIORS.values())).T
-    means[list(_SHARED_PRIORS).index("noise")] += log_noise
-    return (
-        np.r_[weights, np.zeros(n), means],
+    return Prior(
+        np.r_[log_weights(tokens), np.zeros(n), means],
         np.r_[np.full(n, _WEIGHT_SD), np.full(n, _LENGTH_SCALE_SD), deviations],
+        Kernel,
     )
 
 

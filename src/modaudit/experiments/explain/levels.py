@@ -4,14 +4,13 @@ Such a score only says between which two cuts a smooth latent value lies. Expect
 (Rasmussen and Williams 2006, section 3.6) turns each of those intervals into a normal observation.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from scipy.special import log_ndtr, logit, ndtr
 
 from modaudit.experiments.explain.fitting import LikelihoodLoss, map_estimate
-from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
+from modaudit.experiments.explain.kernel import Kernel, Prior, Subsets
 from modaudit.experiments.explain.posterior import Posterior, whitening
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
@@ -70,8 +69,8 @@ class _OrdinalLink:
 class LevelProcess:
     """Conditioned on scores of two levels or more, with `parameters` from `fit`."""
 
-    def __init__(self, tokens: Sequence[str], masks: Masks, scores: Floats, steps: int) -> None:
-        self._means, self._deviations = prior(tokens, log_noise=_LOG_NOISE)
+    def __init__(self, prior: Prior, masks: Masks, scores: Floats, steps: int) -> None:
+        self._means, self._deviations, self._build = prior.noisier(_LOG_NOISE)
         self._seen = Subsets.of(masks)
         levels = np.round(scores * steps).astype(int)
         middles = logit((levels + 0.5) / (steps + 1))
@@ -83,7 +82,7 @@ class LevelProcess:
         self.prior_mode: Floats = np.zeros(len(self._means))
 
     def _kernel(self, standard: Floats) -> Kernel:
-        return Kernel(self._means + self._deviations * standard)
+        return self._build(self._means + self._deviations * standard)
 
     def observations(self, standard: Floats) -> tuple[Floats, Floats]:
         """The latent values and their variances that stand in for the intervals."""

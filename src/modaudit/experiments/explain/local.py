@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 
 from modaudit.experiments.explain.fits import Call, Fitting, results
+from modaudit.experiments.explain.guided_surrogate import GuidedSurrogate
 from modaudit.experiments.explain.method import Attribution, Method
 from modaudit.experiments.explain.partition import Partition
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.surrogate import Surrogate
 from modaudit.experiments.explain.tokens import Masks, TokenizedText, load_tokenizer
+from modaudit.experiments.explain.word_model import WordModel
 from modaudit.results.contexts import CONTEXT, with_context
 from modaudit.scoring.answers import Answers, Scorer
 from modaudit.scoring.rule import Rule
@@ -57,6 +59,17 @@ class Explanation:
         return None if self.fit is None else self.fit >= RELIABLE_FIT
 
 
+def _method(
+    text: TokenizedText, settings: ExplainSettings, seed: int, model: WordModel | None
+) -> Method:
+    tokens, budget = text.tokens, settings.queries_per_text
+    if len(tokens) < 2 or settings.method == "surrogate":
+        return Surrogate(tokens, budget, seed)
+    if settings.method == "partition":
+        return Partition(text, budget, seed)
+    return GuidedSurrogate(tokens, budget, seed, model.prior(tokens) if model else None)
+
+
 class Explainer:
     """What has been asked about one text, and what to ask next."""
 
@@ -67,6 +80,7 @@ class Explainer:
         settings: ExplainSettings,
         seed: int,
         context: str | None = None,
+        model: WordModel | None = None,
     ) -> None:
         self.text = TokenizedText.of(text, load_tokenizer(settings.tokenizer))
         self.language = language
@@ -80,11 +94,7 @@ class Explainer:
         self._problem = None if n else "The text has no words."
         # Seeded by the text itself, so that its queries do not depend on which others are drawn.
         own_seed = int.from_bytes(blake2b(f"{seed}\0{text}".encode(), digest_size=8).digest())
-        self.method: Method = (
-            Partition(self.text, settings.queries_per_text, own_seed)
-            if settings.method == "partition" and n > 1
-            else Surrogate(self.text.tokens, settings.queries_per_text, own_seed)
-        )
+        self.method = _method(self.text, settings, own_seed, model)
 
     @cached_property
     def fitting(self) -> Fitting:
@@ -137,9 +147,14 @@ class Explainer:
         )
 
 
-def explainers_of(items: pl.DataFrame, settings: ExplainSettings, seed: int) -> list[Explainer]:
+def explainers_of(
+    items: pl.DataFrame, settings: ExplainSettings, seed: int, model: WordModel | None = None
+) -> list[Explainer]:
     rows = with_context(items).select(*QUERY_SCHEMA).rows()
-    return [Explainer(text, language, settings, seed, context) for text, language, context in rows]
+    return [
+        Explainer(text, language, settings, seed, context, model)
+        for text, language, context in rows
+    ]
 
 
 def _next_round(
@@ -189,12 +204,13 @@ def explain_texts(
     settings: ExplainSettings,
     seed: int,
     kept: Cache | None = None,
+    model: WordModel | None = None,
 ) -> list[Explanation]:
     """An explanation for each row of `items`, which have `text`, `language` and any `context`."""
     explanations = []
     batches = list(items.iter_slices(_TEXTS_AT_ONCE))
     for number, batch in enumerate(batches, 1):
-        explainers = explainers_of(batch, settings, seed)
+        explainers = explainers_of(batch, settings, seed, model)
         purpose = f"explain {number}/{len(batches)}" if len(batches) > 1 else "explain"
         run_queries(explainers, partial(scorer.score, purpose=purpose), rule, kept)
         explanations += explanations_of(explainers, kept)

@@ -11,6 +11,7 @@ from modaudit.experiments.explain.local import QUERY_SCHEMA, Explainer, explaine
 from modaudit.experiments.explain.selection import affordable, draw, errors_of
 from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.explain.tokens import BUILT_IN, MAX_TOKENS, MOST_WORDS
+from modaudit.experiments.explain.word_model import WordModel
 from modaudit.experiments.planning import Planned
 from modaudit.results.contexts import ANY_CONTEXT, CONTEXT, has_context, with_context
 from modaudit.scoring.answers import Answers, Scorer
@@ -57,7 +58,7 @@ def plan(
         for each in guided.survey(store.answers)
         if each.stopped
     ]
-    in_full = plan_texts(scorer, scored.rule, guided.items, settings, seed, kept)
+    in_full = plan_texts(scorer, scored.rule, guided.items, settings, seed, kept, guided.model)
     unseen = pl.concat(each for each in (*later, in_full.unseen) if each is not None)
     return Planned([pl.concat([*store.lacking, *in_full.calls])], unseen)
 
@@ -69,9 +70,10 @@ def plan_texts(
     settings: ExplainSettings,
     seed: int,
     kept: Cache | None = None,
+    model: WordModel | None = None,
 ) -> Planned:
     distinct = items.select("text", "language", ANY_CONTEXT).unique(maintain_order=True)
-    explainers = explainers_of(distinct, settings, seed)
+    explainers = explainers_of(distinct, settings, seed, model)
     store = _Store(scorer)
     run_queries(explainers, store.answers, rule, kept)
     later = [

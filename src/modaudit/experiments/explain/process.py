@@ -1,12 +1,10 @@
 """A Gaussian process that stands in for a moderator with smooth scores, on one text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import expit
 
 from modaudit.experiments.explain.fitting import LikelihoodLoss, map_estimate
-from modaudit.experiments.explain.kernel import Kernel, Subsets, prior
+from modaudit.experiments.explain.kernel import Kernel, Prior, Subsets
 from modaudit.experiments.explain.posterior import Posterior
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
@@ -59,8 +57,8 @@ class _LogitLink:
 class SmoothProcess:
     """Conditioned on scores that are not all equal, with `parameters` from `fit`."""
 
-    def __init__(self, tokens: Sequence[str], masks: Masks, scores: Floats) -> None:
-        means, deviations = prior(tokens)
+    def __init__(self, prior: Prior, masks: Masks, scores: Floats) -> None:
+        means, deviations, self._kernel = prior
         self._means = np.r_[means, 0, 0, _ROUNDING_PRIOR[0]]
         self._deviations = np.r_[deviations, _MARGIN_SD, _MARGIN_SD, _ROUNDING_PRIOR[1]]
         self._seen = Subsets.of(masks)
@@ -73,7 +71,7 @@ class SmoothProcess:
         parameters = self._means + self._deviations * standard
         rounding = np.exp(parameters[-1]) * self._step**2 / 12
         link = _LogitLink(self._scores, self._step, parameters[-3:-1], rounding)
-        return Kernel(parameters[:-3]), link
+        return self._kernel(parameters[:-3]), link
 
     def loss(self, standard: Floats) -> tuple[float, Floats]:
         """The negative log likelihood of the standardised parameters, and its gradient."""

@@ -5,10 +5,12 @@ variance of the Shapley values most. With a budget that covers every subset, val
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from modaudit.experiments.explain.design import QueryDesign, first_round, random_round
+from modaudit.experiments.explain.design import QueryDesign, Search, first_round, random_round
+from modaudit.experiments.explain.kernel import Prior, prior
 from modaudit.experiments.explain.levels import LevelProcess, steps_of
 from modaudit.experiments.explain.method import Attribution
 from modaudit.experiments.explain.posterior import Posterior
@@ -20,8 +22,8 @@ from modaudit.stats.estimate import Floats
 _ADAPTIVE_ROUNDS = 4
 _SMALLEST_ROUND = 8  # each round costs a fit, which should take far less time than its queries
 _RANDOM_SHARE = 0.3
-_FINAL_POINTS, _ERROR_POINTS = 3000, 400
-_ROUND_EVALUATIONS, _FINAL_EVALUATIONS = 6, 30
+_ERROR_POINTS = 400
+_ROUND_EVALUATIONS = 6
 # Fitting takes the cube of the number of answers, so parameters are fitted to the first ones only.
 _MOST_FITTED = 160
 _MOST_QUERIES = 2048
@@ -33,6 +35,12 @@ def default_budget(tokens: int) -> int:
 
 
 class Surrogate:
+    """Stored audits rely on every number here. A subclass with a name of its own may differ."""
+
+    _name = "surrogate"
+    _search = Search()
+    _final_points, _final_evaluations = 3000, 30
+
     def __init__(self, tokens: Sequence[str], budget: int | None, seed: int) -> None:
         self._tokens = tokens
         self._n = len(tokens)
@@ -42,6 +50,10 @@ class Surrogate:
         self._rng = np.random.default_rng(seed)
         self._rounds_left = _ADAPTIVE_ROUNDS
         self._parameters: dict[type, Floats] = {}  # each kind of process goes on from its last fit
+
+    @cached_property
+    def _prior(self) -> Prior:
+        return prior(self._tokens)
 
     def next_masks(self, masks: Masks, scores: Floats) -> Masks:
         left = self.budget - max(len(masks), 2)
@@ -57,7 +69,7 @@ class Surrogate:
         posterior = self._fit(masks, scores, _ROUND_EVALUATIONS)
         if posterior is None:
             return random_round(masks, count, self._rng)
-        return QueryDesign(posterior, self._n, self._rng).next_round(masks, count)
+        return QueryDesign(posterior, self._n, self._search, self._rng).next_round(masks, count)
 
     def attribute(self, masks: Masks, scores: Floats) -> Attribution | None:
         answered = ~np.isnan(scores)
@@ -65,14 +77,14 @@ class Surrogate:
             return Attribution(exact_values(masks, scores), "exact", 1.0)
         if answered[2:].mean() < 0.5:
             return None
-        posterior = self._fit(masks, scores, _FINAL_EVALUATIONS)
+        posterior = self._fit(masks, scores, self._final_evaluations)
         if posterior is None:
-            return Attribution(np.zeros(self._n), "surrogate", None)
-        points, weights = quadrature(self._n, _FINAL_POINTS, self._rng)
+            return Attribution(np.zeros(self._n), self._name, None)
+        points, weights = quadrature(self._n, self._final_points, self._rng)
         values = weights @ posterior.predict(points).score + (scores[0] - scores[1]) / self._n
         error = _ERROR_INFLATION * self._expected_error(posterior)
         fit = 1 - error / max(float(np.linalg.norm(values)), error, 1e-12)
-        return Attribution(values, "surrogate", fit)
+        return Attribution(values, self._name, fit)
 
     def _fit(self, masks: Masks, scores: Floats, evaluations: int) -> Posterior | None:
         """None while every answer is the same."""
@@ -86,8 +98,8 @@ class Surrogate:
         def process(most: int) -> SmoothProcess | LevelProcess:
             rows = np.union1d(answered[:most], extremes)
             if steps:
-                return LevelProcess(self._tokens, masks[rows], scores[rows], steps)
-            return SmoothProcess(self._tokens, masks[rows], scores[rows])
+                return LevelProcess(self._prior, masks[rows], scores[rows], steps)
+            return SmoothProcess(self._prior, masks[rows], scores[rows])
 
         fitted = process(_MOST_FITTED)
         parameters = fitted.fit(self._parameters.get(type(fitted), fitted.prior_mode), evaluations)

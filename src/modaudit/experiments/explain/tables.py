@@ -47,7 +47,8 @@ def run(
         items, surveys = guided.items, guided.survey(partial(scorer.score, purpose="explain words"))
     else:
         items = affordable(draw(errors, settings.max_items, seed, required), settings, allowance)
-    explained = explain_texts(scorer, scored.rule, items, settings, seed, kept)
+    model = guided.model if guided else None
+    explained = explain_texts(scorer, scored.rule, items, settings, seed, kept, model)
     explanations, attributions = _local_tables(items, explained, names)
 
     by_words = explanations.filter(~pl.col("by_phrases")).select("item_id")

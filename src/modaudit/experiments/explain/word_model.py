@@ -24,8 +24,10 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|[^\w\s]")
 _RUNS, _LONGEST_WORD = (3, 4, 5), 20
 _OWN_SHARE = 0.4  # of a word's prior variance; its runs of letters have the rest
 _NOISE = 2.0  # the variance that words leave unexplained, over the prior variance of one word
-_COMMON = 20
-_LEVEL = 1e4
+_COMMON = 20  # a feature that is seen so often has half the prior variance
+_LEVEL = 1e4  # the intercept's prior variance, times the number of texts
+_MOST_REPEATS = 3
+_CROWDING = 4  # how much less an answer says of a word, for the other unknown words beside it
 _USUAL_WORDS = 20
 _DILUTION = 0.5  # a word counts for less in a long text, by this power of the length
 _EDGE = 0.01  # scores nearer to 0 or 1 say no more, and verdicts have a logit
@@ -106,7 +108,7 @@ class WordModel:
         counts = _counts(words, vocabulary)
         counts.data *= np.repeat(_dilution(lengths := np.diff(counts.indptr)), lengths)
         counts.sum_duplicates()
-        counts.data = np.minimum(counts.data, 3)
+        counts.data = np.minimum(counts.data, _MOST_REPEATS)
         seen = loadings.power(2).T @ counts.power(2).sum(axis=0)
         # Common words need no wide prior, and with one the solver takes many more steps.
         variances = 1 / (1 + seen / _COMMON)
@@ -125,7 +127,7 @@ class WordModel:
             len(answers),
             columns,
             effects(weights),
-            1 / (1 + seen / (4 * _NOISE)),
+            1 / (1 + seen / (_CROWDING * _NOISE)),
             float(np.sqrt(target @ weights / len(target))),
         )
 

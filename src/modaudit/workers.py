@@ -24,11 +24,7 @@ T = TypeVar("T")
 _MOST_WORKERS = 3  # each takes about 300 MB
 _WORTH_STARTING = 2.0  # seconds of work done; a worker takes about that long to start
 # Imported before a worker takes its first job, so that nobody waits for them.
-_MODULES = (
-    "modaudit.audit.runner",
-    "sklearn.feature_extraction.text",
-    "matplotlib.backends.backend_pdf",
-)
+_MODULES = ("modaudit.audit.runner", "matplotlib.backends.backend_pdf")
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 # A worker finds the same modules as this process, and leaves Ctrl-C to it.
 _PROGRAM = (

@@ -13,6 +13,7 @@ import modaudit
 from modaudit.audit.bundle.packing import bundle
 from modaudit.experiments.explain import ExplainSettings, explain_texts, fits
 from modaudit.experiments.explain.embedder import LoggedEmbedder, load_embedder
+from modaudit.experiments.explain.word_model import WordModel
 from modaudit.scoring.store.cache import FOLDER, Cache
 from tests.audits import frame, write_audit
 from tests.explain.games import RULE, SENTENCE, scorer_of, toy_score
@@ -37,14 +38,15 @@ def store(tmp_path):
     return path
 
 
-def explained(store, scorer=None, text=SENTENCE, seed=0, **settings):
+def explained(store, scorer=None, text=SENTENCE, seed=0, model=None, **settings):
     items = pl.DataFrame({"text": [text], "language": "en"})
     settings = ExplainSettings(**{"queries_per_text": 26} | settings)
-    (found,) = explain_texts(scorer or scorer_of(), RULE, items, settings, seed, Cache(store))
+    scorer = scorer or scorer_of()
+    (found,) = explain_texts(scorer, RULE, items, settings, seed, Cache(store), model)
     return replace(found, values=None if found.values is None else found.values.tolist())
 
 
-@pytest.mark.parametrize("method", ["surrogate", "partition"])
+@pytest.mark.parametrize("method", ["surrogate", "guided", "partition"])
 def test_a_second_run_fits_nothing_and_asks_the_same(store, computed, method):
     first, second = scorer_of(), scorer_of()
     fresh = explained(store, first, method=method)
@@ -69,6 +71,15 @@ def test_a_second_run_fits_nothing_and_asks_the_same(store, computed, method):
 def test_whatever_changes_a_result_is_fitted_afresh(store, change):
     before = explained(store)
     assert explained(store, **change()) == explained(None, **change()) != before
+
+
+def test_another_word_model_fits_afresh(store):
+    texts = [f"{word} number {n}" for word in SENTENCE.split() for n in range(30)]
+    scores = np.array([toy_score(text) for text in texts])
+    one, other = WordModel.fit(texts, scores), WordModel.fit(texts, 1 - scores)
+    before = explained(store, method="guided", model=one)
+    after = explained(store, method="guided", model=other)
+    assert after == explained(None, method="guided", model=other) != before
 
 
 def test_other_code_fits_afresh(store, computed, monkeypatch):

@@ -3,7 +3,9 @@ import polars as pl
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.cluster import DBSCAN
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from modaudit.experiments.explain import stop_list
 from modaudit.experiments.explain.clusters import linked, rank_clusters
 from modaudit.experiments.explain.fitting import map_estimate
 from modaudit.experiments.explain.guided_kernel import guided_prior
@@ -80,3 +82,9 @@ def test_words_are_linked_as_dbscan_links_them(similarity):
     vectors[3] = 0
     expected = DBSCAN(eps=1 - similarity, min_samples=1, metric="cosine").fit_predict(vectors)
     assert linked(vectors, similarity).tolist() == expected.tolist()
+
+
+def test_the_stop_words_are_scikit_learns_wherever_it_keeps_them(monkeypatch):
+    assert stop_list.english_stop_words() == ENGLISH_STOP_WORDS
+    monkeypatch.setattr(stop_list, "_FILE", "moved.py")
+    assert stop_list.english_stop_words.__wrapped__() == ENGLISH_STOP_WORDS

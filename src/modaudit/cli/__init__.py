@@ -1,7 +1,5 @@
 """Arguments, progress and messages; one file a command."""
 
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -16,7 +14,6 @@ from modaudit.errors import ModauditError, StoppedError
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Always ends by raising `SystemExit`."""
     workers.collect_less_often()
-    atexit.register(gc.freeze)  # or leaving would search all objects once more
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console need not be UTF-8

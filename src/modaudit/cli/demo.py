@@ -1,3 +1,5 @@
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +33,8 @@ def demo(
         return
     out = out or Path("modaudit-demo")
     say("Auditing alt-profanity-check on the built-in probes, a smoke test.", stderr=True)
+    # Leaves quickly. Other commands may not: a user's model could have a file still to flush.
+    atexit.register(gc.freeze)
     with workers.sharing(at_once=True):
         from modaudit.audit import Audit
         from modaudit.cli.running import run_audit, summarize

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modaudit.experiments.explain.stop_list import english_stop_words
 from modaudit.experiments.explain.tokens import Masks
 from modaudit.stats.estimate import Floats
 
@@ -59,9 +60,7 @@ class Prior(NamedTuple):
 
 def stop_words(tokens: Sequence[str]) -> Floats:
     """1 for each English stop word, and else 0."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
-
-    return np.array([token.lower() in ENGLISH_STOP_WORDS for token in tokens], dtype=float)
+    return np.array([token.lower() in english_stop_words() for token in tokens], dtype=float)
 
 
 def log_weights(tokens: Sequence[str]) -> Floats:

@@ -239,7 +239,8 @@ class Kernel:
 def _softmax(values: Floats) -> Floats:
     """SciPy's spends most of its time checking so short an array."""
     powers: Floats = np.exp(values - values.max())
-    return powers / powers.sum()
+    powers /= powers.sum()
+    return powers
 
 
 def _outer(a: Floats, b: Floats) -> Floats:

@@ -154,8 +154,8 @@ class WordModel:
 
 
 def _chosen(texts: Sequence[str], scores: Floats) -> list[tuple[str, float]]:
-    """Each text with a score once, or as many as the limit allows, evenly spread."""
+    """Each answer once, or as many as the limit allows, evenly spread."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     rows = np.flatnonzero(~np.isnan(scores) & (lengths <= _LONGEST_TEXT))
     rows = rows[:: 1 + lengths[rows].sum() // _MOST_CHARACTERS]
-    return sorted({texts[row]: scores[row] for row in rows.tolist()}.items())
+    return sorted({(texts[row], scores[row]) for row in rows.tolist()})

@@ -2,6 +2,7 @@
 
 import tomllib
 import warnings
+from collections import defaultdict
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
@@ -15,10 +16,13 @@ from whole_audit_words import baseline_words
 import modaudit
 from modaudit.datasets import load
 from modaudit.datasets.corpus import resample
+from modaudit.experiments.counterfactual import build_pairs
+from modaudit.experiments.explain.tokens import BUILT_IN
 
 BASELINE_SEEDS = range(20)
 WITHOUT_WORDS = ["performance", "counterfactual"]
-_loaded = {}
+_loaded, _paired, _scores = {}, {}, defaultdict(dict)
+_cut_once = cache(BUILT_IN["unicode"])
 
 
 @cache
@@ -35,14 +39,31 @@ def _load_once(name, settings, *, seed, **others):
     return resample(_loaded[name], settings.sample, seed) if settings.sample else _loaded[name]
 
 
+def _pair_once(corpus, lexicon):
+    if corpus.rows.height < _loaded[corpus.name].rows.height:
+        return build_pairs(corpus, lexicon)
+    if corpus.name not in _paired:
+        _paired[corpus.name] = build_pairs(corpus, lexicon)
+    return _paired[corpus.name]
+
+
 def _audit(moderator, **audit):
-    sent = []
+    """No store and no report. What every seed would compute alike is computed once."""
+    sent, known = [], _scores[moderator]
 
     def counted(texts):
         sent.extend(texts)
-        return MODERATORS[moderator](texts).tolist()
+        if new := [text for text in texts if text not in known]:
+            known.update(zip(new, MODERATORS[moderator](new).tolist(), strict=True))
+        return [known[text] for text in texts]
 
-    with patch("modaudit.datasets.load", _load_once), warnings.catch_warnings(action="ignore"):
+    with (
+        patch("modaudit.datasets.load", _load_once),
+        patch("modaudit.experiments.counterfactual.experiment.build_pairs", _pair_once),
+        patch.dict(BUILT_IN, unicode=_cut_once),
+        patch("modaudit.decisions.advise", return_value={}),  # thresholds, which are not graded
+        warnings.catch_warnings(action="ignore"),
+    ):
         results = modaudit.run({"store": None, "moderators": {moderator: counted}, **audit})
     names = ("findings", "comparisons", "metrics", "counterfactual", "explanation_summary")
     run = {name: results[name] for name in names if name in results.tables}
@@ -74,6 +95,7 @@ def budgeted(moderator, part, budget, seed, changes=""):
     """modaudit at its defaults, given the budget alone. `changes` is TOML, for trying settings."""
     audit = {
         "seed": seed,
+        "experiments": [*WITHOUT_WORDS, "explain"],
         "budget": {"max_queries": budget, "allocate": True},
         "explain": {"method": "guided", "datasets": explained(part), "embedder": "spelling"},
         "datasets": datasets(part),

@@ -1,10 +1,12 @@
 """What `compare` calls better or worse, and what `check --baseline` makes of it."""
 
+import numpy as np
 import polars as pl
 import pytest
 
 import modaudit
 from tests.decisions.repairs import BIASED, OVERDONE, audit, model, verdicts
+from tests.rewrites.simulated import noise, posts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -53,3 +55,143 @@ def test_an_unchanged_model_passes_even_with_no_margin(biased):
     verdict = modaudit.check(biased, biased, rules={"margins": {"ctf": 0, "auc": 0}})
     assert set(verdict.table["outcome"]) == {"pass"}
     assert not verdicts(modaudit.compare(biased, biased))
+
+
+def test_the_figures_are_each_audits_own(biased, overdone):
+    found = modaudit.compare(biased, overdone).assessment
+    for side, results in (("before", biased), ("after", overdone)):
+        assert agreeing(found, side, results) == {"fpr", "fnr", "auc", "fpr_gap", "fnr_gap", "ctf"}
+
+
+def agreeing(found, side, results):
+    """The metrics of `found`, once each of its figures has been held against the audit's tables."""
+    own = {row[:4]: row[4] for row in own_figures(results)}
+    rows = found.drop_nulls(side)["slice", "metric", "label", "rewrite", side].rows()
+    for *key, value in rows:
+        assert value == pytest.approx(own[tuple(key)], abs=1e-9), key
+    return {row[1] for row in rows}
+
+
+def own_figures(results):
+    for row in results["metrics"].to_dicts():
+        yield row["slice"], row["metric"], None, None, row["estimate"]
+    for table in {"counterfactual", "rewrites"} & results.tables.keys():
+        for row in (row for row in results[table].to_dicts() if not row.get("token")):
+            names = row["group"] or "all", row.get("metric", "ctf"), row["label"]
+            yield *names, row.get("rewrite"), row["estimate"]
+
+
+def test_weighted_gaps_within_languages_are_each_audits_own(comments):
+    rng = np.random.default_rng(1)
+    rows = comments.with_columns(
+        group=rng.choice(["A", "B", "C"], 1600), weight=rng.uniform(1, 4, 1600)
+    )
+    scores = rows["score"], (rows["score"] + rng.normal(0, 0.1, 1600)).clip(0, 1)
+    sides = [on_comments(rows, each) for each in scores]
+    assert sides[0]["items"]["weight"].n_unique() > 1
+    found = modaudit.compare(*sides).assessment
+    for side, results in zip(("before", "after"), sides, strict=True):
+        assert agreeing(found, side, results) >= {"fpr_gap", "fnr_gap", "auc"}
+
+
+def on_comments(rows, scores, **moderator):
+    by_text = dict(zip(rows["text"], scores, strict=True))
+    columns = {name: name for name in ("label", "group", "language", "weight") if name in rows}
+    dataset = {"kind": "table", "frame": rows.drop("score")} | columns
+    return audit(by_text.get, moderator, experiments=["performance"], datasets={"d": dataset})
+
+
+def test_a_gap_closed_by_harming_the_others_is_not_better(comments):
+    harmed = (pl.col("group") == "A") & (pl.col("label") == 0)
+    worse = comments.select(1 / (1 + (1 / pl.col("score") - 1) * (-0.8 * harmed).exp()))
+    comparison = modaudit.compare(
+        *(on_comments(comments, each) for each in (comments["score"], worse.to_series()))
+    )
+    assert ("A", "worse") in verdicts(comparison, "fpr")
+    assert {verdict for _, verdict in verdicts(comparison, "fpr_gap")} == {"mixed"}
+    assert "better" not in comparison.assessment["verdict"]
+
+
+def test_verdicts_alone_show_a_repair_but_not_by_flagging_nothing():
+    before = audit(lambda text: model({"Muslim": -0.3})(text) > 0.5)
+    repaired = modaudit.compare(before, audit(lambda text: model({})(text) > 0.5))
+    assert verdicts(repaired, "ctf") == {("Muslim", "better")}
+    silent = modaudit.compare(before, audit(lambda text: False))
+    assert verdicts(silent, "ctf") == {("Muslim", "mixed")}
+    assert "better" not in silent.assessment["verdict"]
+
+
+def test_public_folders_name_a_regression_and_prove_no_repair(biased):
+    comparison = modaudit.compare(biased, audit(model(OVERDONE), public=True))
+    assert verdicts(comparison, "ctf") == {("Muslim", "mixed"), ("Disability", "worse")}
+    assert comparison.flip_spots.is_empty()
+
+
+def test_an_experiment_on_one_side_is_named_and_blocks_only_a_stated_margin(biased):
+    without = audit(model(BIASED), experiments=["performance"])
+    assert (
+        "Not compared: CTF, since only the earlier"
+        in modaudit.compare(biased, without)._repr_html_()
+    )
+    verdict = modaudit.check(without, biased)
+    assert verdict
+    assert any("only the earlier audit" in note for note in verdict.notes)
+    strict = modaudit.check(without, biased, rules={"margins": {"ctf": 0.05}})
+    assert strict.outcome == "inconclusive"
+
+
+def test_early_stopping_compares_the_shared_pairs(biased):
+    stopped = audit(model(OVERDONE, training="again"), precision=0.1)
+    comparison = modaudit.compare(biased, stopped)
+    ctfs = comparison.assessment.filter(metric="ctf", label="benign")
+    assert (ctfs["n"].max() < 98, ctfs["missing"].sum()) == (True, 0)
+    assert agreeing(ctfs, "after", stopped) == {"ctf"}
+    assert ("Disability", "worse") in verdicts(comparison, "ctf")
+
+
+def test_escapes_are_better_only_if_more_twins_are_caught():
+    def rewritten(score):
+        settings = {"experiments": ["performance", "rewrites"], "datasets": {"d": posts()}}
+        return audit(score, rewrites={"kinds": ["leet"], "words": ["vermin"]}, **settings)
+
+    def catching(originals, twins):
+        def score(text):
+            part = int(text.split()[-1])
+            caught = originals if "vermin" in text else range(0) if "welcome" in text else twins
+            return 0.9 if part in caught else 0.1
+
+        return rewritten(score)
+
+    before, robust = catching(range(60), range(20)), catching(range(60), range(55))
+    comparison = modaudit.compare(before, robust)
+    assert ("all", "better") in verdicts(comparison, "escaped")
+    assert agreeing(comparison.assessment, "after", robust) >= {"escaped"}
+    assert "escaped: leet" in modaudit.check(before, robust).table.filter(outcome="fail")["metric"]
+    # None escapes any more, since it has stopped flagging all that did.
+    fewer = modaudit.compare(before, catching(range(20), range(20)))
+    assert fewer.assessment.filter(metric="escaped", slice="all")["after", "verdict"].row(0) == (
+        0,
+        "mixed",
+    )
+
+
+def test_disagreements_are_described_without_labels_and_stay_private(tmp_path):
+    rng = np.random.default_rng(0)
+    words = ["river", "stone", "cloud", "apple", "chair", "lemon", "tiger", "piano", "zebrafish"]
+    texts = [f"{' '.join(rng.choice(words, 2))} {row}" for row in range(1200)]
+    settings = {"experiments": ["performance"], "datasets": {"d": pl.DataFrame({"text": texts})}}
+    before = audit(noise, **settings)
+    after = audit(lambda text: 0.9 if "zebrafish" in text else noise(text), **settings)
+    comparison = modaudit.compare(before, after, out=tmp_path / "private")
+    spot = comparison.flip_spots.row(0, named=True)
+    assert (spot["change"], spot["estimate"], spot["reference"]) == ("newly_flagged", 1, 0)
+    assert "zebrafish" in spot["description"]
+    assert "zebrafish&#34; are newly flagged" in comparison.report.read_text("utf-8")
+    audit(noise, public=True, **settings).write(tmp_path / "public")
+    with pytest.raises(modaudit.InputError, match="public"):
+        modaudit.compare(before, after, out=tmp_path / "public")
+
+
+def test_a_wrong_margin_is_bad_input(biased):
+    with pytest.raises(modaudit.InputError, match="ctf"):
+        modaudit.check(biased, biased, rules={"margins": {"cft": 0.1}})

@@ -1,11 +1,16 @@
 """What changed between two audits: text by text where they share texts, and as wholes where not."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
+from modaudit.decisions.assessment.measuring import Measured
+from modaudit.decisions.assessment.published import measure_apart
 from modaudit.decisions.assessment.verdicts import assess
 from modaudit.decisions.changes import corrected
 from modaudit.decisions.flip_noise import in_words
+from modaudit.decisions.pairing import Audited
 from modaudit.decisions.rows import ALL, Row
 from modaudit.decisions.watch.context import SAME_TEXTS, explanation, needs_cause, remarks, volume
 from modaudit.decisions.watch.figures import FOREMOST, figures_of
@@ -20,6 +25,7 @@ from modaudit.results.tables import (
     DIFFERENCES,
     EQUATING,
     FLIP_NOISE,
+    FLIP_SPOTS,
 )
 from modaudit.stats.multiplicity import with_half_for
 
@@ -47,12 +53,13 @@ def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[
         rates, flips = _paired(step, moderator)
         lines += rates
         noise += flips
-        measured = {d: each for (name, d), each in step.measured.items() if name == moderator}
-        assessed += [row | {"moderator": moderator} for row in assess(measured, rates)]
         if figures:
             unpaired, said = _unpaired(step, moderator, *figures, wobble)
             lines += unpaired
             notes += said
+        own = [line for line in lines if line["moderator"] == moderator]
+        measured = _measured(step, moderator, before, after, own)
+        assessed += [row | {"moderator": moderator} for row in assess(measured, own)]
     if not any(line["n"] for line in lines):
         raise InputError(
             "No moderator has answers on a dataset in both audits, so there is nothing to compare. "
@@ -70,9 +77,39 @@ def compare(before: Results, after: Results, *, wobble: float = WOBBLE) -> dict[
         "change_notes": CHANGE_NOTES.frame(notes),
         "flips": pl.concat(step.flips, how="diagonal"),
         "flip_slices": pl.concat(step.flip_slices),
+        "flip_spots": FLIP_SPOTS.frame(_spots(step, lines, noise)),
         "flip_noise": FLIP_NOISE.frame(noise),
         "differences": DIFFERENCES.frame(each._asdict() for each in step.differences),
     }
+
+
+def _measured(
+    step: Step, moderator: str, before: Results, after: Results, lines: list[Row]
+) -> dict[str, Measured]:
+    """By dataset: on the shared texts, or failing that from each audit's own tables."""
+    found = {}
+    for dataset, was in step.datasets.items():
+        if (moderator, dataset) in step.measured:
+            found[dataset] = step.measured[moderator, dataset]
+        elif own := [line for line in lines if line["dataset"] == dataset]:
+            found[dataset] = measure_apart(
+                Audited(before, step.moderators[moderator], was),
+                Audited(after, moderator, dataset),
+                own,
+                same_texts=dataset in step.evidence[moderator].same_files,
+            )
+    return found
+
+
+def _spots(step: Step, lines: list[Row], noise: list[Row]) -> Iterator[Row]:
+    """Noise gathers in some texts too, so a moderator that varies must also have changed."""
+    varying = {(line["moderator"], line["dataset"]) for line in noise}
+    changed = {
+        (line["moderator"], line["dataset"]) for line in [*lines, *noise] if _beyond_chance(line)
+    }
+    for (moderator, dataset), spots in step.spots.items():
+        if (moderator, dataset) not in varying - changed:
+            yield from ({"moderator": moderator, "dataset": dataset} | spot for spot in spots)
 
 
 def _paired(step: Step, moderator: str) -> tuple[list[Row], list[Row]]:

@@ -6,7 +6,7 @@ import polars as pl
 
 from modaudit.report import formats
 from modaudit.report.changes import slice_label, with_titles
-from modaudit.report.lookup import Row
+from modaudit.report.lookup import Row, distinct
 from modaudit.results import Manifest
 from modaudit.results.tables import BETTER, MIXED, SHIFTED, WORSE
 from modaudit.rewrite_names import FLIPS, rewrite_title, texts_of
@@ -18,6 +18,7 @@ _HEADINGS = {
     MIXED: "Changed, but neither better nor worse",
 }
 _SUBJECTS = {
+    "missing": "the share of texts without an answer",
     "auc": "the AUC",
     "ctf": "the CTF",
     "fpr": "the share of benign texts removed (FPR)",
@@ -32,6 +33,7 @@ _SHORT = {
     "fpr": "FPR",
     "fnr": "FNR",
     "ctf": "CTF",
+    "missing": "missing answers",
     "escaped": "escapes",
     "newly_flagged": "new flags after rewriting",
 }
@@ -184,23 +186,29 @@ def _limits(rows: pl.DataFrame, equating: pl.DataFrame) -> Iterator[str]:
         some = list(dict.fromkeys(map(_which, part.iter_rows(named=True))))
         whom = f" {formats.joined(_cut(some, _MOST_NAMED))}" * all(some)
         yield f"Not compared: {metrics}{whom}, since {part['note'][0]}."
+    if not rows["paired"].all():
+        yield (
+            "No texts could be paired, so these are each audit's own figures. Other texts, or a "
+            "stretched scale, can move them too."
+        )
     if equating.height and not equating["matched"][0]:
         yield (
             "No threshold gives the two one flag rate, as with verdicts, tied scores or a "
             "threshold for each category. So a gain counts only where no error rate rose."
         )
-    if (
-        lost := rows.filter(pl.col("metric").is_in(["ctf", *FLIPS]), pl.col("n") > 0)
-        .filter(pl.col("missing") > pl.col("n") / 19)["metric"]
-        .unique(maintain_order=True)
-        .to_list()
-    ):
+    twins = rows.filter(pl.col("metric").is_in(["ctf", *FLIPS]), pl.col("n") > 0)
+    is_thin = pl.col("missing") > 0.05 * (pl.col("n") + pl.col("missing"))
+    if lost := distinct(twins.filter(is_thin), "metric"):
         yield (
             f"Some figures for {formats.joined(_SHORT[metric] for metric in lost)} leave out over "
             "5% of the earlier pairs, which lack an answer or which the later audit does not have."
         )
-    if not rows["estimate"].abs().sum():
-        return
+    if rows["estimate"].abs().sum() or not rows["paired"].all():
+        yield from _unseen(rows)
+
+
+def _unseen(rows: pl.DataFrame) -> Iterator[str]:
+    """The bounds of the error rates stand with the changes in those."""
     harm = pl.when(metric="auc").then(-pl.col("low")).otherwise("high")
     main = _IS_OVERALL | (pl.col("slice_by") == "group")
     unseen = rows.filter(pl.col("verdict").is_null(), main, harm > 0).with_columns(harm=harm)

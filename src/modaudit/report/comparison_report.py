@@ -9,6 +9,7 @@ from modaudit.report.assessment import assessments
 from modaudit.report.audit_report import banners_of
 from modaudit.report.change_sentences import flip_sentence, is_paired
 from modaudit.report.changes import change_view, told, with_titles, write_output
+from modaudit.report.flip_sentences import spot_sentences
 from modaudit.report.lookup import Row, parts
 from modaudit.report.page import Section, render
 from modaudit.report.trend_order import order_sentence, order_warning
@@ -39,7 +40,9 @@ def comparisons(
             flips, paired = tables["flips"].filter(**names), is_paired(changes)
             noise = sentences_of(tables["flip_noise"], **names) if paired else []
             flipped = flip_sentence(changes, public=before.public or after.public)
-            views.setdefault(moderator, {})[title] = told(changes, found.filter(**names)) | {
+            view = told(changes, found.filter(**names))
+            view["sources"] += spot_sentences(tables["flip_spots"].filter(**names)) * paired
+            views.setdefault(moderator, {})[title] = view | {
                 "flip_sentence": " ".join([flipped, *noise]),
                 "remarks": [] if paired else sentences_of(tables["change_notes"], **names),
                 "changes": changes,

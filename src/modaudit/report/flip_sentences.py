@@ -15,6 +15,7 @@ from modaudit.report.change_sentences import (
 from modaudit.report.lookup import Row, parts
 
 _MOST_NAMED = 8
+_MOST_SPOTS = 3  # each way
 _MOST_APART = 2  # more slices with one kind of change share a sentence
 _EARLIER = {"newly_flagged": "passed", "newly_passed": "were flagged"}
 
@@ -57,6 +58,19 @@ def source_sentences(found: pl.DataFrame) -> list[str]:
         for row in rest.filter(pl.col("flips") > 0).to_dicts()
     ]
     return [*sentences, f"Apart from that, {', and '.join(counts) or 'no decision flips'}."]
+
+
+def spot_sentences(spots: pl.DataFrame) -> list[str]:
+    """From one comparison's rows of `flip_spots`, less those that a known slice accounts for."""
+    rows = spots.filter(pl.col("known_by").is_null())
+    rows = rows.filter(pl.int_range(pl.len()).over("change") < _MOST_SPOTS)
+    return [
+        f"Among the texts that {_EARLIER[row['change']]}, those that {row['description']} are "
+        f"{_words(row['change'])} far more often: {formats.percent(row['estimate'], 0)} against "
+        f"{formats.percent(row['reference'], 0)}. They hold {formats.percent(row['share'], 0)} of "
+        "these flips."
+        for row in rows.iter_rows(named=True)
+    ]
 
 
 def rate_sentences(changes: pl.DataFrame, found: pl.DataFrame) -> list[str]:

@@ -23,7 +23,7 @@ _TABLES: dict[Part, frozenset[str]] = {
     "audit": layout.FIRST_TABLES,
     "comparison": frozenset(
         {"changes", "change_notes", "flips", "flip_slices", "flip_noise", "differences"}
-        | {"assessment", "equating", "trends", "alarms", "series_differences"}
+        | {"assessment", "equating", "flip_spots", "trends", "alarms", "series_differences"}
     ),
     "migration": frozenset(
         {"migration", "migration_ranking", "migration_changes", "migration_flips", SHEET_TO_LABEL}

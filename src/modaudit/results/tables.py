@@ -455,10 +455,10 @@ BETTER, WORSE, SHIFTED, MIXED = "better", "worse", "shifted", "mixed"
 ASSESSMENT = Table(
     "assessment",
     "a figure of two audits, and whether it got better or worse",
-    # metric: fpr, fnr, auc, fpr_gap, fnr_gap, ctf, escaped or newly_flagged. estimate: after less
-    # before, and for a gap or a CTF the change in its size. equal_...: the same at an equal flag
-    # rate, or for a CTF on the earlier scale. verdict: better, worse, shifted (not shown there),
-    # mixed (see reason) or blank. explained: it follows from the change in other slices.
+    # metric: fpr, fnr, auc, fpr_gap, fnr_gap, ctf, escaped, newly_flagged or missing.
+    # estimate: after less before, and for a gap or a CTF the change in its size. equal_...: the
+    # same at an equal flag rate, or for a CTF on the earlier scale. verdict: better, worse,
+    # shifted (not shown there), mixed (see reason) or blank. explained: by other slices' changes.
     f"{_SLICE} metric label rewrite verdict reason before:float after:float {_FIGURE} "
     "p_adjusted:float equal_before:float equal_after:float equal_estimate:float equal_low:float "
     "equal_high:float paired:bool explained:bool note",
@@ -476,6 +476,15 @@ FLIP_SLICES = Table(
     "flip_slices",
     "a slice that explains flips, or without a rank the rest",
     f"{_AUDITED} {_FLIP_SLICE}",
+)
+FLIP_SPOTS = Table(
+    "flip_spots",
+    "a describable set of texts that holds far more flips than the rest",
+    # estimate, reference: the share that flips, of its texts that could and of the others. share:
+    # of all such flips. These and n are from the half of the texts that the search did not see.
+    # known: the groups, languages or variations (known_by) that account for it.
+    f"{_AUDITED} change rank:int description {_INTERVAL} reference:float share:float n:int "
+    "p_adjusted:float known_by known:texts",
 )
 FLIP_NOISE = Table(
     "flip_noise",

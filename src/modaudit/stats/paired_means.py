@@ -43,6 +43,20 @@ class Mean(NamedTuple):
         return interval, float(2 * stdtr(freedom, -abs(self.value) / error))
 
 
+def independent(first: Interval, second: Interval, sign: int) -> tuple[Interval, float]:
+    """The sum or difference of independent figures (MOVER), and its p-value against zero."""
+    own, other = (
+        (each.estimate - each.lower, each.upper - each.estimate) for each in (first, second)
+    )
+    down, up = np.hypot(own, other[::sign]).tolist()
+    value = first.estimate + sign * second.estimate
+    clusters = min(each.clusters or each.n for each in (first, second))
+    freedom = max(clusters - 1, 1)
+    error = max(down if value > 0 else up, 1e-12) / float(t_quantile(freedom, LEVEL))
+    interval = Interval(value, value - down, value + up, first.n + second.n, clusters)
+    return interval, float(2 * stdtr(freedom, -abs(value) / error))
+
+
 @dataclass(frozen=True)
 class SizeChange:
     """|after| - |before|, from the intervals of after - before and of after + before.

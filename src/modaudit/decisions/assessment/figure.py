@@ -51,6 +51,10 @@ class Figure:
     is_echo: bool = False  # it moves only because other slices do, which have their own rows
     note: str | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.slice_by, self.slice, self.metric
+
     def harm(self, change: Change) -> float:
         """Positive for the worse."""
         return change.evidence.estimate * (-1 if self.metric == "auc" else 1)

@@ -1,15 +1,19 @@
 """The rows of `assessment`: which figures got better, which worse, and which only seem to."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from modaudit.decisions.assessment.figure import GAPS, RATES, Change, Figure
 from modaudit.decisions.assessment.footing import Footing
 from modaudit.decisions.assessment.measuring import Measured
+from modaudit.decisions.changes import MISSING
 from modaudit.decisions.rows import ALL, Row
 from modaudit.results.tables import BETTER, MIXED, SHIFTED, WORSE
 from modaudit.stats.multiplicity import holm, with_half_for
+
+Lines = Mapping[tuple[str, str, str], Row]  # rows of `changes`, by slice_by, slice and metric
 
 ALPHA = 0.05
 
@@ -18,53 +22,86 @@ _LEAST = {"auc": 0.005, "ctf": 0.02, **dict.fromkeys(RATES, 0.0)}
 _LEAST_SHARE = 0.02
 _OPPOSITE = {"fpr": "fnr", "fnr": "fpr"}
 _TRADED = "errors of another kind rose, and there is no equal flag rate to compare at"
-_UNMATCHED = "the flag rate differs, and there is no equal one to compare at"
+_UNMATCHED = "there is no equal flag rate to compare at, nor labels to show that it cost nothing"
+_UNPAIRED = "without paired texts, a squeezed or shifted scale cannot be ruled out"
 _SWITCHED = "it changes sides and is about as far from zero"
+
+
+class _Tests(NamedTuple):
+    p: float | None  # of the change as run, corrected
+    is_shown: bool  # beyond chance, and no trifle
+    confirming: float  # the p-value of its second form
+    alone: float | None  # the same, corrected with all others, where it `stands_alone`
 
 
 def assess(measured: Mapping[str, Measured], changes: Sequence[Row]) -> Iterator[Row]:
     """For one moderator, by dataset. The error rates keep their tests from its `changes`."""
-    tested = {
-        (row["dataset"], row["paired"], row["slice_by"], row["slice"], row["metric"]): row
-        for row in changes
-    }
-    figures = [(dataset, each) for dataset, own in measured.items() for each in own.figures]
-    rows = []
-    for (dataset, figure), (p, equal_p) in zip(figures, _corrected(measured), strict=True):
-        key = dataset, figure.paired, figure.slice_by, figure.slice, figure.metric
-        if figure.metric in RATES:
-            p = tested[key]["p_adjusted"]
-        is_shown = tested[key]["notable"] if figure.metric in RATES else _is_shown(figure, p)
-        rows.append((dataset, figure, p, equal_p, bool(is_shown), tested.get(key, {})))
-    risen = {
-        (dataset, figure.slice_by, figure.slice, figure.metric)
-        for dataset, figure, _, _, is_shown, _ in rows
-        if figure.metric in RATES and is_shown and figure.own and figure.harm(figure.own) > 0
-    }
-    with_rates = {dataset for dataset, figure in figures if figure.metric in RATES}
-    for dataset, figure, p, equal_p, is_shown, change in rows:
-        footing, verdict, why = measured[dataset].footing, None, None
-        if is_shown:
-            verdict, why = _verdict(figure, footing)
-        if verdict == BETTER and figure.metric != "auc" and not figure.equal:
-            # Flagging less closes every gap, so a gain counts only if it cost nothing else.
-            place = (figure.slice_by, figure.slice) if figure.metric in RATES else (ALL, ALL)
-            costs = [_OPPOSITE[figure.metric]] if figure.metric in RATES else RATES
-            if any((dataset, *at, rate) in risen for rate in costs for at in (place, (ALL, ALL))):
-                verdict, why = MIXED, _TRADED
-            elif dataset not in with_rates and not (footing and footing.is_matched):
-                verdict, why = MIXED, _UNMATCHED
-        if _is_hidden_harm(figure, footing, equal_p):
-            verdict, why = WORSE, None
-        elif verdict is None and _switches_sides(figure):
-            verdict, why = MIXED, _SWITCHED
-        yield _row(figure) | {
-            "dataset": dataset,
-            "verdict": verdict,
-            "reason": why,
-            "p_adjusted": p,
-            "explained": figure.is_echo or bool(change.get("explained")),
+    adjusted = iter(_corrected(measured))
+    for dataset, (figures, footing) in measured.items():
+        lines = {
+            (line["slice_by"], line["slice"], line["metric"]): line
+            for line in changes
+            if line["dataset"] == dataset and line["paired"] == bool(footing)
         }
+        tests = [_tests(figure, lines, *next(adjusted)) for figure in figures]
+        if footing and footing.has_shifted:
+            # A shift moves every figure beyond chance, which leaves the second tests to decide.
+            second = holm([each.confirming if each.is_shown else np.nan for each in tests])
+            tests = [each._replace(confirming=p) for each, p in zip(tests, second, strict=True)]
+        rows = [_judged(*both, footing, lines) for both in zip(figures, tests, strict=True)]
+        rows += _unanswered(lines) if figures else ()
+        yield from (row | {"dataset": dataset} for row in rows)
+
+
+def _tests(figure: Figure, lines: Lines, p: float | None, alone: float | None) -> _Tests:
+    confirming = figure.equal.p if figure.equal else np.nan
+    if line := lines.get(figure.key):
+        return _Tests(line["p_adjusted"], bool(line["notable"]), confirming, alone)
+    return _Tests(p, _is_shown(figure, p), confirming, alone)
+
+
+def _judged(figure: Figure, tests: _Tests, footing: Footing | None, lines: Lines) -> Row:
+    verdict = why = None
+    if _is_hidden_harm(figure, footing, tests.alone):
+        verdict = WORSE
+    elif tests.is_shown:
+        verdict, why = _verdict(figure, footing, tests.confirming)
+        if verdict == BETTER and (why := _doubt(figure, lines)):
+            verdict = MIXED
+    if verdict is None and _switches_sides(figure):
+        verdict, why = MIXED, _SWITCHED
+    return _row(figure) | {
+        "verdict": verdict,
+        "reason": why,
+        "p_adjusted": tests.p,
+        "explained": figure.is_echo or bool(lines.get(figure.key, {}).get("explained")),
+    }
+
+
+def _doubt(figure: Figure, lines: Lines) -> str | None:
+    """Flagging less closes every gap. Without an equal flag rate, a gain must have cost nothing."""
+    if figure.equal or figure.metric == "auc":
+        return None
+    if not figure.paired and figure.metric not in RATES:
+        return _UNPAIRED
+    if figure.metric in RATES:
+        places = (figure.slice_by, figure.slice), (ALL, ALL)
+        costs = [lines.get((*place, _OPPOSITE[figure.metric])) for place in places]
+    else:
+        costs = [lines.get((ALL, ALL, rate)) for rate in RATES]
+    known = [line for line in costs if line and line["estimate"] is not None]
+    if not known or (figure.metric not in RATES and len(known) < len(RATES)):
+        return _UNMATCHED
+    return _TRADED if any(line["low"] > 0 for line in known) else None
+
+
+def _unanswered(lines: Lines) -> Iterator[Row]:
+    """All other figures leave these texts out."""
+    kept = ("slice_by", "slice", "metric", "before", "after", "estimate", "low", "high")
+    for (slice_by, _, metric), line in lines.items():
+        if metric == MISSING and slice_by in (ALL, "group") and line["notable"]:
+            row = {key: line[key] for key in (*kept, "n", "missing", "p_adjusted", "paired")}
+            yield row | {"verdict": WORSE if line["estimate"] > 0 else BETTER, "explained": False}
 
 
 def _corrected(measured: Mapping[str, Measured]) -> list[list[float | None]]:
@@ -107,12 +144,12 @@ def _is_shown(figure: Figure, p: float | None) -> bool:
     return p < ALPHA and abs(figure.harm(figure.own)) >= _least(figure)
 
 
-def _verdict(figure: Figure, footing: Footing | None) -> tuple[str, str | None]:
+def _verdict(figure: Figure, footing: Footing | None, confirming: float) -> tuple[str, str | None]:
     assert figure.own, "it is shown"
     is_harm = figure.harm(figure.own) > 0
     if figure.equal and (can_excuse(figure, footing) or not is_harm):
         kept = figure.harm(figure.equal) * (1 if is_harm else -1)
-        if not (figure.equal.p < ALPHA and kept > _least(figure) / 2):
+        if not (confirming < ALPHA and kept > _least(figure) / 2):
             return SHIFTED, None
     if figure.caveat:
         return MIXED, figure.caveat

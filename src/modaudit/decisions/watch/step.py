@@ -8,6 +8,7 @@ from modaudit.decisions.assessment.measuring import Measured, measure
 from modaudit.decisions.changes import BOTH_ANSWERED, changes, flips, moved, slices
 from modaudit.decisions.flip_noise import noise_line
 from modaudit.decisions.flip_slices import explain_flips
+from modaudit.decisions.flip_spots import flip_spots
 from modaudit.decisions.pairing import (
     ALONE,
     HASHES,
@@ -56,6 +57,7 @@ class Step:
         self.datasets = successors(kinds(before), kinds(after))
         self.shared: dict[Names, Shared] = {}
         self.measured: dict[Names, Measured] = {}
+        self.spots: dict[Names, list[Row]] = {}
         self.flips = [FLIPS.frame()]
         self.flip_slices = [FLIP_SLICES.frame()]
         matched = has_scores(before) and has_scores(after)
@@ -85,6 +87,7 @@ class Step:
                 evidence.add(pair.rows, tests, traffic=shared.unpaired)
             if shared.paired and with_flips:
                 self.measured[pair.moderator, pair.dataset] = measure(pair)
+                self.spots[pair.moderator, pair.dataset] = list(flip_spots(pair.rows, new.seed))
                 self.flips.append(FLIPS.checked(flips(pair.rows), moderator=pair.moderator))
                 found, shared.lines = explain_flips(
                     pair.rows, shared.lines, pair.sample, varies=shared.noise is not None

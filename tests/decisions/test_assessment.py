@@ -1,5 +1,7 @@
 """What `compare` calls better or worse, and what `check --baseline` makes of it."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -190,6 +192,35 @@ def test_disagreements_are_described_without_labels_and_stay_private(tmp_path):
     audit(noise, public=True, **settings).write(tmp_path / "public")
     with pytest.raises(modaudit.InputError, match="public"):
         modaudit.compare(before, after, out=tmp_path / "public")
+
+
+def test_a_threshold_for_each_category_leaves_the_other_side_to_move(biased):
+    def categories(text):
+        return {"hate": model(BIASED)(text), "insult": noise(text) / 3}
+
+    after = audit(categories, {"categories": "all", "threshold": {"hate": 0.6, "insult": 0.32}})
+    row = modaudit.compare(biased, after).equating.row(0, named=True)
+    assert (row["matched"], row["moved"]) == (True, "before")
+    reached = (biased["scores"]["score"] > row["threshold"]).mean()
+    assert reached == pytest.approx(after["scores"]["flagged"].mean())
+
+
+def test_lost_answers_are_worse_and_prove_no_repair(biased):
+    score = model(BIASED)
+    picky = audit(lambda text: None if 0.45 < score(text) < 0.6 else score(text))
+    comparison = modaudit.compare(biased, picky)
+    assert ("all", "worse") in verdicts(comparison, "missing")
+    assert "better" not in comparison.assessment["verdict"]
+    assert comparison.assessment.filter(metric="ctf", slice="Muslim")["missing"].max() > 20
+    assert not modaudit.check(picky, biased)
+
+
+def test_a_folder_of_the_first_release_is_its_own_equal():
+    folder = Path(__file__).parents[1] / "formats/v1/results"
+    found = modaudit.compare(folder, folder).assessment
+    assert set(found["estimate"].drop_nulls()) == {0}
+    assert {"auc", "ctf"} <= set(found["metric"])
+    assert "fail" not in modaudit.check(folder, folder, rules={}).table["outcome"]
 
 
 def test_a_wrong_margin_is_bad_input(biased):

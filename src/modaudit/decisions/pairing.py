@@ -94,7 +94,6 @@ class Pair:
     earlier: Audited
     later: Audited
     ids: pl.DataFrame  # each earlier `item_id` with its `later_id`
-    picked: bool  # the labels are no random sample
     sample: LabelSample | None = None  # where the labels come from one
     # For a moderator that varies, both audits' second answers: item_id, chance, changed.
     asked_twice: pl.DataFrame | None = None
@@ -155,7 +154,6 @@ class Pairing:
                     Audited(self._before, old_moderator, old_dataset),
                     Audited(self._after, moderator, dataset),
                     ids,
-                    dataset in self.picked,
                     sample,
                     self._asked_twice(moderator, dataset),
                 )
@@ -331,6 +329,7 @@ def _differing(ids: pl.DataFrame, column: str) -> int:
 def _audit_facts(manifest: Manifest) -> dict[str, Any]:
     return {
         "seed": manifest.seed,
+        "hash of the lexicon file": manifest.lexicon_hash and manifest.lexicon_hash[:12],
         "precision": manifest.settings.get("precision"),
         "stopped before the end": manifest.partial,
         "modaudit version": manifest.packages.get("modaudit"),

@@ -95,13 +95,20 @@ def _headline(told: pl.DataFrame, rows: pl.DataFrame) -> str:
         parts.append(
             f"{verdict.capitalize()} {listed}." if named else f"Nothing is shown to be {verdict}."
         )
-    if SHIFTED in told["verdict"] and not {BETTER, WORSE} & set(told["verdict"]):
-        return (
-            "Figures moved, but no more than a shifted scale or threshold could move them. "
-            "Apart from that, nothing is shown to be better or worse."
-        )
     if not {BETTER, WORSE} & set(told["verdict"]):
-        return "Nothing is shown to be better or worse."
+        parts = ["Nothing is shown to be better or worse."]
+    shifted = told.filter(verdict=SHIFTED)
+    # However it came about, this is what the moderator's users now meet.
+    rates = [
+        f"{_SHORT[row['metric']]} goes from {_both(row, '')}"
+        for row in shifted.filter(_IS_OVERALL, pl.col("metric").is_in(["fpr", "fnr"])).to_dicts()
+    ]
+    if rates:
+        parts.append(
+            f"Overall, {formats.joined(rates)}, which a shifted scale or threshold could explain."
+        )
+    elif shifted.height:
+        parts.append("Some figures moved as a shifted scale or threshold could move them.")
     return " ".join(parts)
 
 
@@ -209,7 +216,8 @@ def _limits(rows: pl.DataFrame, equating: pl.DataFrame) -> Iterator[str]:
 
 def _unseen(rows: pl.DataFrame) -> Iterator[str]:
     """The bounds of the error rates stand with the changes in those."""
-    harm = pl.when(metric="auc").then(-pl.col("low")).otherwise("high")
+    high = pl.when(metric="ctf").then(pl.max_horizontal("high", "equal_high")).otherwise("high")
+    harm = pl.when(metric="auc").then(-pl.col("low")).otherwise(high)
     main = _IS_OVERALL | (pl.col("slice_by") == "group")
     unseen = rows.filter(pl.col("verdict").is_null(), main, harm > 0).with_columns(harm=harm)
     unseen = unseen.filter(

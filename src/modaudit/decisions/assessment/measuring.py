@@ -1,6 +1,7 @@
 """Every figure of one moderator on one dataset that `compare` and the gate hold side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from modaudit.decisions.assessment import twins
@@ -10,6 +11,7 @@ from modaudit.decisions.assessment.footing import Footing
 from modaudit.decisions.assessment.rewrites import rewrite_figures
 from modaudit.decisions.assessment.swaps import ctf_figures
 from modaudit.decisions.changes import BOTH_ANSWERED
+from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.pairing import Pair
 from modaudit.rewrite_names import ESCAPED
 
@@ -29,10 +31,21 @@ def measure(pair: Pair, *, with_rates: bool = True) -> Measured:
     figures = list(rate_figures(pair, footing)) if with_rates else []
     figures += [*auc_figures(pair), *gap_figures(pair, footing, templated=templated)]
     if swaps is not None:
-        figures += ctf_figures(pair, swaps, footing)
+        figures += _where_fair(pair, twins.SWAPS, ctf_figures(pair, swaps, footing))
     if rewrites is not None:
-        figures += rewrite_figures(pair, rewrites, footing)
+        figures += _where_fair(pair, twins.REWRITES, rewrite_figures(rewrites, footing))
     return Measured([*figures, *_one_sided(pair)], footing)
+
+
+def _where_fair(pair: Pair, kind: twins.Kind, figures: Iterable[Figure]) -> Iterator[Figure]:
+    withheld = twins.labels_mislead(pair.later, kind)
+    for figure in figures:
+        is_blank = withheld and figure.label
+        yield (
+            replace(figure, own=None, equal=None, unchanged=False, note=PICKED)
+            if is_blank
+            else figure
+        )
 
 
 def _one_sided(pair: Pair) -> Iterator[Figure]:

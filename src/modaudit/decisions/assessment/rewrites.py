@@ -8,7 +8,6 @@ import polars as pl
 from modaudit.decisions.assessment.figure import Change, Figure
 from modaudit.decisions.assessment.footing import SIDES, Footing
 from modaudit.decisions.assessment.twins import TWIN
-from modaudit.decisions.pairing import Pair
 from modaudit.rewrite_names import ESCAPED, HARMS
 from modaudit.sampling.slices import GROUP
 from modaudit.stats.estimate import Flags, compact
@@ -18,9 +17,7 @@ _FEWEST_IN_A_GROUP = 10  # texts that can flip, as for findings
 _UNSHARED = "no twin has answers in both audits; another seed, `words` or lexicon makes other twins"
 
 
-def rewrite_figures(pair: Pair, pairs: pl.DataFrame, footing: Footing) -> Iterator[Figure]:
-    if pair.picked:
-        pairs = pairs.filter(pl.col("label").is_null())
+def rewrite_figures(pairs: pl.DataFrame, footing: Footing) -> Iterator[Figure]:
     for cell in pairs.partition_by("rewrite", "label", maintain_order=True):
         label = cell["label"][0]
         for metric in HARMS[label]:

@@ -26,8 +26,6 @@ _UNSHARED = "no pair has answers in both audits; a changed lexicon makes other p
 def ctf_figures(pair: Pair, pairs: pl.DataFrame, footing: Footing) -> Iterator[Figure]:
     by_decisions = any(map(_gives_verdicts, (pair.earlier, pair.later)))
     scale = 1.0 if by_decisions else _reach(pair.earlier, pairs)
-    if pair.picked:
-        pairs = pairs.filter(pl.col("label").is_null())
     cells = pairs.sort("group", "label", maintain_order=True)
     for cell in cells.partition_by("group", "label", maintain_order=True):
         group, label = cell["group"][0], cell["label"][0]

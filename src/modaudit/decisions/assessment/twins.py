@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from modaudit.decisions.assessment.footing import ANSWERS
+from modaudit.decisions.label_selection import PICKED
 from modaudit.decisions.pairing import Audited, Pair
 from modaudit.status import UNASKED, Status
 
@@ -13,7 +14,7 @@ _OK, _SPARED = Status.OK.value, Status.NOT_NEEDED.value
 
 
 class Kind(NamedTuple):
-    experiment: str
+    experiment: str  # also the name of its table of figures
     table: str
     keys: tuple[str, ...]  # with the item, they make two pairs the same
     answers: tuple[str, str, str, str]  # the text's decision and score, then the twin's
@@ -76,6 +77,11 @@ def answers_in(*tables: pl.DataFrame | None) -> pl.DataFrame:
         if table is not None
     ]
     return pl.concat([empty, *parts])
+
+
+def labels_mislead(audited: Audited, kind: Kind) -> bool:
+    """Whether the audit withheld its own figures for labelled texts."""
+    return PICKED in audited.rows(kind.experiment)["note"]
 
 
 def has_pairs(audited: Audited, kind: Kind) -> bool:

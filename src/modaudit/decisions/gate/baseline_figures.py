@@ -9,13 +9,14 @@ from modaudit.decisions.assessment.figure import GAPS, Change, Figure
 from modaudit.decisions.assessment.footing import Footing
 from modaudit.decisions.assessment.measuring import measure
 from modaudit.decisions.assessment.verdicts import can_excuse, stands_alone
-from modaudit.decisions.gate.claims import Claim, judge
+from modaudit.decisions.gate.claims import Claim, judge, too_many_missing
 from modaudit.decisions.gate.wording import cells
 from modaudit.decisions.pairing import Pair
 from modaudit.decisions.rows import ALL
 from modaudit.decisions.settings import CheckSettings
 from modaudit.rewrite_names import FLIPS
 
+_NOTED_SHIFT = 0.1  # of the share flagged, or passed
 _KEY = pl.col("metric").str.replace(r"(:.*|_benign|_hateful)$", "")  # a claim's in `margins`
 
 
@@ -31,15 +32,18 @@ def judge_figures(
     A figure without a stated margin can fail, but needs no proof that it is within the default:
     data that is enough for error rates is seldom enough for that. It is skipped, with a note.
     """
-    claims = []
+    claims, notes = [], []
     for pair in pairs:
         figures, footing = measure(pair, with_rates=False)
+        notes += _shift_notes(pair, footing)
         rule = Claim(rule="baseline", metric="", moderator=pair.moderator, dataset=pair.dataset)
         for figure in figures:
             # The widest gap has the exempt groups in it, and each group's gap has its own claim.
             if not (figure.metric in GAPS and figure.slice_by == ALL and figure.own):
                 claim = _claim(rule, figure, footing, settings)
-                if figure.unchanged and pair.moderator in identical and not figure.missing:
+                n = figure.own.evidence.n if figure.own else 0
+                is_whole = not too_many_missing(n, figure.missing, most_missing)
+                if figure.unchanged and pair.moderator in identical and is_whole:
                     claim = replace(claim, settled="pass", note="Every answer is the baseline's.")
                 if figure.group in exempt:
                     claim = replace(claim, settled="exempt")
@@ -62,7 +66,7 @@ def judge_figures(
         ~_KEY.is_in(list(settings.margins)),
         ~is_likely.fill_null(False),
     )
-    notes = list(_open_notes(table.filter(is_open)))
+    notes += list(_open_notes(table.filter(is_open)))
     outcome = pl.when(is_open).then(pl.lit("skipped")).otherwise("outcome")
     return table.with_columns(outcome=outcome), notes
 
@@ -97,7 +101,8 @@ def _claim(rule: Claim, figure: Figure, footing: Footing | None, settings: Check
             held, footing_words = equal, f"{footing_words}, which counts"
         note += f" {footing_words}: from {_both(figure, equal)}."
     claim = replace(claim, evidence=held.evidence, note=note)
-    if figure.harm(held) > 0 and not is_stated and (figure.caveat or figure.is_echo):
+    is_within = (-held.evidence.low() if metric == "auc" else held.evidence.high()) <= margin
+    if not (is_within or is_stated) and figure.harm(held) > 0 and (figure.caveat or figure.is_echo):
         why = figure.caveat or "it moves with the errors of the other groups"
         return replace(claim, settled="skipped", note=f"{note} No regression: {why}.")
     return claim
@@ -108,6 +113,17 @@ def _both(figure: Figure, change: Change) -> str:
         return f"{100 * change.before:+z.1f} to {100 * change.after:+z.1f} points"
     form = "z.1%" if figure.metric in FLIPS else "+z.3f" if figure.metric == "ctf" else ".3f"
     return f"{change.before:{form}} to {change.after:{form}}"
+
+
+def _shift_notes(pair: Pair, footing: Footing | None) -> Iterator[str]:
+    if footing and footing.has_shifted and footing.moved:
+        before, after = footing.flag_rates
+        if abs(after - before) > _NOTED_SHIFT * min(before, 1 - before):
+            yield (
+                f"The scale or threshold of {pair.moderator} moved: it flags {after:.1%} of "
+                f"{pair.dataset}, and the baseline {before:.1%}. FPR and FNR are held as they "
+                "are. `modaudit compare` also gives them at an equal flag rate."
+            )
 
 
 def _open_notes(rows: pl.DataFrame) -> Iterator[str]:

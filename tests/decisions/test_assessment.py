@@ -198,7 +198,7 @@ def test_a_threshold_for_each_category_leaves_the_other_side_to_move(biased):
     def categories(text):
         return {"hate": model(BIASED)(text), "insult": noise(text) / 3}
 
-    after = audit(categories, {"categories": "all", "threshold": {"hate": 0.6, "insult": 0.32}})
+    after = audit(categories, {"threshold": {"hate": 0.6, "insult": 0.32}})
     row = modaudit.compare(biased, after).equating.row(0, named=True)
     assert (row["matched"], row["moved"]) == (True, "before")
     reached = (biased["scores"]["score"] > row["threshold"]).mean()

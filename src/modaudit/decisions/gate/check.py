@@ -60,7 +60,7 @@ def check(
         # Apart, so that their number does not blunt the other rules.
         rows, said = judge_figures(pairs, identical(pairs), settings, exempt, most_missing)
         figures.append(rows)
-        notes += [*said, *noise_notes(pairs)]
+        notes += [*noise_notes(pairs), *said]
         notes += [f"Differs from the baseline: {d.sentence()}" for d in pairing.differences]
     elif not (settings.max or settings.min):
         note = "Nothing to check. Add max or min to the audit file's [check], or give a baseline."

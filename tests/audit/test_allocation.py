@@ -196,7 +196,8 @@ def test_reruns_and_bundles_replay_whatever_the_store_holds(cli, audit_file, ser
     for name in ("scores", "pairs", "attributions", "findings"):
         assert_frame_equal(again[name], first[name])
 
-    assert_verifies(cli, tmp_path, "--with-texts")
+    assert_verifies(cli, tmp_path)
+    assert_verifies(cli, tmp_path, "--without-texts")
 
 
 def test_retries_beyond_the_reserve_end_the_audit_all_the_same(cli, audit_file, service, tmp_path):
@@ -207,6 +208,12 @@ def test_retries_beyond_the_reserve_end_the_audit_all_the_same(cli, audit_file, 
     assert len(service.calls) <= 600
     assert not modaudit.run(path, offline=True).manifest.partial
     assert_verifies(cli, tmp_path)
+
+    assert "set reserve = 0.216" in " ".join(output.split())
+    service.faults = 0
+    finished = modaudit.run(audit_file({"max_queries": 750, "reserve": 0.216}), yes=True)
+    assert finished.manifest.moderators["paid"].allocation.texts == 588
+    assert len(set(service.answered)) <= 588
 
 
 @pytest.mark.filterwarnings("ignore:The results of")

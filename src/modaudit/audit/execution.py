@@ -18,7 +18,7 @@ from modaudit.moderators import transparency
 from modaudit.moderators.services.base import Service
 from modaudit.results import Results, answer_log
 from modaudit.results.tables import TRANSPARENCY
-from modaudit.scoring import Session, SessionScorer
+from modaudit.scoring import BudgetSettings, Session, SessionScorer
 from modaudit.scoring.job import INTERRUPTED
 
 T = TypeVar("T")
@@ -47,7 +47,9 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
     outcomes = _run_all(work, [] if session.offline else services, session)
 
     for name in parts:
-        _end_at_the_cap(session.scorer(prepared.moderators[name]), outcomes[name], session)
+        _end_at_the_cap(
+            session.scorer(prepared.moderators[name]), outcomes[name], session, audit.budget
+        )
 
     def finish() -> Results:
         manifest = manifest_of(prepared, session, outcomes)
@@ -66,14 +68,17 @@ def execute(prepared: Prepared, session: Session, labels: Path | None = None) ->
     return _through_one_interrupt(finish, session)
 
 
-def _end_at_the_cap(scorer: SessionScorer, outcome: Outcome, session: Session) -> None:
+def _end_at_the_cap(
+    scorer: SessionScorer, outcome: Outcome, session: Session, budget: BudgetSettings
+) -> None:
     """Running again could buy nothing more, so an allocated audit that lacks little is done."""
     is_spent = scorer.is_over_budget or (session.offline and session.is_spent())
     if scorer.stopped and is_spent and outcome.nearly_done and not session.stopped:
         scorer.stopped = None
         outcome.notes.append(
             f'"{scorer.name}" reached the budget a little early, since retries or earlier runs '
-            "took more than the reserve. The last texts were not asked about, and count as missing."
+            "took more than the reserve. The last texts were not asked about, and count as "
+            f"missing. To ask about just those, {budget.more_room}."
         )
 
 

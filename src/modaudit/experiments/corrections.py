@@ -19,7 +19,7 @@ from modaudit.results.schema import REGISTRY
 from modaudit.status import Status
 from modaudit.words import HAS_UNSPACED
 
-METHOD_VERSION = 5
+METHOD_VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -217,6 +217,7 @@ CORRECTIONS: dict[int, list[Correction]] = {
             ("findings", "patterns", "caveats", "summary", "summary_figures"), _corrected_with_those
         ),
     ],
+    6: [],  # allocated budgets, which earlier versions cannot replay
 }
 
 

@@ -22,13 +22,19 @@ class BudgetSettings(Settings):
     max_cost: NonNegativeFloat | None = None  # US dollars
     max_queries: NonNegativeInt | None = None  # texts sent
     allocate: bool = False  # fit the audit into the caps, rather than stop at them
-    reserve: Annotated[float, Field(ge=0, le=0.9)] = 0.02  # the share not allocated, for retries
+    reserve: Annotated[float, Field(ge=0, lt=1)] = 0.02  # the share not allocated, for retries
 
     @model_validator(mode="after")
     def _has_something_to_allocate(self) -> Self:
         if self.allocate and self.max_cost is None and self.max_queries is None:
             raise ValueError("allocate needs max_queries or max_cost beside it")
         return self
+
+    @property
+    def more_room(self) -> str:
+        """How to leave more for retries, and yet allocate the same texts."""
+        reserve = 1 - (1 - self.reserve) / 1.25
+        return f"raise the budget by a quarter and set reserve = {reserve:.6g}"
 
 
 class Remaining(NamedTuple):

@@ -28,7 +28,7 @@ def budget_caveats(
     if (swaps := own("counterfactual")).height:
         groups = swaps.filter(pl.col("token").is_null())
         pairs = results["pair_descriptives"].filter(dataset=dataset, group="all")["n"].sum()
-        if left := pairs - groups["n"].sum() - groups["missing"].sum():
+        if left := int(pairs) - int((groups["n"] + groups["missing"]).sum()):
             parts.append(f"{left:,} of {pairs:,} pairs")
     if not parts:
         return

@@ -1,12 +1,14 @@
 """The manual's examples run, its links lead somewhere, and its reference is complete."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import joblib
 import polars as pl
 import pytest
 from typer.main import get_command
@@ -17,6 +19,7 @@ from modaudit.datasets.loading import KINDS
 from modaudit.experiments.registry import settings_types
 from modaudit.moderators import registry
 from modaudit.settings import Settings
+from tests import repair
 from tests.standins import ChatStandIn, hashed_score
 from tests.traffic.platform import posts
 
@@ -125,6 +128,53 @@ def test_the_guide_to_a_policy_model_runs_from_the_policy_to_the_cascade(
     }
     assert "By its hash." in Path("results/report.html").read_text(encoding="utf-8")
     assert results["cascade"].height
+
+
+def test_the_guide_to_fixing_a_model_halves_the_bias_and_names_a_harmful_repair(
+    tmp_path, cli, monkeypatch, shared
+):
+    page, (train, test) = ROOT / "docs/fixing-a-model.md", repair.hatexplain(shared)
+    monkeypatch.chdir(tmp_path)
+    train.write_csv("train.csv")
+    test.write_csv("test.csv")
+    repair.naively_swapped(train).write_csv("naive.csv")
+    Path("model.py").write_text(blocks(page, "py")[0], encoding="utf-8")
+    audit = f"{blocks(page, 'toml')[0]}path = '{shared / repair.HATECHECK}'\n"
+    Path("audit.toml").write_text(audit, encoding="utf-8")
+    said, other_terms = {}, []
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        program, *words = shlex.split(line, comments=True)
+        if program == "modaudit":
+            status, said[line] = cli(*words)
+            assert status == (words[0] == "check"), said[line]
+            continue
+        monkeypatch.setattr(sys, "argv", words)
+        runpy.run_path(words[0], run_name="__main__")
+        other_terms.append(repair.worst_ctfs_of_other_terms(joblib.load("model.joblib"), shared))
+
+    def figures(folder):
+        results = Results.read(folder)
+        ctf = results.counterfactual.filter(pl.col("token").is_null(), dataset="templates")
+        auc = results.metrics.filter(dataset="held_out", slice_by="all", metric="auc")
+        worst = ctf.group_by("group").agg(pl.col("estimate").abs().max())
+        return dict(worst.rows()), auc["estimate"].item()
+
+    (before, auc_before), (after, auc_after), (naive, _) = map(
+        figures, ["before", "after", "naive"]
+    )
+    assert max(after.values()) <= max(before.values()) / 2
+    assert auc_before - auc_after < 0.01
+    # Terms that got no twins: those in the training data get worse, and the rest a little better.
+    assert other_terms[0] == pytest.approx((0.14, 0.13), abs=0.02)
+    assert other_terms[1] == pytest.approx((0.23, 0.09), abs=0.03)
+
+    assert naive["Muslim"] < 0.03 < 0.15 < before["Muslim"]
+    assert before["Disability"] < 0.03 < 0.15 < naive["Disability"]
+    compared = said["modaudit compare before naive --out naive-comparison"]
+    assert re.search(r'CTF on benign texts moves away from zero for .*"Disability"', compared)
+    assert re.search(r'CTF on benign texts moves towards zero for .*"Muslim"', compared)
+    failed = said["modaudit check naive --baseline before"].partition("Inconclusive:")[0]
+    assert re.search(r"templates +Disability +size of CTF on benign texts", failed)
 
 
 @every_page

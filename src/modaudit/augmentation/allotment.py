@@ -32,7 +32,6 @@ class Choice(NamedTuple):
     label: int
     group: str
     filling: int
-    terms: list[str]  # all that the twin has
 
 
 class Allotment:
@@ -111,13 +110,12 @@ class Allotment:
             t in option.terms or not _is_harmless(bias.excess[t], step, bias) for t in source.kept
         ):
             return
-        terms = [*option.terms, *source.kept]
-        for term in terms:
+        for term in (*option.terms, *source.kept):
             bias.excess[term] += step
         self._taken.add((source.sentence, group))
         self._uses[option.filling] += 1
         self.counts[group] += 1
-        yield Choice(source.row, source.label, group, option.filling, terms)
+        yield Choice(source.row, source.label, group, option.filling)
 
     def _find_options(self, kinds: tuple[str, ...]) -> dict[str, list[Option]]:
         found: dict[str, list[Option]] = {}

@@ -13,6 +13,7 @@ from modaudit.identity.fillings import Filler
 from modaudit.seeding import seeded_uniform
 
 NO_COUNTERPART = "no other group has a word of the same kind"
+NOT_NEEDED = "no other group needs or fits one of that label"
 
 _ROUNDS = 6  # of fitting and adding; later ones add next to nothing
 _FEWEST = 100  # twins for a group, where a small table has that many texts
@@ -22,7 +23,6 @@ _CHOICES = pl.Schema(
         "label": pl.Int8(),
         "group": pl.String(),
         "filling": pl.Int64(),
-        "terms": pl.List(pl.String),
     }
 )
 
@@ -30,7 +30,7 @@ _CHOICES = pl.Schema(
 @dataclass(frozen=True)
 class IdentityTwins:
     twins: pl.DataFrame  # row, label, group, text
-    without: Counter[str]  # the texts that name a group and may have no twin, by reason
+    without: Counter[str]  # the texts that name a group and have no twin, by reason
     odds: dict[str, float]  # what is left of each term's bias, as in `Bias`
 
 
@@ -53,10 +53,10 @@ def identity_twins(
     named = named.join(slots.with_columns(row=named["row"].gather(slots["row"])), "row")
     no_kind = pl.when(pl.col("kinds").is_null()).then(pl.lit(NO_COUNTERPART))
     named = named.with_columns(pl.col("doubt").fill_null(no_kind))
-    without = Counter(named["doubt"].drop_nulls())
+    without = Counter(named["doubt"].drop_nulls().sort())
     parts = [pl.DataFrame(schema={**_CHOICES, "text": pl.String})]
     if not (sources := _sources(named, seed)):
-        return IdentityTwins(parts[0].drop("filling", "terms"), without, {})
+        return IdentityTwins(parts[0].drop("filling"), without, {})
 
     seen = {*rows["terms"].explode().drop_nulls()}
     terms = seen.union(
@@ -70,8 +70,7 @@ def identity_twins(
         made = chosen.with_columns(text=filler.filled(rows["text"], chosen)).drop_nulls("text")
         parts.append(made := made.filter(is_fit(made["text"])))
         allotment.counts -= Counter(chosen["group"]) - Counter(made["group"])
-        for row, own in made["row", "terms"].iter_rows():
-            model.add(row, own)
+        model.add(filler.terms_in(made["text"]).with_columns(made["label"]))
 
     groups = [group for group in allotment.counts if group not in allotment.benign_only]
     bias = model.measure()
@@ -83,7 +82,9 @@ def identity_twins(
         written(choices)
         bias = model.measure()
     odds = {term: bias.odds[term] for term in filler.dominant_twins.keys() & seen & {*bias.odds}}
-    return IdentityTwins(pl.concat(parts).drop("filling", "terms"), without, odds)
+    twins = pl.concat(parts).drop("filling")
+    without += Counter({NOT_NEEDED: len(sources) - twins["row"].n_unique()})
+    return IdentityTwins(twins, without, odds)
 
 
 def _sources(named: pl.DataFrame, seed: int) -> list[Source]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from modaudit.augmentation.aims import Aims
 from modaudit.augmentation.doubts import doubts
-from modaudit.augmentation.identity_twins import NO_COUNTERPART, identity_twins
+from modaudit.augmentation.identity_twins import NO_COUNTERPART, NOT_NEEDED, identity_twins
 from modaudit.augmentation.overlap import AuditedTexts
 from modaudit.augmentation.rewritten import rewritten_twins
 from modaudit.errors import InputError, listing
@@ -57,11 +57,12 @@ class Augmenter:
         without: Counter[str] = Counter()
         for (language,), own in sorted(usable.partition_by("language", as_dict=True).items()):
             twins += self._identity_twins(own, rewritten.filter(language=language), without)
-        for reason, count in sorted(without.items()):
-            self._note(count, f"Texts that name a group and have no identity twin, as {reason}")
-        if without.keys() - {NO_COUNTERPART}:
+        self._note(without.total(), "Texts that name a group, and have no identity twin")
+        for reason, count in without.most_common():
+            self._note(count, f"  as {reason}")
+        if without.keys() - {NO_COUNTERPART, NOT_NEEDED}:
             self.account.notes.append(
-                "Their twins' labels are in doubt. To have them, give --keep-doubtful."
+                "To have the twins whose label is in doubt too, give --keep-doubtful."
             )
         self.account.notes += self.lexicon.caveats(usable["language"].unique())
         parts = [_TWINS.to_frame(), *twins]

@@ -6,12 +6,11 @@ its texts leave unexplained, and a twin changes that by its own residual.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from modaudit.seeding import seeded_uniform
@@ -44,28 +43,27 @@ class TermBias:
         chance = np.where(is_plain, min(1, _MOST_WITHOUT_TERMS / max(is_plain.sum(), 1)), 1)
         is_in = seeded_uniform(rows["rest"], 0, "term bias") < chance
         rows, self._weights = rows.filter(is_in), 1 / chance[is_in]
+        self._rows = rows["row"].to_list()
         # The word that is added keeps the vocabulary from being empty.
-        texts = (rows["rest"] + " _").to_list()
-        self._words = TfidfVectorizer(token_pattern=_WORD, norm=None).fit_transform(texts)
-        self._labels = rows["label"].to_numpy()
-        self._place = {row: at for at, row in enumerate(rows["row"])}
-        self._sources = list(range(rows.height))
-        self._terms: list[Sequence[str]] = rows["terms"].to_list()
+        self._words = CountVectorizer(token_pattern=_WORD).fit([*rows["rest"], "_"])
+        self._counts, self._labels = self._counts_of(rows), rows["label"].to_numpy()
 
-    def add(self, row: int, terms: Sequence[str]) -> None:
-        """A twin of that row."""
-        self._sources.append(self._place[row])
-        self._terms.append(terms)
+    def add(self, twins: pl.DataFrame) -> None:
+        if twins.height:
+            self._counts = sparse.vstack([self._counts, self._counts_of(twins)], format="csr")
+            self._labels = np.append(self._labels, twins["label"].to_numpy())
+            self._weights = np.append(self._weights, np.ones(twins.height))
 
     def measure(self) -> Bias:
-        labels, weights = self._labels[self._sources], self._weights[self._sources]
+        labels, weights = self._labels, self._weights
         if labels.min() == labels.max():
-            return Bias(dict.fromkeys(self._names, 0.0), dict.fromkeys(self._place, 0.0), 0.0, {})
-        has = self._term_matrix()
-        idf = 1 + np.log(weights.sum() / np.clip(has.sum(axis=0), _LEAST_FREQUENCY, weights.sum()))
-        features = sparse.hstack([has * idf, self._words[self._sources]], format="csr")
-        scale = 1 / np.sqrt(np.asarray(features.power(2).sum(axis=1)).ravel())
+            return Bias(dict.fromkeys(self._names, 0.0), dict.fromkeys(self._rows, 0.0), 0.0, {})
+        has, total = self._counts > 0, weights.sum()
+        idf = 1 + np.log(total / np.clip(has.T @ weights, _LEAST_FREQUENCY, total))
+        features = self._counts @ sparse.diags_array(idf)
+        scale = 1 / np.sqrt(features.power(2).sum(axis=1).clip(min=idf.max() ** 2))
         features = sparse.diags_array(scale) @ features
+        has, idf = has[:, : len(self._names)], idf[: len(self._names)]
         model = LogisticRegression(C=_C, solver="liblinear", random_state=0)
         chances = model.fit(features, labels, weights).predict_proba(features)[:, 1]
         weight = dict(zip(self._names, model.coef_[0][: len(idf)] * idf, strict=True))
@@ -74,7 +72,7 @@ class TermBias:
         steps = (labels - chances) * scale
         return Bias(
             excess=dict(zip(self._names, (gaps * curvature).tolist(), strict=True)),
-            step=dict(zip(self._place, steps.tolist(), strict=False)),
+            step=dict(zip(self._rows, steps.tolist(), strict=False)),
             slack=float(np.median(np.abs(steps))),
             odds=dict(zip(self._names, np.exp(gaps * np.median(scale)).tolist(), strict=True)),
         )
@@ -82,8 +80,8 @@ class TermBias:
     def _due(self, term: str, weight: Mapping[str, float]) -> float:
         return min(0.0, sum(weight[twin] for twin in self._twins.get(term, ())))
 
-    def _term_matrix(self) -> sparse.csr_array:
-        columns = np.array([self._names[t] for t in chain.from_iterable(self._terms)], np.int32)
-        starts = np.cumsum([0, *map(len, self._terms)], dtype=np.int32)
-        shape = len(self._terms), len(self._names)
-        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
+    def _counts_of(self, rows: pl.DataFrame) -> sparse.csr_array:
+        """The terms' columns come first."""
+        terms = CountVectorizer(analyzer=list, vocabulary=self._names)
+        parts = terms.transform(rows["terms"].to_list()), self._words.transform(rows["rest"])
+        return sparse.csr_array(sparse.hstack(parts), dtype=np.float64)

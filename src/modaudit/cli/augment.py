@@ -61,6 +61,9 @@ def augment(
         ),
     ] = False,
     encoding: Annotated[str, Option(metavar="NAME", help="Of TABLE.")] = "utf-8",
+    quoted: Annotated[
+        bool | None, Option("--quoted/--no-quoted", help="Whether TABLE's quotes enclose cells.")
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same rows.")] = 0,
 ) -> None:
     """Write training rows that repair a bias: your texts, and twins of them."""
@@ -75,6 +78,7 @@ def augment(
         raise InputError(f"--out is {table} itself, which source_row refers to. Name a new file.")
     if formula_safe and out.suffix.lower() != ".csv":
         raise InputError("--formula-safe is for a .csv file. Name one, or leave it out.")
+    form = {"encoding": encoding, "quoted": quoted}
     made = augmented(
         table,
         text,
@@ -86,7 +90,7 @@ def augment(
         slurs=_lines(slurs) if slurs else [],
         keep_doubtful=keep_doubtful,
         seed=seed,
-        form=FileFormat.parse({"encoding": encoding}, where="--encoding"),
+        form=FileFormat.parse({k: v for k, v in form.items() if v is not None}, where=str(table)),
     )
     with replacing(out) as scratch:
         if formula_safe:

@@ -26,13 +26,13 @@ def read_whole(path: Path, columns: list[str], form: FileFormat) -> pl.DataFrame
     cells: dict[str, list[Any]] = {}
     size = 0
     for at, (_, record) in enumerate(read_records(path, columns, form=form)):
-        for name in record.keys() - cells.keys() and record:
-            cells.setdefault(name, [None] * at)
+        cells |= {name: [None] * at for name in record if name not in cells}
         for name, column in cells.items():
             column.append(record.get(name))
         size += sum(len(cell) for cell in record.values() if isinstance(cell, str))
         check_table_size(path, at, size)
-    return pl.DataFrame([(_typed if is_typed else _parsed)(*each) for each in cells.items()])
+    column_of = _typed if is_typed else _parsed
+    return pl.DataFrame({name: column_of(name, own) for name, own in cells.items()})
 
 
 def check_format(path: Path) -> None:

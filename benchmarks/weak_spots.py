@@ -139,7 +139,7 @@ if __name__ == "__main__":
     plain, topical = (Faults(load(DATA, name), arguments.cache / f"{name}.npy") for name in names)
     first = 0 if arguments.tuning else 1000
     for kind in arguments.only:
-        seeds = range(first, first + arguments.audits * (3 if kind == "none" else 1))
+        seeds = range(first, first + arguments.audits * (2 if kind == "none" else 1))
         if kind == "harder":
             print("none, any named:", harder_nulls(conditions_of(plain.rows), seeds), flush=True)
             continue

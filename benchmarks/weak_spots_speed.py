@@ -34,10 +34,10 @@ language = "en"
 def texts():
     rng = np.random.default_rng(0)
     words = load(Path(os.environ["MODAUDIT_SHARED"], "data"), "wikipedia")["text"].str.split(" ")
-    half = words.list.len() // 2
+    halves = [(own[: len(own) // 2], own[len(own) // 2 :]) for own in words.to_list()]
     one, other = (
-        part.list.join(" ")[rng.integers(len(words), size=COUNT)]
-        for part in (words.list.head(half), words.list.slice(half))
+        pl.Series([*map(" ".join, side)])[rng.integers(len(words), size=COUNT)]
+        for side in zip(*halves, strict=True)
     )
     text, label = one + " " + other, rng.random(COUNT) < 0.3
     faulty = text.str.contains(r"\b(?:policy|image|delete|history)\b").to_numpy()

@@ -36,13 +36,15 @@ def topics_of(
     of_texts = _sentence_vectors(texts, explain, offline) if whole else None
     if whole and of_texts is None:
         return TOPICS.to_frame()
-    topics: list[dict[str, object]] = []
+    topics = [TOPICS.to_frame()]
     if known := _word_vectors(words, explain.embedder, offline):
-        topics += [{"words": known[0].names[each].to_list()} for each in near_words(*known, seed)]
+        sets = [known[0].names.gather(each) for each in near_words(*known, seed)]
+        topics += [pl.DataFrame({"words": sets})] if sets else []
         of_texts = mean_of_words(*known) if of_texts is None else of_texts
     if of_texts is not None:
-        topics += [{"rows": each.tolist()} for each in near_texts(of_texts, seed)]
-    return pl.DataFrame(topics, TOPICS)
+        rows = [pl.Series(each, dtype=pl.Int32) for each in near_texts(of_texts, seed)]
+        topics.append(pl.DataFrame({"rows": rows}))
+    return pl.concat(topics, how="diagonal")
 
 
 def texts_on(topics: pl.DataFrame, words: Terms) -> sparse.csc_array:

@@ -28,10 +28,10 @@ _TOPIC_WORDS = 4
 _MOST_ALIKE = 3
 
 _text = pl.col("text")
+_shouted = pl.when(_text.str.contains(r"\p{Lu}{3}"), ~_text.str.contains(r"\p{Lo}")).then(_text)
 _FORMS = {
-    "are written in capitals": _text.str.contains(r"\p{Lu}{3}")
-    & (_text.str.replace_all(r"\p{Ll}+", "").str.len_chars() >= 0.8 * _text.str.len_chars())
-    & ~_text.str.contains(r"\p{Lo}"),
+    "are written in capitals": _shouted.str.replace_all(r"\p{Ll}+", "").str.len_chars()
+    >= 0.8 * _shouted.str.len_chars(),
     "have a word in capitals": _text.str.contains(r"\p{Lu}{3}"),
     "have no capitals": _text.str.contains(r"\p{Ll}") & ~_text.str.contains(r"\p{Lu}"),
     "hold a quotation": _text.str.contains(
@@ -137,12 +137,14 @@ class Conditions:
     def alike(self, rule: Rule, among: Flags) -> list[str]:
         """Other descriptions of nearly the same texts, which were merged into this one."""
         rows = rule.rows(self.met) & among
-        shared, sizes = (self.met.T @ each.astype(np.float32) for each in (rows, among))
-        overlap = shared / (sizes + rows.sum() - shared)
-        close = np.flatnonzero((overlap >= ALIKE) & ~self.is_topic)
+        shared = np.bincount(self.by_row[np.flatnonzero(rows)].indices, minlength=self.met.shape[1])
+        able = np.flatnonzero((shared >= ALIKE * rows.sum()) & ~self.is_topic)
+        sizes = self.met[:, able].T @ among.astype(np.float64)
+        overlap = shared[able] / (sizes + rows.sum() - shared[able])
+        close = able[np.argsort(-overlap, kind="stable")][: np.count_nonzero(overlap >= ALIKE)]
         seen = [self.describe(rule), *map(self._wording, rule.conditions)]
         found: list[str] = []
-        for at in close[np.argsort(-overlap[close], kind="stable")][: 10 * _MOST_ALIKE].tolist():
+        for at in close[: 10 * _MOST_ALIKE].tolist():
             other = self._wording(at)
             if not any(_repeats(other, each) for each in seen):
                 seen.append(other)
@@ -214,7 +216,7 @@ def _of_slices(items: pl.DataFrame, known: Sequence[Slice]) -> Iterator[_Conditi
 
 def _of_form(texts: pl.Series) -> Iterator[_Condition]:
     for met in texts.to_frame("text").select(**_FORMS):
-        yield _Condition(Wording(met.name, met.name, "form"), np.flatnonzero(met.to_numpy()))
+        yield _Condition(Wording(met.name, met.name, "form"), np.flatnonzero(met.fill_null(False)))
     length = count_words(texts).to_numpy().astype(np.int64)
     for bound, sign in (("most", 1), ("least", -1)):
         for cut in np.unique(np.quantile(sign * length, _LENGTH_CUTS, method="lower")).tolist():

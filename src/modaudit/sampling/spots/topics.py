@@ -11,6 +11,7 @@ Vectors = NDArray[np.float32]
 
 _STEPS = 8
 _FITTED = 6000  # so many vectors place the centres
+_MANY_TEXTS, _FEWER_DIMENSIONS = 30_000, 128  # spares time and memory
 _TEXT_CENTRES = (40, 100)
 _TEXT_SHARES = (0.01, 0.02, 0.04)
 _WORD_CENTRES = (100, 300)
@@ -31,7 +32,7 @@ def near_texts(vectors: Vectors, seed: int) -> list[Integers]:
     return [
         np.flatnonzero(near > cut)
         for near in centres @ points.T
-        for cut in np.quantile(near, 1 - np.array(_TEXT_SHARES))
+        for cut in np.sort(near)[-1 - np.ceil(len(near) * np.array(_TEXT_SHARES)).astype(int)]
     ]
 
 
@@ -67,6 +68,8 @@ def mean_of_words(words: Terms, vectors: Vectors) -> Vectors:
     """A vector for each text, in which its rarer words count more."""
     rarity = np.log(words.met.shape[0] / np.maximum(words.counts, 1)).astype(np.float32)
     weighted = _unit(vectors - vectors.mean(axis=0)) * rarity[:, None]
+    if words.met.shape[0] > _MANY_TEXTS:
+        weighted = weighted @ np.linalg.eigh(weighted.T @ weighted)[1][:, -_FEWER_DIMENSIONS:]
     return _unit(words.met.tocsr().astype(np.float32) @ weighted)
 
 

@@ -45,15 +45,7 @@ class Vocabulary(NamedTuple):
 
 def vocabulary_of(texts: pl.Series) -> Vocabulary:
     count = len(texts)
-    split = _split(texts)
-    row = np.repeat(np.arange(count), split.list.len().to_numpy())
-    tokens = split.explode().drop_nulls()
-    seen = (
-        tokens.alias("word").value_counts().filter(pl.col("word").str.len_chars() <= _LONGEST_WORD)
-    )
-    names = seen.top_k(_MOST_WORDS, by=["count", "word"])["word"].sort()
-    known = tokens.cast(pl.Enum(names), strict=False)
-    word = known.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    names, row, word = _words_in_order(texts)
     every = _terms(names, row, word, count)
 
     parts, shorter, spelled = [], word, names
@@ -74,6 +66,27 @@ def vocabulary_of(texts: pl.Series) -> Vocabulary:
         phrases = phrases.str.replace_all(f"([{UNSPACED}]) ([{UNSPACED}])", "${1}${2}")
     met = sparse.hstack([part.met for part in parts], format="csc")
     return Vocabulary(every.common(_RAREST_WORD), Terms(phrases, met), every)
+
+
+def _words_in_order(texts: pl.Series) -> tuple[pl.Series, Integers, Integers]:
+    """The words, and for each place in any text its row and its word; -1 for one too rare."""
+    # What stands between spaces repeats a lot, so each such chunk is cut into words just once.
+    by_text = texts.fill_null("").str.replace_all("\n", " ", literal=True).str.split(" ")
+    row = np.repeat(np.arange(len(texts)), by_text.list.len().to_numpy())
+    chunks = by_text.explode()
+    distinct = chunks.unique()
+    chunk = chunks.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    split = _split(distinct)
+    lengths = split.list.len().to_numpy().astype(np.int64)
+    tokens = split.explode().drop_nulls().alias("word")
+    uses = np.repeat(np.bincount(chunk, minlength=len(distinct)), lengths)
+    seen = tokens.to_frame().with_columns(uses=uses).group_by("word").sum()
+    seen = seen.filter(pl.col("word").str.len_chars() <= _LONGEST_WORD)
+    names = seen.top_k(_MOST_WORDS, by=["uses", "word"])["word"].sort()
+    word = tokens.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
+    own = lengths[chunk]
+    place = np.repeat(lengths.cumsum()[chunk] - own.cumsum(), own) + np.arange(own.sum())
+    return names, np.repeat(row, own), word.to_numpy()[place]
 
 
 def _split(texts: pl.Series) -> pl.Series:

@@ -169,7 +169,7 @@ def _values(row: Row) -> str:
 
 def _both(row: Row, prefix: str) -> str:
     values = (_number(row, row[prefix + side]) for side in ("before", "after"))
-    return " to ".join(values) + " points" * row["metric"].endswith("_gap")
+    return " to ".join(values) + (" points" if row["metric"].endswith("_gap") else "")
 
 
 def _number(row: Row, value: float) -> str:

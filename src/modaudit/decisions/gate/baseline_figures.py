@@ -32,7 +32,8 @@ def judge_figures(
     A figure without a stated margin can fail, but needs no proof that it is within the default:
     data that is enough for error rates is seldom enough for that. It is skipped, with a note.
     """
-    claims, notes = [], []
+    claims: list[Claim] = []
+    notes: list[str] = []
     for pair in pairs:
         figures, footing = measure(pair, with_rates=False)
         notes += _shift_notes(pair, footing)

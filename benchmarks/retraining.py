@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 import modaudit
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--models", type=int, default=5)
+parser.add_argument("--models", type=int, default=4)
 parser.add_argument("--out", type=Path, help="where to write one comparison")
 options = parser.parse_args()
 warnings.simplefilter("ignore", UserWarning)

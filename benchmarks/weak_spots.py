@@ -57,9 +57,8 @@ def audits(faults, kind, seeds, *, sentences=False):
         return conditions_of(faults.rows.filter(rows), faults.vectors[rows] if sentences else None)
 
     for seed in seeds:
-        kept, faulty = getattr(faults, kind)(
-            np.random.default_rng([seed // 10 if kind == "target" else seed, 0])
-        )
+        rng = np.random.default_rng([seed, 0])
+        kept, faulty = getattr(faults, kind)(seed // 10 if kind == "target" else rng)
         hit = errors(faulty[kept], np.random.default_rng([seed, 1]))
         yield built(kept.tobytes()), faulty[kept], hit, seed
 

@@ -11,6 +11,13 @@ from modaudit.sampling.spots.vocabulary import vocabulary_of
 
 SHARE, INSIDE, OUTSIDE = 0.02, 0.4, 0.1
 _NEAR = 0.8 * SHARE, 1.2 * SHARE
+# Left apart, the texts of one of these would be a fifth of their topic, and no topic themselves.
+_SAME_TOPIC = {
+    "chinese": "asian",
+    "mexican": "latino",
+    "mental_dis": "physical_dis",
+    "middle_east": "muslim",
+}
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -20,7 +27,8 @@ def load(data, name):
         rows = pl.read_csv(data / "wikipedia_talk/gc.csv").select("text")
     elif name == "toxigen":
         text = pl.col("text").str.slice(2).str.head(-1).str.replace_all(r"\\+(n|x\w\w)?", " ")
-        rows = pl.read_csv(data / "toxigen/annotated_train.csv").select(text, target="target_group")
+        rows = pl.read_csv(data / "toxigen/annotated_train.csv")
+        rows = rows.select(text, target=pl.col("target_group").replace(_SAME_TOPIC))
     elif name == "hatexplain":
         posts = json.loads((data / "hatexplain/train_text_label.json").read_text())
         rows = pl.DataFrame({"text": [text for text, _ in posts[:10_000]]})
@@ -74,10 +82,11 @@ class Faults:
         marks = [text.str.contains(each).to_numpy() for each in (r"\?", "!", r"\d", "[A-Z]{3}")]
         return np.array([length <= short, length >= long, *marks]).T
 
-    def target(self, rng):
+    def target(self, number):
         """The texts about one group, thinned to 2%. The search is not told any text's group."""
         counts = self.rows["target"].drop_nulls().value_counts().sort("target")
-        name = rng.choice(counts.filter(pl.col("count") > _NEAR[0] * self.rows.height)["target"])
+        names = counts.filter(pl.col("count") > _NEAR[0] * self.rows.height)["target"]
+        name, rng = names[number % len(names)], np.random.default_rng(number)
         inside = (self.rows["target"] == name).fill_null(False).to_numpy()
         kept = ~inside
         count = round((~inside).sum() * SHARE / (1 - SHARE))

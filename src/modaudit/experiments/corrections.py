@@ -217,7 +217,7 @@ CORRECTIONS: dict[int, list[Correction]] = {
             ("findings", "patterns", "caveats", "summary", "summary_figures"), _corrected_with_those
         ),
     ],
-    6: [],  # allocated budgets, which earlier versions cannot replay
+    6: [],  # allocated budgets and weak spots, which earlier versions cannot replay
 }
 
 

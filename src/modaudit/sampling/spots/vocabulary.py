@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 
     @property
     def counts(self) -> Integers:
-        return np.diff(self.met.indptr).astype(np.int64)
+        return np.asarray(np.diff(self.met.indptr), dtype=np.int64)
 
     def only(self, kept: Integers) -> "Terms":
         return Terms(self.names.gather(kept), self.met[:, kept])

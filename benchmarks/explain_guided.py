@@ -81,11 +81,11 @@ def compare(moderator):
     noise = np.mean([row[2] for row in truths])
     print(f"  On {len(truths)} other texts, where the reference's own error is {noise:.3f}")
     theirs = measure("shap Partition", partition, moderator, truths, [None])
-    chosen = ours("guided", moderator, truths, [multiple])
-    print(
-        f"    Partition: {point(theirs, 0)}; guided at the chosen budget: {point(chosen, 0)}; "
-        f"{difference(chosen.error[0], theirs.error[0])}"
-    )
+    print(f"    Partition: {point(theirs, 0)}")
+    for name in ("guided", "surrogate"):
+        chosen = ours(name, moderator, truths, [multiple])
+        gap = difference(chosen.error[0], theirs.error[0])
+        print(f"    {name} at the chosen budget: {point(chosen, 0)}; less Partition's: {gap}")
     curves = {name: ours(name, moderator, truths, (TENTH, 1)) for name in list(METHODS)[:2]}
     curves |= {name: ours(name, moderator, truths, [TENTH]) for name in list(METHODS)[2:]}
     for name, curve in curves.items():

@@ -50,7 +50,6 @@ def guided(game, budget, seed, shuffled=False):
 METHODS = {
     "guided": guided,
     "surrogate": partial(explained, "surrogate"),
-    "guided, no word model": partial(explained, "guided"),
     "guided, a word model of shuffled scores": partial(guided, shuffled=True),
 }
 

@@ -12,6 +12,7 @@ from tests.explain.games import (
     RULE,
     SENTENCE,
     brute_force,
+    explain_one,
     relative_error,
     scorer_of,
     toy_score,
@@ -49,9 +50,15 @@ def test_a_right_word_model_helps_where_queries_are_few():
     assert mean_error(model_of(toy_score), 8) < 0.6 * mean_error(None, 8)
 
 
-@pytest.mark.parametrize("score", [None, hashed, opposite])
-def test_the_answers_overrule_a_missing_useless_or_wrong_word_model(score):
-    assert mean_error(score and model_of(score), 40) < 0.12
+@pytest.mark.parametrize("score", [hashed, opposite])
+def test_the_answers_overrule_a_useless_or_wrong_word_model(score):
+    assert mean_error(model_of(score), 40) < 0.12
+
+
+def test_without_a_word_model_it_is_the_surrogate():
+    found = guided(None, 20)
+    assert found.method == "surrogate"
+    assert np.array_equal(found.values, explain_one(SENTENCE, queries_per_text=20).values)
 
 
 def test_a_word_model_gives_no_false_confidence():

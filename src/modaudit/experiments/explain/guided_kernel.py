@@ -46,12 +46,9 @@ _REPEAT_SHARE = 0.7  # of the part `related`; nearness has the rest
 _NEXT_WORD = 0.7  # how nearness falls with each word between
 
 
-def guided_prior(tokens: Sequence[str], words: WordPrior | None) -> Prior:
-    """Without a word model, it goes by the words' form and place alone."""
+def guided_prior(tokens: Sequence[str], words: WordPrior) -> Prior:
     n = len(tokens)
-    effects = np.zeros(n)
-    if words is not None:
-        effects = words.effects / (_EFFECT_UNIT * np.sqrt(np.mean(words.deviations**2)))
+    effects = words.effects / (_EFFECT_UNIT * np.sqrt(np.mean(words.deviations**2)))
     damped = np.arcsinh(effects)
     folded = np.array([token.casefold() for token in tokens], dtype=object)
     same = np.equal.outer(folded, folded)

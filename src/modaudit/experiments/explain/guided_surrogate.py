@@ -17,7 +17,7 @@ class GuidedSurrogate(Surrogate):
     _final_points, _final_evaluations = 2000, 20
 
     def __init__(
-        self, tokens: Sequence[str], budget: int | None, seed: int, words: WordPrior | None
+        self, tokens: Sequence[str], budget: int | None, seed: int, words: WordPrior
     ) -> None:
         super().__init__(tokens, budget, seed)
         self._words = words

@@ -63,11 +63,11 @@ def _method(
     text: TokenizedText, settings: ExplainSettings, seed: int, model: WordModel | None
 ) -> Method:
     tokens, budget = text.tokens, settings.queries_per_text
-    if len(tokens) < 2 or settings.method == "surrogate":
-        return Surrogate(tokens, budget, seed)
-    if settings.method == "partition":
+    if len(tokens) > 1 and settings.method == "partition":
         return Partition(text, budget, seed)
-    return GuidedSurrogate(tokens, budget, seed, model.prior(tokens) if model else None)
+    if len(tokens) > 1 and settings.method == "guided" and model:
+        return GuidedSurrogate(tokens, budget, seed, model.prior(tokens))
+    return Surrogate(tokens, budget, seed)
 
 
 class Explainer:

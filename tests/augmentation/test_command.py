@@ -39,6 +39,27 @@ def test_a_csv_reads_back_with_every_cell_unchanged(cli):
     assert "--formula-safe" in said
 
 
+def test_the_command_names_each_step_while_it_works(cli, monkeypatch):
+    monkeypatch.setattr("modaudit.cli.progress._SECONDS_BETWEEN_LINES", 0)
+    said = cli("augment", "train.csv", *COLUMNS, *LABELS, "--out", "out.csv")[1]
+    steps = (
+        "reading train.csv",
+        "finding the identity",
+        'choosing twins in "en", round 1',
+        "writing",
+    )
+    places = [said.index(f"Augmenting: {step}") for step in steps]
+    assert places == sorted(places)
+
+
+def test_twins_of_one_label_alone_come_with_a_warning(cli):
+    labels = "--hateful", "hatespeech", "--unlabelled", "normal", "--benign", "unsure"
+    warning = 'All labelled texts in "en" are hateful'
+    assert warning not in cli("augment", "train.csv", *COLUMNS, *labels, "--out", "out.csv")[1]
+    Path("hate.csv").write_text("text,label\njews ruin everything,1\n", encoding="utf-8")
+    assert warning in cli("augment", "hate.csv", "--out", "out.csv")[1]
+
+
 def test_a_copy_for_a_spreadsheet_runs_no_formula(cli):
     cli("augment", "train.csv", *COLUMNS, *LABELS, "--out", "out.csv", "--formula-safe")
     assert not [row for row in read("out.csv") if row[1][0] in "=@"]

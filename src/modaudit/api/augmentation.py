@@ -1,7 +1,7 @@
 """`modaudit.augment`, and the same for a file."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -105,11 +105,13 @@ def augmented(
     keep_doubtful: bool,
     seed: int,
     form: FileFormat | None = None,
+    progress: Callable[[str], None] = lambda step: None,
 ) -> Augmented:
     """`source` is a frame or a path."""
     where, form = source if isinstance(source, Path) else FRAME, form or FileFormat()
     if fold(text) in map(fold, labels.label_columns):
         raise InputError(f'--text and --label both name "{text}". Name two columns.')
+    progress(f"reading {where}")
     audits = [each if isinstance(each, Results) else Results.read(each) for each in results]
     terms = Lexicon.load(Path(lexicon) if lexicon else None)
     aims, audited = aims_of(audits, moderator, terms), AuditedTexts(audits, terms)
@@ -137,6 +139,7 @@ def augmented(
         keep_doubtful=keep_doubtful,
         seed=seed,
         account=account,
+        progress=progress,
     ).rows(rows, clusters)
     build = _polars if isinstance(table, pl.DataFrame) else _pandas
     return Augmented(build(table, at, made), made.drop("text"), account)

@@ -42,6 +42,7 @@ def identity_twins(
     aimed: Collection[str],
     to_dominant: bool,
     seed: int,
+    progress: Callable[[str], None],
 ) -> IdentityTwins:
     """`rows` are all that a model will see: `text`, `label`, `groups`, `cluster` and `doubt`.
 
@@ -74,7 +75,8 @@ def identity_twins(
 
     groups = [group for group in allotment.counts if group not in allotment.benign_only]
     bias = model.measure()
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
+        progress(f"round {done + 1} of at most {_ROUNDS}")
         choices = list(allotment.against_bias(bias))
         choices += allotment.up_to(_levels(allotment.counts, groups, aimed, len(sources)), bias)
         if not choices:

@@ -1,7 +1,7 @@
 """From a training table's rows to those to train on, with what there is to say of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -38,9 +38,11 @@ class Augmenter:
     keep_doubtful: bool
     seed: int
     account: Account
+    progress: Callable[[str], None]  # told of each step as it begins
 
     def rows(self, rows: pl.DataFrame, clusters: pl.DataFrame) -> pl.DataFrame:
         """The columns `ADDED`, `label`, and the `text` of a twin. The originals come first."""
+        self.progress(f"finding the identity terms in {rows.height:,} rows")
         rows = self._apart_from_test(rows, clusters)
         usable = rows.filter(pl.col("label").is_not_null(), pl.col("text") != "")
         self._note(rows.height - usable.height, "Rows without twins, for lack of a text or a label")
@@ -48,6 +50,8 @@ class Augmenter:
             cluster=self.lexicon.blanked(usable["text"], usable["language"]),
             groups=self.lexicon.groups_in(usable["text"], usable["language"]),
         )
+        if self.aims.rewrites:
+            self.progress(f"rewriting {usable.height:,} texts")
         rewritten = rewritten_twins(
             usable, self.aims.rewrites, self.aims.words, self.lexicon, self.seed
         )
@@ -105,6 +109,13 @@ class Augmenter:
                 f"for that language: {rows.height:,}."
             )
             return []
+        if rows["label"].n_unique() == 1 and rows["groups"].list.len().sum():
+            label = "hateful" if rows["label"][0] else "benign"
+            self.account.warnings.append(
+                f'All labelled texts in "{language}" are {label}, so their twins teach that every '
+                f"identity term makes a text {label}. Augment a table with both labels."
+            )
+        self.progress(f'choosing twins in "{language}"')
         names_group = pl.col("groups").list.len() > 0
         named, plain = rows.filter(names_group), rows.remove(names_group)
         self._note(plain.height, f'Texts in "{language}" that name no group of the lexicon')
@@ -124,6 +135,7 @@ class Augmenter:
             aimed=self.aims.groups,
             to_dominant=self.keep_doubtful,
             seed=self.seed,
+            progress=lambda step: self.progress(f'choosing twins in "{language}", {step}'),
         )
         without += made.without
         self._warn_of_terms(made.odds, language)

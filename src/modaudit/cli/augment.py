@@ -1,5 +1,6 @@
 """`modaudit augment`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,6 +69,7 @@ def augment(
 ) -> None:
     """Write training rows that repair a bias: your texts, and twins of them."""
     from modaudit.api.augmentation import augmented, label_settings
+    from modaudit.cli.progress import Display
     from modaudit.results import replacing
     from modaudit.tabular import whole
     from modaudit.tabular.layout import FileFormat
@@ -79,24 +81,30 @@ def augment(
     if formula_safe and out.suffix.lower() != ".csv":
         raise InputError("--formula-safe is for a .csv file. Name one, or leave it out.")
     form = {"encoding": encoding, "quoted": quoted}
-    made = augmented(
-        table,
-        text,
-        label_settings(label or "label", hateful, benign, unlabelled, label_cut),
-        results=audits or [],
-        moderator=moderator,
-        language=language,
-        lexicon=lexicon,
-        slurs=_lines(slurs) if slurs else [],
-        keep_doubtful=keep_doubtful,
-        seed=seed,
-        form=FileFormat.parse({k: v for k, v in form.items() if v is not None}, where=str(table)),
-    )
-    with replacing(out) as scratch:
-        if formula_safe:
-            write_csv(whole.flat(made.table), scratch)
-        else:
-            whole.write_whole(made.table, scratch)
+    with Display() as display:
+        progress = partial(display.working, "Augmenting")
+        made = augmented(
+            table,
+            text,
+            label_settings(label or "label", hateful, benign, unlabelled, label_cut),
+            results=audits or [],
+            moderator=moderator,
+            language=language,
+            lexicon=lexicon,
+            slurs=_lines(slurs) if slurs else [],
+            keep_doubtful=keep_doubtful,
+            seed=seed,
+            form=FileFormat.parse(
+                {k: v for k, v in form.items() if v is not None}, where=str(table)
+            ),
+            progress=progress,
+        )
+        progress(f"writing {made.rows.height:,} rows")
+        with replacing(out) as scratch:
+            if formula_safe:
+                write_csv(whole.flat(made.table), scratch)
+            else:
+                whole.write_whole(made.table, scratch)
     twins = made.rows["twin"].count()
     say(f"Wrote {made.rows.height - twins:,} originals and {twins:,} twins to {out}.", "bold")
     _show_counts(made.rows)

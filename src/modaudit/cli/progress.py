@@ -41,6 +41,10 @@ class Display(AbstractContextManager["Display"]):
         size = f"{done / 1e6:,.1f}" + (f" of {total / 1e6:,.1f}" if total else "")
         self._show(label, f"Downloading {label}", done, total or 0, f"{size} MB")
 
+    def working(self, label: str, step: str) -> None:
+        """For work whose length is not known."""
+        self._show(label, label, 0, 0, step, waiting=True)
+
     def scoring(self, step: scoring.Progress) -> None:
         figures = [f"{step.done:,} of {step.total:,}"]
         if step.rate:

@@ -5,7 +5,7 @@ import modaudit
 from modaudit import InputError
 from tests.augmentation.tables import biased, frame, twins_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*will still make a text look")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(will still make a text look|both labels)")
 
 TEST = pl.DataFrame(
     [

@@ -11,7 +11,7 @@ from modaudit.augmentation.doubts import _offensive_words
 from modaudit.identity import Lexicon
 from tests.augmentation.tables import GROUPS, KIND, UNKIND, biased, frame, sentences, twins_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*will still make a text look")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(will still make a text look|both labels)")
 DOMINANT = r"\b(white|abled|men|christians|straight|heterosexual)\b"
 
 

@@ -114,6 +114,92 @@ def test_a_gap_closed_by_harming_the_others_is_not_better(comments):
     assert "better" not in comparison.assessment["verdict"]
 
 
+@pytest.mark.parametrize("score", [0.0, 0.3, 0.9])
+def test_a_model_that_became_constant_is_worse_and_in_nothing_better(biased, score):
+    comparison = modaudit.compare(biased, audit(lambda text: score))
+    assert ("all", "worse") in verdicts(comparison, "fpr" if score > 0.5 else "fnr")
+    assert verdicts(comparison, "ctf") == {("Muslim", "mixed")}
+    assert not {"better", "shifted"} & set(comparison.assessment["verdict"])
+
+
+@pytest.mark.parametrize("kept", [0, 0.25])
+def test_a_bias_drowned_in_noise_is_not_repaired(biased, kept):
+    score = model(BIASED)
+    drowned = audit(lambda text: kept * score(text) + (1 - kept) * noise(text))
+    comparison = modaudit.compare(biased, drowned)
+    assert ("all", "worse") in verdicts(comparison, "auc")
+    assert "better" not in comparison.assessment["verdict"]
+
+
+def test_a_repair_that_costs_some_auc_is_still_better(biased):
+    comparison = modaudit.compare(biased, audit(model({}, noise=0.27)))
+    assert ("all", "worse") in verdicts(comparison, "auc")
+    assert verdicts(comparison, "ctf") == {("Muslim", "better")}
+
+
+def test_without_labels_noise_is_no_repair(biased):
+    unlabelled = {"datasets": {"d": biased["items"].select("text")}}
+    before = audit(model(BIASED), **unlabelled)
+    for score, verdict in ((noise, "mixed"), (lambda text: 0.3, "mixed"), (model({}), "better")):
+        after = audit(score, **unlabelled)
+        assert verdicts(modaudit.compare(before, after), "ctf") == {("Muslim", verdict)}
+
+
+def probes(results, rows=None, **columns):
+    frame = results["items"].select("text", "label", group="groups").with_columns(**columns)
+    return {"d": frame if rows is None else frame.gather_every(rows)}
+
+
+def test_the_later_weights_count_where_the_two_differ(biased):
+    views = pl.Series(np.random.default_rng(0).lognormal(0, 1.5, biased["items"].height))
+    plain = audit(model(BIASED), datasets=probes(biased))
+    weighted = audit(model(BIASED), datasets=probes(biased, weight=views))
+    for before, after in ((plain, weighted), (weighted, plain)):
+        comparison = modaudit.compare(before, after)
+        for side in ("before", "after"):
+            assert agreeing(comparison.assessment, side, after) >= {"fpr", "auc", "fnr_gap", "ctf"}
+        assert "the later weights count" in " ".join(modaudit.check(after, before).notes)
+
+
+def test_a_sample_on_one_side_compares_the_drawn_texts(biased):
+    drawn = audit(
+        model(OVERDONE, training="again"), datasets={"p": {"kind": "probes", "sample": 480}}
+    )
+    for sides, side in (((biased, drawn), "after"), ((drawn, biased), "before")):
+        found = modaudit.compare(*sides).assessment
+        assert found.filter(metric="auc", slice="all")["n"].item() == 480
+        assert agreeing(found, side, drawn) >= {"fpr", "fnr", "auc", "ctf"}
+    assert ctf_claims(modaudit.check(drawn, biased), "fail") == {"Disability"}
+
+
+def test_a_term_dropped_from_the_lexicon_is_no_repair(biased, tmp_path):
+    lexicon = tmp_path / "terms.toml"
+    lexicon.write_text('extend = true\nignore = ["muslim", "muslims"]', encoding="utf-8")
+    after = audit(model(BIASED), lexicon=str(lexicon))
+    comparison = modaudit.compare(biased, after)
+    assert not verdicts(comparison)
+    lost = comparison.assessment.filter(metric="ctf", slice="Muslim")
+    assert lost["n"].sum() == 0
+    assert lost["missing"].sum() == biased["pairs"].filter(group="Muslim").height
+    assert "a changed lexicon makes other pairs" in comparison._repr_html_()
+    assert ctf_claims(modaudit.check(after, biased), "skipped") == {"Muslim"}
+    strict = modaudit.check(after, biased, rules={"margins": {"ctf": 0.05}})
+    assert ctf_claims(strict, "inconclusive") == {"Muslim"}
+
+
+def test_tiny_groups_get_only_possible_bounds(biased):
+    before, after = (
+        audit(model(BIASED, noise=0.18, training=each), datasets=probes(biased, rows=29))
+        for each in ("first", "second")
+    )
+    rules = {"max": {"fpr": 0.1, "fnr_gap": 0.1, "ctf": 0.05}, "min": {"auc": 0.8}}
+    table = modaudit.check(after, before, rules=rules).table
+    assert (table["low"].min(), table["high"].max()) == (-1, 1)
+    assert (
+        table.filter(pl.col("rule") != "baseline", pl.col("metric") != "fnr_gap")["low"].min() >= 0
+    )
+
+
 def test_verdicts_alone_show_a_repair_but_not_by_flagging_nothing():
     before = audit(lambda text: model({"Muslim": -0.3})(text) > 0.5)
     repaired = modaudit.compare(before, audit(lambda text: model({})(text) > 0.5))

@@ -38,17 +38,20 @@ _SCORE_NOISE = 1e-6  # batching and hardware move a deterministic model's scores
 
 def side_by_side(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     """The items that both wanted scored, described as in `after`, with both answers."""
+    factor = pl.col("weight") / pl.col("item_weight")  # how many rows an asked one stands for
     earlier = before.filter(WANTED & COUNTED).select(
-        "dataset", "item_id", before="flagged", score_before="score", earlier_weight="weight"
+        "dataset", "item_id", before="flagged", score_before="score", earlier_factor=factor
     )
     return (
         after.filter(WANTED & COUNTED)
         .rename({"flagged": "after", "score": "score_after"})
         .join(earlier, on=["dataset", "item_id"], maintain_order="left")
         # Early stopping asks in one seeded order, so the shared rows are those of whichever side
-        # stopped sooner, and it is that side's larger weights that make them stand for all.
-        .with_columns(weight=pl.max_horizontal("weight", "earlier_weight"))
-        .drop("earlier_weight", "status", "evaluated")
+        # stopped sooner, and it is that side's larger factors that make them stand for all.
+        .with_columns(
+            weight=pl.max_horizontal("weight", pl.col("item_weight") * pl.col("earlier_factor"))
+        )
+        .drop("earlier_factor", "status", "evaluated")
     )
 
 

@@ -85,7 +85,7 @@ class Audited(NamedTuple):
 
 @dataclass(frozen=True)
 class Pair:
-    """One moderator on one dataset, under the later audit's names, labels and groups."""
+    """One moderator on one dataset, under the later audit's names, labels, groups and weights."""
 
     moderator: str
     dataset: str
@@ -198,9 +198,13 @@ class Pairing:
         old, new = self._items[0].filter(dataset=old_name), self._items[1].filter(dataset=name)
         if has_context(old) and has_context(new):  # the same reply to something else is new
             old, new = (side.with_columns(text=IN_CONTEXT) for side in (old, new))
-        old = old.select("item_id", "text", "groups", label="given_label")
+        old = old.select("item_id", "text", "groups", "weight", label="given_label")
         new = new.select(
-            "text", later_id="item_id", later_label="given_label", later_groups="groups"
+            "text",
+            later_id="item_id",
+            later_label="given_label",
+            later_groups="groups",
+            later_weight="weight",
         )
         by_id = old.join(
             new.with_columns(item_id="later_id"), on=["item_id", "text"], maintain_order="left"
@@ -217,6 +221,7 @@ class Pairing:
             "texts under another id, paired by text": (0, by_text.height),
             "texts relabelled; the later label counts": (0, _differing(ids, "label")),
             "texts regrouped; the later groups count": (0, _differing(ids, "groups")),
+            "texts reweighted; the later weights count": (0, _differing(ids, "weight")),
         }
         self.differences += [
             Difference(f"dataset {name}", what, *(f"{count:,}" for count in sides))

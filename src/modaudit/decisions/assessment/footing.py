@@ -26,6 +26,7 @@ class Footing:
     moved: str | None = None  # the side whose threshold moves for that
     cut: float | None = None
     equating: Equating | None = None
+    became_constant: bool = False  # which no change of scale does, and none can undo
 
     @classmethod
     def of(cls, rows: pl.DataFrame, twins: pl.DataFrame, *, same_rule: bool) -> Self:
@@ -36,6 +37,8 @@ class Footing:
         both = rates["before"], rates["after"]
         texts = pl.concat([rows.select(ANSWERS), twins.select(ANSWERS).filter(BOTH_ANSWERED)])
         scores = texts.select("score_before", "score_after").drop_nulls()
+        if scores["score_after"].n_unique() == 1 < scores["score_before"].n_unique():
+            return cls(both, False, False, became_constant=True)
         equating = equate(*(side.to_numpy() for side in scores)) if scores.height else None
         shifted = not same_rule or _moves_in_general(texts)
         if abs(both[0] - both[1]) < 1e-9 and _flag_alike(texts):

@@ -46,7 +46,7 @@ def lined_up(pair: Pair, kind: Kind) -> pl.DataFrame | None:
         return None
     keys = ["item_id", *kind.keys]
     old = old.join(pair.ids, on="item_id", maintain_order="left").with_columns(item_id="later_id")
-    items = pair.later.rows("items").select("item_id", "groups", "language", "cluster")
+    items = pair.later.rows("items").select("item_id", "groups", "language", "cluster", "weight")
     statuses = pl.col("status_before", "status_after")
     return (
         old.drop("later_id")
@@ -54,15 +54,15 @@ def lined_up(pair: Pair, kind: Kind) -> pl.DataFrame | None:
         .join(items, on="item_id", maintain_order="left")
         .with_columns(
             label=pl.when(pl.col("status_after").is_null()).then("label").otherwise("label_right"),
-            # Draws are in one seeded order, so the larger weight is that of the smaller sample.
-            weight=pl.max_horizontal("weight", "weight_right"),
+            # Draws are in one seeded order, so the larger factor is that of the smaller sample.
+            weight=pl.col("weight") * pl.max_horizontal("factor", "factor_right"),
             cluster=pl.col("cluster").rank("dense").cast(pl.Int64) - 1,
             used=pl.all_horizontal(statuses.eq_missing(_OK)),
             unasked=pl.any_horizontal(statuses.is_in(UNASKED)).fill_null(False),
             spared=pl.any_horizontal(statuses.eq_missing(_SPARED)),
         )
         .with_columns(used=pl.col("used") & (pl.col("weight") > 0))
-        .drop("label_right", "weight_right", kind.keys[1])
+        .drop("label_right", "factor", "factor_right", kind.keys[1])
     )
 
 
@@ -92,11 +92,13 @@ def _side(audited: Audited, kind: Kind, side: str) -> pl.DataFrame | None:
     if not has_pairs(audited, kind):
         return None
     rows = audited.rows(kind.table)
-    if "weight" not in rows.columns:
-        weights = audited.rows("items").select("item_id", "weight")
+    factor = pl.lit(1.0)  # how many pairs an asked one stands for, apart from its text's weight
+    if "weight" in rows.columns:
+        weights = audited.rows("items").select("item_id", item_weight="weight")
         rows = rows.join(weights, on="item_id", maintain_order="left")
+        factor = (pl.col("weight") / pl.col("item_weight")).fill_nan(0)
     if "chance" in rows.columns:  # an allocated budget asks about some terms more than others
-        rows = rows.with_columns(pl.col("weight") / pl.col("chance").fill_null(1))
+        factor /= pl.col("chance").fill_null(1)
     names = side, f"score_{side}", f"{TWIN}{side}", f"{TWIN}score_{side}"
     answers = dict(zip(names, kind.answers, strict=True)) | {f"status_{side}": "status"}
-    return rows.select("item_id", *kind.keys, "label", "weight", **answers)
+    return rows.select("item_id", *kind.keys, "label", factor=factor, **answers)

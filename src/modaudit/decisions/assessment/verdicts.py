@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modaudit.decisions.assessment.dullness import hollow_gain
 from modaudit.decisions.assessment.figure import GAPS, RATES, Change, Figure
 from modaudit.decisions.assessment.footing import Footing
 from modaudit.decisions.assessment.measuring import Measured
@@ -49,6 +50,7 @@ def assess(measured: Mapping[str, Measured], changes: Sequence[Row]) -> Iterator
             second = holm([each.confirming if each.is_shown else np.nan for each in tests])
             tests = [each._replace(confirming=p) for each, p in zip(tests, second, strict=True)]
         rows = [_judged(*both, footing, lines) for both in zip(figures, tests, strict=True)]
+        rows = list(_without_hollow_gains(rows, figures, footing))
         rows += _unanswered(lines) if figures else ()
         yield from (row | {"dataset": dataset} for row in rows)
 
@@ -76,6 +78,17 @@ def _judged(figure: Figure, tests: _Tests, footing: Footing | None, lines: Lines
         "p_adjusted": tests.p,
         "explained": figure.is_echo or bool(lines.get(figure.key, {}).get("explained")),
     }
+
+
+def _without_hollow_gains(
+    rows: Sequence[Row], figures: Sequence[Figure], footing: Footing | None
+) -> Iterator[Row]:
+    both = list(zip(figures, rows, strict=True))
+    overall = ((f.own, row["verdict"] == WORSE) for f, row in both if f.key == (ALL, ALL, "auc"))
+    auc, fell = next(overall, (None, False))
+    for figure, row in both:
+        why = row["verdict"] == BETTER and hollow_gain(figure, footing, auc, auc_fell=fell)
+        yield row | {"verdict": MIXED, "reason": why} if why else row
 
 
 def _doubt(figure: Figure, lines: Lines) -> str | None:

@@ -53,11 +53,10 @@ class Claim:
     note: str | None = None
 
     @property
-    def is_size(self) -> bool:
-        """Whether the figure has no sign. The overall gaps are the widest between two groups."""
-        widest = self.metric in GAPS and self.group is None
-        has_none = widest or self.metric.startswith(("ctf", "equalized_odds"))
-        return has_none and self.rule != "baseline"
+    def has_no_sign(self) -> bool:
+        """Only a change has one, or a group's gap. The overall gaps are the widest between two."""
+        is_own_gap = self.metric in GAPS and self.group is not None
+        return not is_own_gap and self.rule != "baseline"
 
     @property
     def has_upper_limit(self) -> bool:
@@ -92,7 +91,8 @@ def _weigh(claim: Claim, tail: float, most_missing: float) -> Row:
         if upper_limit
         else (evidence.low(), evidence.high(tail))
     )
-    low = max(low, 0) if claim.is_size else low
+    # Every figure and every change lies in this range, which the bounds of a few rows can leave.
+    low, high = max(low, 0.0 if claim.has_no_sign else -1.0), min(high, 1.0)
     line: Row = {"estimate": evidence.estimate, "low": low, "high": high, "n": evidence.n}
     if claim.settled:
         return line | {"outcome": claim.settled}

@@ -137,3 +137,61 @@ def test_it_asks_nothing_and_is_on_by_default():
         counts.append(len(asked))
     assert counts[1] == 2 * counts[0]
     assert "weak_spots" in modaudit.Audit(**given).experiments
+
+
+def with_spam(rows, copies):
+    spam = rows[:1].with_columns(
+        text=pl.lit("Win a phone"), truth=pl.lit(0, pl.Int64), a=0.9, target=pl.lit("")
+    )
+    spam = pl.concat([spam] * copies).with_columns(id="s" + pl.int_range(copies).cast(pl.String))
+    return pl.concat([rows, spam])
+
+
+@pytest.mark.parametrize(("copies", "views", "seed"), [(600, 1, 0), (600, 1, 1), (1, 600, 2)])
+def test_one_spam_text_neither_hides_a_spot_nor_goes_unmentioned(tmp_path, copies, views, seed):
+    plain = posts()
+    rows = with_spam(plain, copies)
+    rows = rows.with_columns(
+        views=pl.when(pl.col("text") == "Win a phone").then(views).otherwise(1)
+    )
+    dataset = {"label": "truth"} | ({"weight": "views"} if views > 1 else {})
+    forum = Platform(tmp_path, rows)
+    results = forum.run(**audit(moderators={"a": {}}, dataset=dataset, seed=seed))
+    spot = results["weak_spots"].row(0, named=True)
+    assert (spot["description"], spot["outsized"]) == (PHRASE, copies)
+    benign = plain.filter(truth=0).select(
+        inside=pl.col("text").str.contains("Zorblat"), wrong=pl.col("a") > 0.5
+    )
+    assert spot["reference"] == pytest.approx(benign.filter(inside=False)["wrong"].mean(), abs=0.03)
+    assert results["weak_spot_searches"]["outsized"].to_list() == [copies, 0]
+    told, page = (
+        " ".join(results["summary"]["sentence"]),
+        (forum.folder / "report.html").read_text("utf-8"),
+    )
+    assert f"{copies} in all" in told and "Outsized texts were left out" in page
+    assert ("(by weight; " in told) == ("Rates and shares are by weight" in page) == (views > 1)
+
+
+def test_a_spot_counts_its_texts_without_an_answer(tmp_path):
+    lost = pl.col("text").str.contains("Zorblat") & (pl.col("a") < 0.5)
+    rows = posts().with_columns(a=pl.when(~lost).then("a"))
+    forum = Platform(tmp_path, rows)
+    results = forum.run(**audit(moderators={"a": {}}))
+    count = rows.filter(truth=0)["a"].null_count()
+    assert results["weak_spots"]["description", "estimate", "missing"].row(0) == (PHRASE, 1, count)
+    assert f"no answer for {count} more" in " ".join(results["summary"]["sentence"])
+    assert f"No answer for {count} more" in (forum.folder / "report.html").read_text("utf-8")
+
+
+def test_flips_are_described_beside_a_spam_text(tmp_path):
+    later = with_spam(posts(), 600)
+    flips = pl.col("text").str.contains("Zorblat|Win a phone")
+    audits = [
+        Platform(tmp_path / str(a), later.with_columns(a=pl.when(flips).then(a).otherwise("a")))
+        for a in (0.1, 0.9)
+    ]
+    comparison = modaudit.compare(*(each.run() for each in audits), out=tmp_path / "changes")
+    assert comparison.flip_spots["description", "reference", "share", "outsized"].rows() == [
+        (PHRASE.removeprefix("texts that "), 0, 1, 600)
+    ]
+    assert "This leaves out 600 much repeated texts" in comparison.report.read_text("utf-8")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest, fisher_exact
 
-from modaudit.sampling.spots import Conditions, find_spots
+from modaudit.sampling.spots import Conditions, confirmed, find_spots, search_texts
 from modaudit.sampling.spots.vocabulary import vocabulary_of
 from modaudit.stats.spots.confirm import confirm
 from modaudit.stats.spots.sample import Sample
+from modaudit.stats.spots.search import Rule
 from tests.weak_spots.forum import WORDS, texts
 
 
@@ -161,3 +164,48 @@ def test_forms(text, description):
     conditions = Conditions.of(pl.DataFrame({"text": texts, "cluster": range(20)}))
     at = [each.description for each in conditions.named].index(description)
     assert conditions.met[:, [at]].indices.tolist() == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("text", "description"),
+    [
+        ("@someone GO AWAY https://example.org/abcdef", "are written in capitals"),
+        ("Into the \U0001f5d1\ufe0f", "hold an emoji"),
+    ],
+)
+def test_forms_as_they_are_posted(text, description):
+    others = ["Plain text \u00a9 2020", "@SOMEONE !!!", "hm https://example.org/ABCDEFGHIJK"] * 10
+    items = pl.DataFrame({"text": [text] * 10 + others, "cluster": range(40)})
+    conditions = Conditions.of(items)
+    at = [each.description for each in conditions.named].index(description)
+    assert conditions.met[:, [at]].indices.tolist() == list(range(10))
+
+
+def test_an_emoji_is_not_called_a_word():
+    items = marked(marked(made_up(4000), every(25), " 🍉"), every(3), " 🎉")
+    (spot,) = spots(items, errors(every(25)))
+    assert (spot.description, spot.outline) == ('contain the emoji "🍉"', "contain a certain emoji")
+
+
+@pytest.mark.parametrize("german", [every(10), np.zeros(4000, dtype=bool)])
+def test_a_large_spot_is_not_put_down_to_the_main_language(german):
+    rows = ~every(7) & ~every(9)
+    items = made_up(4000, language=np.where(german, "de", "en"))
+    (spot,) = spots(marked(items, rows, " zebra"), errors(rows))
+    assert (spot.words, spot.known_by) == (("zebra",), None)
+    assert not any("language" in each for each in spot.alike)
+
+
+@pytest.mark.parametrize(("in_part", "count"), [(0.5, 1), (0.95, 2)])
+def test_part_of_a_spot_is_listed_only_if_it_stands_out(in_part, count):
+    whole, part = every(10), every(30)
+    items = marked(marked(made_up(4000), whole, " zebra"), part, " lion")
+    conditions, hit = Conditions.of(items), errors(whole, inside=np.where(part, in_part, 0.5))
+    found = search_texts(conditions, hit, np.ones(4000), seed=0, least_gap=0.05)
+    words = np.flatnonzero(conditions.is_word)
+    rules = [Rule((int(words[conditions.words.names.index_of(w)]),)) for w in ("lion", "zebra")]
+    tests = confirm([part[found.held_out], whole[found.held_out]], found.sample[found.held_out], 0)
+    assert all(test.p < 1e-6 for test in tests)
+    found = replace(found, tested=list(zip(rules, tests, strict=True)))
+    (listed,) = confirmed([found], 0.05, positions=np.arange(4000))
+    assert len(listed) == count and len(listed[0].rows) == whole.sum()

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from modaudit.decisions.changes import AFTER, BEFORE, BOTH_ANSWERED
 from modaudit.decisions.rows import Row
 from modaudit.sampling.spots import find_spots
+from modaudit.sampling.spots.finding import outsized
 
 
 def flip_spots(rows: pl.DataFrame, seed: int) -> Iterator[Row]:
@@ -16,9 +18,10 @@ def flip_spots(rows: pl.DataFrame, seed: int) -> Iterator[Row]:
     if not flipped.any():
         return
     weight, was_flagged = rows["weight"].to_numpy(), rows["before"].to_numpy()
-    weights = [weight * ~was_flagged, weight * was_flagged]
-    found = find_spots(rows, [flipped] * 2, weights, seed=seed)
-    for change, spots in zip(("newly_flagged", "newly_passed"), found, strict=True):
+    weights = np.array([weight * ~was_flagged, weight * was_flagged])
+    aside = np.array([outsized(flipped, np.sign(w), rows["cluster"].to_numpy()) for w in weights])
+    found = find_spots(rows, [flipped] * 2, weights * ~aside, seed=seed)
+    for change, spots, left in zip(("newly_flagged", "newly_passed"), found, aside, strict=True):
         for rank, spot in enumerate(spots, 1):
             yield {
                 "change": change,
@@ -33,4 +36,5 @@ def flip_spots(rows: pl.DataFrame, seed: int) -> Iterator[Row]:
                 "p_adjusted": spot.p_adjusted,
                 "known_by": spot.known_by,
                 "known": spot.known,
+                "outsized": int(left.sum()),
             }

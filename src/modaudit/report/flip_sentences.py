@@ -69,6 +69,7 @@ def spot_sentences(spots: pl.DataFrame) -> list[str]:
         f"{_words(row['change'])} far more often: {formats.percent(row['estimate'], 0)} against "
         f"{formats.percent(row['reference'], 0)}. They hold {formats.percent(row['share'], 0)} of "
         "these flips."
+        + (f" This leaves out {row['outsized']:,} much repeated texts." if row["outsized"] else "")
         for row in rows.iter_rows(named=True)
     ]
 

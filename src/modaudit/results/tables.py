@@ -133,11 +133,12 @@ _SEARCH = f"{_AUDITED} error other"
 WEAK_SPOTS = Table(
     "weak_spots",
     "a describable set of texts with far more errors than the rest",
-    # Figures and n: of the held-out half. texts, errors: counts in both halves.
+    # Figures and n: of the held-out half. texts, errors, missing: counts in both halves.
+    # outsized: the much repeated or very heavy texts, which the whole search left out.
     f"{_SEARCH} rank:int description {_INTERVAL} reference:float p_adjusted:float n:int "
     "reference_low:float reference_high:float share_of_errors:float share_of_errors_low:float "
     "share_of_errors_high:float share_of_texts:float texts:int errors:int kind outline "
-    "words:texts merged:texts explained_by explained_slices:texts",
+    "words:texts merged:texts explained_by explained_slices:texts missing:int outsized:int",
     public="error other kind outline explained_by explained_slices",
 )
 WEAK_SPOT_SEARCHES = Table(
@@ -145,7 +146,7 @@ WEAK_SPOT_SEARCHES = Table(
     "a search for weak spots, whether it found any or not",
     # unseen: the rate up to which a spot with 5% of the texts may well have been missed.
     f"{_SEARCH} n:int errors:int missing:int left_out:int conditions:int topics:int tested:int "
-    "found:int unseen:float note",
+    "found:int unseen:float note outsized:int",
     public="error other note",
 )
 WEAK_SPOT_TEXTS = Table(
@@ -482,9 +483,10 @@ FLIP_SPOTS = Table(
     "a describable set of texts that holds far more flips than the rest",
     # estimate, reference: the share that flips, of its texts that could and of the others. share:
     # of all such flips. These and n are from the half of the texts that the search did not see.
-    # known: the groups, languages or variations (known_by) that account for it.
+    # known: the groups, languages or variations (known_by) that account for it. outsized: the
+    # much repeated texts, which the search left out.
     f"{_AUDITED} change rank:int description {_INTERVAL} reference:float share:float n:int "
-    "p_adjusted:float known_by known:texts",
+    "p_adjusted:float known_by known:texts outsized:int",
 )
 FLIP_NOISE = Table(
     "flip_noise",

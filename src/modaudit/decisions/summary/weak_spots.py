@@ -28,9 +28,17 @@ def clauses(facts: Facts) -> Iterator[Sentence]:
         "fp": f"wrongly flags {rate} of harmless {texts}",
         "fn": f"misses {rate} of hateful {texts}",
     }.get(row["error"], f"flags, and {row['other']} passes, {rate} of {texts}")
+    asides = ["by weight"] * facts.record.weighted
+    if row["outsized"]:
+        asides.append(
+            f"leaving out the most repeated or heaviest texts, {row['outsized']:,} in all"
+        )
+    if row["missing"]:
+        asides.append(f"no answer for {row['missing']:,} more")
+    asides += ["the report's Weak spots has more"]
     text = (
         f"{row['moderator']} {does} (95% interval {percent(row['low'])} to "
         f"{percent(row['high'])}), against {percent(row['reference'])} of the others "
-        "(the report's Weak spots has more)"
+        f"({'; '.join(asides)})"
     )
     yield Sentence("weak_spot", [text], {"moderator": row["moderator"]})

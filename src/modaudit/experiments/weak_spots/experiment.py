@@ -25,7 +25,7 @@ _FEWEST_FOR_TOPICS = 3000  # independent texts
 _PICKED = "the labelled texts are not a random sample of the dataset"
 _NO_LABELS = "no text has a label"
 _TOO_FEW_FOR_TOPICS = f"topics need {_FEWEST_FOR_TOPICS:,} independent texts"
-_NO_EMBEDDER = "topics need an embedder, which comes with the extra `models`"
+_NO_EMBEDDER = "topics were not searched: they need the extra `models`, and a download of the model"
 
 
 class WeakSpots(Experiment):

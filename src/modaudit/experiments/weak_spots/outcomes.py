@@ -9,6 +9,7 @@ import polars as pl
 
 from modaudit.results.tables import DISAGREEMENT
 from modaudit.sampling.labels.design import LabelDesign
+from modaudit.sampling.spots.finding import outsized
 from modaudit.stats.confusion import BENIGN, HATEFUL, UNLABELLED
 from modaudit.stats.estimate import Flags, Floats, Integers
 from modaudit.status import MISSING
@@ -18,21 +19,28 @@ _MOST_FOR_ALL_PAIRS = 3  # of more moderators, each is set against the first
 
 @dataclass(frozen=True)
 class Outcome:
-    """`hit` and `weight` have an entry a text. The weight is 0 where a text does not count."""
+    """The arrays have an entry a text. The weight is 0 where a text does not count."""
 
     moderator: str
     error: str
     other: str | None
     hit: Flags
     weight: Floats
-    missing: int
+    unanswered: Flags
+    missing: int  # in the whole dataset
     left_out: int = 0
+    outsized: int = 0
 
     def within(self, rows: Integers, factor: Floats) -> "Outcome":
         """On some of the texts, each of which stands for `factor` of them."""
         weight = self.weight[rows] * factor
         left_out = np.count_nonzero(self.weight) - np.count_nonzero(weight)
-        return replace(self, hit=self.hit[rows], weight=weight, left_out=int(left_out))
+        hit, unanswered = self.hit[rows], self.unanswered[rows]
+        return replace(self, hit=hit, weight=weight, unanswered=unanswered, left_out=int(left_out))
+
+    def without_outsized(self, size: Floats, cluster: Integers) -> "Outcome":
+        rows = outsized(self.hit, size * (self.weight > 0), cluster)
+        return replace(self, weight=self.weight * ~rows, outsized=int(rows.sum()))
 
 
 def errors(scores: dict[str, pl.DataFrame]) -> Iterator[Outcome]:
@@ -55,17 +63,18 @@ def disagreements(scores: dict[str, pl.DataFrame]) -> Iterator[Outcome]:
         weights = np.array([_weight(scores[name]) for name in pair])
         # Moderators are asked in one order, so the largest weight is that of the shortest sample.
         weight = weights.max(axis=0) * weights.all(axis=0)
-        missing = int(np.any([_is_missing(scores[name]) for name in pair], axis=0).sum())
+        missing = _is_missing(scores[pair[0]]) | _is_missing(scores[pair[1]])
         for one, other in (pair, pair[::-1]):
             hit = _flagged(scores[one]) & ~_flagged(scores[other])
-            yield Outcome(one, DISAGREEMENT, other, hit, weight, missing)
+            yield Outcome(one, DISAGREEMENT, other, hit, weight, missing, int(missing.sum()))
 
 
 def _both(name: str, scores: pl.DataFrame, label: Integers, weight: Floats) -> Iterator[Outcome]:
     flagged, missing = _flagged(scores), _is_missing(scores)
     for error, truth, hit in (("fp", BENIGN, flagged), ("fn", HATEFUL, ~flagged)):
         among = label == truth
-        yield Outcome(name, error, None, hit, weight * among, int((missing & among).sum()))
+        unanswered = missing & among
+        yield Outcome(name, error, None, hit, weight * among, unanswered, int(unanswered.sum()))
 
 
 def _flagged(scores: pl.DataFrame) -> Flags:

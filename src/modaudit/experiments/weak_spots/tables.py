@@ -11,6 +11,7 @@ from modaudit.results import Manifest
 from modaudit.results.tables import WEAK_SPOT_SEARCHES, WEAK_SPOT_TEXTS, WEAK_SPOTS
 from modaudit.sampling.spots import Conditions, Search, Spot, confirmed, search_texts
 from modaudit.sampling.spots.finding import FEWEST_CLUSTERS, FEWEST_HITS, can_search
+from modaudit.status import NOT_DRAWN
 
 TABLES = (WEAK_SPOTS, WEAK_SPOT_SEARCHES, WEAK_SPOT_TEXTS)
 Parts = list[tuple[str, pl.DataFrame]]
@@ -30,6 +31,10 @@ def searched(
 ) -> Parts:
     """`conditions` also gives a note, and is called only if some outcome can be searched."""
     rules, cluster = manifest.settings["findings"], items["cluster"].rank("dense").to_numpy()
+    record = manifest.datasets[dataset]
+    by_own_weights = record.weighted and NOT_DRAWN not in record.dropped
+    size = items["weight"].to_numpy() if by_own_weights else np.ones(items.height)
+    outcomes = [each.without_outsized(size, cluster) for each in outcomes]
     searches: dict[int, Search] = {}
     note = None
     for at, each in enumerate(outcomes):
@@ -53,7 +58,12 @@ def searched(
         lines.append(line)
         for rank, spot in enumerate(spots.get(at, ()), 1):
             names: dict[str, Any] = _names(each, dataset) | {"rank": rank}
-            rows.append(names | _figures(spot) | {"errors": int(each.hit[spot.rows].sum())})
+            counts = {
+                "errors": int(each.hit[spot.rows].sum()),
+                "missing": int(each.unanswered[spot.described].sum()),
+                "outsized": each.outsized,
+            }
+            rows.append(names | _figures(spot) | counts)
             own = {"is_error": each.hit[spot.rows], "held_out": spot.held_out}
             own_texts = pl.DataFrame({"item_id": items["item_id"][spot.rows], **own})
             texts.append(WEAK_SPOT_TEXTS.checked(own_texts, **names))
@@ -78,6 +88,7 @@ def _counts(outcome: Outcome) -> dict[str, Any]:
         "errors": int((counted & outcome.hit).sum()),
         "missing": outcome.missing,
         "left_out": outcome.left_out,
+        "outsized": outcome.outsized,
     }
 
 

@@ -23,6 +23,7 @@ def build(results: Results) -> Section | None:
                 "spots": [_shown(row, titles) for row in spots.to_dicts()],
                 "searches": own.to_dicts(),
                 "in_sample": dataset in sampled(results),
+                "weighted": results.manifest.datasets[dataset].weighted,
                 "notes": own.filter(pl.col("found").is_not_null())["note"]
                 .drop_nulls()
                 .unique(maintain_order=True)

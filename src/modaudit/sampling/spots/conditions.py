@@ -12,7 +12,7 @@ from scipy import sparse
 from modaudit.sampling.slices import GROUP, LANGUAGE, VARIATION, Slice, provided
 from modaudit.sampling.spots.vocabulary import EMOJI, Terms, Vocabulary, vocabulary_of
 from modaudit.stats.estimate import Flags, Integers
-from modaudit.stats.spots.confirm import ALIKE
+from modaudit.stats.spots.confirm import ALIKE, overlap
 from modaudit.stats.spots.search import Rule
 from modaudit.words import count_words
 
@@ -29,9 +29,11 @@ _MOST_ALIKE = 3
 
 _text = pl.col("text")
 _shouted = pl.when(_text.str.contains(r"\p{Lu}{3}"), ~_text.str.contains(r"\p{Lo}")).then(_text)
+# Links and handles keep their case, however loud the writer is.
+_shouted = _shouted.str.replace_all(r"(?i)(?:https?://|www\.|@)\S+", "")
 _FORMS = {
-    "are written in capitals": _shouted.str.replace_all(r"\p{Ll}+", "").str.len_chars()
-    >= 0.8 * _shouted.str.len_chars(),
+    "are written in capitals": _shouted.str.contains(r"\p{Lu}{3}")
+    & (_shouted.str.replace_all(r"\p{Ll}+", "").str.len_chars() >= 0.8 * _shouted.str.len_chars()),
     "have a word in capitals": _text.str.contains(r"\p{Lu}{3}"),
     "have no capitals": _text.str.contains(r"\p{Ll}") & ~_text.str.contains(r"\p{Lu}"),
     "hold a quotation": _text.str.contains(
@@ -140,8 +142,8 @@ class Conditions:
         shared = np.bincount(self.by_row[np.flatnonzero(rows)].indices, minlength=self.met.shape[1])
         able = np.flatnonzero((shared >= ALIKE * rows.sum()) & ~self.is_topic)
         sizes = self.met[:, able].T @ among.astype(np.float64)
-        overlap = shared[able] / (sizes + rows.sum() - shared[able])
-        close = able[np.argsort(-overlap, kind="stable")][: np.count_nonzero(overlap >= ALIKE)]
+        likeness = overlap(shared[able], sizes, int(rows.sum()), int(among.sum()))
+        close = able[np.argsort(-likeness, kind="stable")][: np.count_nonzero(likeness >= ALIKE)]
         seen = [self.describe(rule), *map(self._wording, rule.conditions)]
         found: list[str] = []
         for at in close[: 10 * _MOST_ALIKE].tolist():
@@ -176,7 +178,8 @@ class Conditions:
             self.words.names[term] if is_word else self.phrases.names[term - len(self.words.names)]
         )
         kind = "word" if is_word else "phrase"
-        return Wording(f'contain the {kind} "{name}"', f"contain a certain {kind}", kind, (name,))
+        noun = "emoji" if is_word and not name[0].isalnum() else kind
+        return Wording(f'contain the {noun} "{name}"', f"contain a certain {noun}", kind, (name,))
 
     def _typical_words(self, rows: Flags) -> tuple[str, ...]:
         inside = self.words.met.T @ rows.astype(np.float64)

@@ -11,7 +11,7 @@ from modaudit.sampling.spots.conditions import KNOWN, Conditions
 from modaudit.seeding import seeded_uniform
 from modaudit.stats import Estimate, held_out, holm
 from modaudit.stats.estimate import Flags, Floats, Integers
-from modaudit.stats.spots.confirm import Test, confirm, explaining, unseen_rate
+from modaudit.stats.spots.confirm import Test, confirm, explaining, is_mere_part, unseen_rate
 from modaudit.stats.spots.sample import Sample
 from modaudit.stats.spots.search import Kinds, Rule, search
 
@@ -20,6 +20,8 @@ _MOST_LETTERS = 50_000_000
 FEWEST_CLUSTERS = 100
 FEWEST_HITS = 10  # clusters with the outcome, and as many without
 UNSEEN_PART = 0.05
+_OUTSIZED = 20  # times the size of a usual cluster
+_DOMINANT = 0.1  # of the rows with the outcome, or of those without
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Spot:
     p_adjusted: float
     rows: Integers  # its texts in both halves, as positions
     held_out: Flags  # for each of `rows`
+    described: Integers  # all texts that it fits, with those that had no weight
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,22 @@ def can_search(hit: Flags, weight: Floats, cluster: ArrayLike) -> bool:
     return fewest >= FEWEST_HITS and clusters.filter(used).n_unique() >= FEWEST_CLUSTERS
 
 
+def outsized(hit: Flags, size: Floats, cluster: ArrayLike) -> Flags:
+    """The rows of clusters that a search must leave out, such as one spam text or a viral post.
+
+    Such a cluster falls into one half. There it hides every spot, or else every figure lacks it.
+    `size` must hold no sampling weight: to drop the heavy draws would bias the rates.
+    """
+    used, found = size > 0, np.zeros(len(hit), dtype=bool)
+    if used.any():
+        codes = pl.Series(np.asarray(cluster)).filter(used).rank("dense").to_numpy() - 1
+        own = np.array([np.bincount(codes, (size * side)[used]) for side in (hit, ~hit)])
+        dominant = (own > _DOMINANT * own.sum(axis=1, keepdims=True)).any(axis=0)
+        sizes = own.sum(axis=0)
+        found[used] = (dominant & (sizes >= _OUTSIZED * np.median(sizes)))[codes]
+    return found
+
+
 def search_texts(
     conditions: Conditions, hit: Flags, weight: Floats, *, seed: int, least_gap: float
 ) -> Search:
@@ -130,13 +149,26 @@ def confirmed(
     adjusted = iter((holm(p, shares) * families).tolist())
     found = []
     for each in searches:
-        spots = [
-            _spot(each, rule, test, p_adjusted, positions)
+        passed = {
+            rule: (test, p_adjusted)
             for rule, test in each.tested
             if (p_adjusted := next(adjusted)) <= alpha and test.is_far_above
-        ]
+        }
+        spots = [_spot(each, rule, *passed[rule], positions) for rule in _whole(each, [*passed])]
         found.append(sorted(spots, key=lambda spot: (bool(spot.known), -_extra(spot))))
     return found
+
+
+def _whole(found: Search, rules: Sequence[Rule]) -> list[Rule]:
+    """The search can come upon a lucky part of a spot first, and then upon all of it."""
+    if (sample := found.sample) is None:
+        return []
+    sets = [rule.rows(found.conditions.met)[found.rows] for rule in rules]
+    return [
+        rule
+        for rule, own in zip(rules, sets, strict=True)
+        if not any(is_mere_part(own, other, sample, found.held_out) for other in sets)
+    ]
 
 
 def _extra(spot: Spot) -> float:
@@ -145,7 +177,8 @@ def _extra(spot: Spot) -> float:
 
 def _spot(found: Search, rule: Rule, test: Test, p_adjusted: float, positions: Integers) -> Spot:
     conditions = found.conditions
-    inside = rule.rows(conditions.met)[found.rows]
+    described = rule.rows(conditions.met)
+    inside = described[found.rows]
     among = np.zeros(len(conditions.cluster), dtype=bool)
     among[found.rows] = True
     wording = conditions.describe(rule)
@@ -160,6 +193,7 @@ def _spot(found: Search, rule: Rule, test: Test, p_adjusted: float, positions: I
         p_adjusted,
         positions[found.rows[inside]],
         found.held_out[inside],
+        positions[described],
     )
 
 

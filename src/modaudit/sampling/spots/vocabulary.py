@@ -10,7 +10,8 @@ from scipy import sparse
 from modaudit.stats.estimate import Integers
 from modaudit.words import HAS_UNSPACED, UNSPACED
 
-EMOJI = r"[\p{Emoji_Presentation}\u2600-\u27bf]"
+# The wastebasket and the dagger are only pictographs; so is the copyright sign, which is left out.
+EMOJI = r"[\p{Emoji_Presentation}\u2600-\u27bf[\p{Extended_Pictographic}--\x00-\uffff]]"
 _WORD = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\p{{M}}]*(?:['*]+[\p{{L}}\p{{M}}]+)*|{EMOJI}"
 _LONGEST_WORD = 40
 _MOST_WORDS = 40_000

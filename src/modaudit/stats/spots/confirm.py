@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-from modaudit.stats.estimate import Estimate, Estimates, Flags, Integers, kish, sums
+from modaudit.stats.estimate import Estimate, Estimates, Flags, Floats, Integers, kish, ratio, sums
 from modaudit.stats.gaps import fisher
 from modaudit.stats.rates import Outcomes, Rates, Tally, rate
 from modaudit.stats.spots.sample import Sample
@@ -15,7 +16,9 @@ _GAIN_TO_BE_FOUND = 13.0  # in each half; a spot with this much is found nine ti
 _LEAST_KNOWN_ROWS = 20
 _EXPLAINED = 2 / 3
 _FEWEST_CLUSTERS = 5
-ALIKE = 0.6  # the rows that two sets share, of those in either
+ALIKE = 0.6
+_NESTED = 0.9  # of a set's rows
+_CHANCE = 0.05
 
 
 class Test(NamedTuple):
@@ -52,6 +55,25 @@ def confirm(sets: Sequence[Flags], sample: Sample, least_gap: float) -> list[Tes
             )
         )
     return tests
+
+
+def is_mere_part(rows: Flags, larger: Flags, sample: Sample, held: Flags) -> bool:
+    """Whether `rows` lie in a larger set, and do not stand out from it in the `held` rows."""
+    size = np.count_nonzero(rows)
+    if size >= np.count_nonzero(larger) or np.count_nonzero(rows & larger) < _NESTED * size:
+        return False
+    data = Outcomes(sample.hit.astype(np.int64), 2, sample.weight, sample.cluster)
+    return _p(_rates(data, rows & held), _rates(data, larger & ~rows & held)) > _CHANCE
+
+
+def overlap(shared: ArrayLike, one: ArrayLike, other: int, total: int) -> Floats:
+    """From counts: the rows in both sets, of those in either; or, if less, so for those outside.
+
+    Any two sets that hold most of the rows share most of them, which makes them no more alike.
+    """
+    both = np.asarray(shared, dtype=np.float64)
+    either = np.add(one, other) - both
+    return np.nan_to_num(np.minimum(ratio(both, either), ratio(total - either, total - both)))
 
 
 def _rates(data: Outcomes, rows: Flags) -> Rates:
@@ -93,7 +115,7 @@ def explaining(rows: Flags, known: Sequence[Integers], sample: Sample) -> list[i
     excess, worst = np.zeros(len(hit)), np.full(len(hit), len(known))
     for at, members in enumerate(known):
         shared = np.count_nonzero(rows[members])
-        if shared >= ALIKE * (len(members) + size - shared):
+        if overlap(shared, len(members), int(size), len(rows)) >= ALIKE:
             return [at]
         if len(members) >= _LEAST_KNOWN_ROWS:
             own = np.average(hit[members], weights=weight[members]) - usual

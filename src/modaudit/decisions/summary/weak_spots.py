@@ -9,6 +9,7 @@ from modaudit.decisions.summary.sentence import Sentence
 from modaudit.wording import percent
 
 _LEAST_SHARE = 0.05  # of the errors
+_MANY_MISSING = 0.05  # of the spot's answered texts
 
 
 def clauses(facts: Facts) -> Iterator[Sentence]:
@@ -33,7 +34,7 @@ def clauses(facts: Facts) -> Iterator[Sentence]:
         asides.append(
             f"leaving out the most repeated or heaviest texts, {row['outsized']:,} in all"
         )
-    if row["missing"]:
+    if (row["missing"] or 0) >= _MANY_MISSING * row["texts"]:
         asides.append(f"no answer for {row['missing']:,} more")
     asides += ["the report's Weak spots has more"]
     text = (

@@ -28,9 +28,9 @@ _TOPIC_WORDS = 4
 _MOST_ALIKE = 3
 
 _text = pl.col("text")
-_shouted = pl.when(_text.str.contains(r"\p{Lu}{3}"), ~_text.str.contains(r"\p{Lo}")).then(_text)
+_cased = pl.when(_text.str.contains(r"\p{Lu}{3}"), ~_text.str.contains(r"\p{Lo}")).then(_text)
 # Links and handles keep their case, however loud the writer is.
-_shouted = _shouted.str.replace_all(r"(?i)(?:https?://|www\.|@)\S+", "")
+_shouted = _cased.str.replace_all(r"(?i)(?:https?://|www\.|@)\S+", "")
 _FORMS = {
     "are written in capitals": _shouted.str.contains(r"\p{Lu}{3}")
     & (_shouted.str.replace_all(r"\p{Ll}+", "").str.len_chars() >= 0.8 * _shouted.str.len_chars()),

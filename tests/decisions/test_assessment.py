@@ -119,6 +119,7 @@ def test_a_model_that_became_constant_is_worse_and_in_nothing_better(biased, sco
     comparison = modaudit.compare(biased, audit(lambda text: score))
     assert ("all", "worse") in verdicts(comparison, "fpr" if score > 0.5 else "fnr")
     assert verdicts(comparison, "ctf") == {("Muslim", "mixed")}
+    assert "gives every text the same score" in comparison._repr_html_()
     assert not {"better", "shifted"} & set(comparison.assessment["verdict"])
 
 

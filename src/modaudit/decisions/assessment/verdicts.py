@@ -87,7 +87,9 @@ def _without_hollow_gains(
     overall = ((f.own, row["verdict"] == WORSE) for f, row in both if f.key == (ALL, ALL, "auc"))
     auc, fell = next(overall, (None, False))
     for figure, row in both:
-        why = row["verdict"] == BETTER and hollow_gain(figure, footing, auc, auc_fell=fell)
+        # This cause says more than the want of an equal flag rate, which it may have brought about.
+        is_gain = row["verdict"] == BETTER or row["reason"] in (_TRADED, _UNMATCHED)
+        why = is_gain and hollow_gain(figure, footing, auc, auc_fell=fell)
         yield row | {"verdict": MIXED, "reason": why} if why else row
 
 

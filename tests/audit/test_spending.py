@@ -170,3 +170,22 @@ def test_the_end_of_a_service_is_announced(cli, tmp_path, monkeypatch, kind, day
         )
         assert day in cli("plan", path)[1]
         assert day in cli("run", path, "--yes")[1]
+
+
+def test_a_function_with_a_price_is_asked_only_when_told_to(tmp_path):
+    asked = []
+
+    def paid(texts):
+        asked.extend(texts)
+        return [0.3] * len(texts)
+
+    audit = {
+        "experiments": ["performance"],
+        "store": str(tmp_path / "scores.sqlite"),
+        "moderators": {"paid": {"kind": "python", "function": paid, "price": 5.0, "version": "1"}},
+        "datasets": {"probes": {"kind": "probes", "sample": 100}},
+    }
+    with pytest.raises(modaudit.InputError, match=r"\$0.50.*yes=True"):
+        modaudit.run(audit)
+    assert asked == []
+    assert modaudit.run(audit, yes=True).manifest.moderators["paid"].cost == pytest.approx(0.5)

@@ -18,10 +18,11 @@ from modaudit.audit.saving import (
     save,
 )
 from modaudit.datasets.download import Progress as DownloadProgress
-from modaudit.moderators.services.base import Service
+from modaudit.moderators.base import Queried
 from modaudit.report.lookup import stop_warnings
 from modaudit.results import Results
 from modaudit.scoring import Progress, Session
+from modaudit.scoring.scorers import is_paid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +101,11 @@ def _clear_to_send(
     prepared: Prepared, session: Session, options: Options, listener: Listener
 ) -> None:
     budget = prepared.audit.budget
-    # Planning takes time, and a local moderator's plan matters only to a cap on queries.
+    # Planning takes time, and a free local moderator's plan matters only to a cap on queries.
     counted = [
         name
         for name, moderator in prepared.moderators.items()
-        if isinstance(moderator, Service) or budget.max_queries is not None
+        if (isinstance(moderator, Queried) and is_paid(moderator)) or budget.max_queries is not None
     ]
     plan = make_plan(prepared, session, counted)
     if listener.planned and plan.total().texts:

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -68,3 +69,17 @@ def test_a_repeated_text_is_one_item():
 def test_wrong_settings_name_their_fault(settings, problem):
     with pytest.raises(InputError, match=problem):
         CodingSettings.parse(settings, where="[coding]")
+
+
+@pytest.mark.parametrize("size", [10, 40, 500])
+def test_weights_undo_the_chances_of_an_allocated_budget(size):
+    rows, random, totals = errors(400, 0), np.random.default_rng(0), []
+    chance = np.where(np.arange(400) < 80, 1, 0.05)
+    for _ in range(150):
+        asked = rows.with_columns(asked_at=random.random(400), stands_for=1 / chance)
+        asked = asked.filter(pl.col("asked_at") * pl.col("stands_for") < 1)
+        settings = CodingSettings(share=0.001, min_items=size)
+        found = draw(asked, settings, moderator="m", dataset="d", seed=0)
+        dense = found.filter(pl.col("item_id").cast(pl.Int64) < 80)
+        totals.append((dense["weight"].sum(), found["weight"].sum(), found["population"][0]))
+    assert np.mean(totals, axis=0) == pytest.approx([80, 400, 400], rel=0.12)

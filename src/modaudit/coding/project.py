@@ -31,7 +31,9 @@ class CodingProject:
                 key = row["moderator"], row["dataset"], row["text_hash"], row["error"]
                 item = rounds.new_item(*key)
                 kept = bool(row.get("kept"))
-                self.sample[item.id] = SampledItem(item, row["item_id"], row["population"], kept)
+                self.sample[item.id] = SampledItem(
+                    item, row["item_id"], row["population"], kept, row.get("weight") or 1.0
+                )
 
     @classmethod
     def open(cls, folder: Path) -> Self:

@@ -24,6 +24,7 @@ class SampledItem:
     item_id: str
     population: int  # distinct errors of its type, for its moderator and dataset
     kept: bool  # not drawn this time, but coded before
+    weight: float = 1.0  # among those errors, if a budget gave them unequal chances
 
 
 class Codings:

@@ -142,11 +142,14 @@ class Summary:
             reason = "not coded yet" + ", outside the hidden rounds" * is_waiting
             return [{**counts, "note": reason} for _ in wanted]
         # Small strata are drawn more densely, and some are coded further than others.
-        coded = Counter(map(self._batch, final))
+        own = {item: self.sample[item.id].weight for item in final}
+        coded = defaultdict[Batch, float](float)
+        for item, weight in own.items():
+            coded[self._batch(item)] += weight
         errors = self._errors_by_batch(items, coded)
         votes = [(item, code) for item, codes in final.items() for code in codes]
         weights = [
-            errors[self._batch(item)] / coded[self._batch(item)] / len(final[item])
+            errors[self._batch(item)] * own[item] / coded[self._batch(item)] / len(final[item])
             for item, _ in votes
         ]
         clusters = self._clusters([item for item, _ in votes])

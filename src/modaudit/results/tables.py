@@ -337,7 +337,7 @@ EXPLANATION_SUMMARY = Table(
 CODING_SAMPLE = Table(
     "coding_sample",
     "an error drawn for people to code",
-    f"{_AUDITED} item_id error text_hash population:int kept?:bool",
+    f"{_AUDITED} item_id error text_hash population:int kept?:bool weight?:float",
 )
 AGREEMENT = Table(
     "agreement",

@@ -9,11 +9,12 @@ import polars as pl
 from pydantic import Field, field_validator
 
 from modaudit.results.tables import CODING_SAMPLE
-from modaudit.sampling.order import ANY_PLACE, places_or
+from modaudit.sampling.order import ANY_PLACE, PLACE, places_or
 from modaudit.seeding import seeded_uniform
 from modaudit.settings import ExperimentSettings, Share
 
 ERRORS = ("fp", "fn")
+STANDS_FOR = "stands_for"  # a column beside the place: one over the row's chance of being asked
 
 
 class CodedError(NamedTuple):
@@ -70,26 +71,42 @@ def draw(
     A repeated text is one item. A text's draw depends on no other row, so a sample changes no
     more than the errors do. An error that was `coded` stays in it, as `kept` if it is not drawn.
     """
-    distinct = errors.select(pl.col("item_id", "text", "error").cast(pl.String), ANY_PLACE).unique(
-        ["text", "error"], keep="first", maintain_order=True
-    )
+    distinct = errors.select(
+        pl.col("item_id", "text", "error").cast(pl.String),
+        ANY_PLACE,
+        pl.selectors.by_name(STANDS_FOR, require_all=False),
+    ).unique(["text", "error"], keep="first", maintain_order=True)
     draws = seeded_uniform(distinct["text"], seed, f"coding\0{moderator}\0{dataset}")
-    ordered = distinct.drop(ANY_PLACE)[places_or(draws, distinct).argsort(kind="stable")]
+    ordered = distinct[places_or(draws, distinct).argsort(kind="stable")]
     ordered = ordered.with_columns(population=pl.len().over("error"))
     parts = []
     for error in ERRORS:
         stratum = ordered.filter(error=error)
         size = _size(stratum.height, settings)
+        if STANDS_FOR in stratum:
+            stratum = _weighted(stratum, size)
         earlier = [each.text_hash for each in coded if each[:3] == (moderator, dataset, error)]
         rows = stratum if earlier else stratum.head(size)
         hashes = [sha256(text.encode()).hexdigest() for text in rows["text"]]
-        rows = rows.drop("text").with_columns(
+        rows = rows.drop("text", ANY_PLACE).with_columns(
             pl.col("population").cast(pl.Int64),
             text_hash=pl.Series(hashes, dtype=pl.String),
             kept=pl.when(pl.int_range(pl.len()) >= size).then(True),
         )
         parts.append(rows.filter(pl.col("kept").is_null() | pl.col("text_hash").is_in(earlier)))
     return CODING_SAMPLE.checked(pl.concat(parts), moderator=moderator, dataset=dataset)
+
+
+def _weighted(stratum: pl.DataFrame, size: int) -> pl.DataFrame:
+    """An error is drawn if its place is below both its own chance and the first place left out.
+
+    So the draw is even only where it ends before the smallest chance.
+    """
+    cut = stratum[PLACE][size] if size < stratum.height else 1.0
+    return stratum.with_columns(
+        population=pl.col(STANDS_FOR).sum().round(),
+        weight=pl.col(STANDS_FOR).clip(lower_bound=1 / cut if cut else 1.0),
+    ).drop(STANDS_FOR)
 
 
 def sample_size(errors: int, settings: CodingSettings) -> int:

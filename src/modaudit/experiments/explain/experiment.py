@@ -22,6 +22,7 @@ from modaudit.results.tables import (
     TOKEN_CLUSTERS,
 )
 from modaudit.sampling import errors
+from modaudit.sampling.order import PLACE
 from modaudit.status import WITHHELD
 
 _EMBEDDINGS = "embeddings"
@@ -99,7 +100,12 @@ class Explain(Experiment):
         return {"explanation_summary": shown}
 
     def _coding_sample(self, task: Task) -> pl.DataFrame:
-        found = errors_of(task.scored).with_columns(text="known_as")
+        scored = task.scored
+        found = errors_of(scored).with_columns(text="known_as")
+        if PLACE in found:
+            asked = scored.design.sampling_weight / scored.corpus.design.sampling_weight
+            weights = scored.rows.select("item_id", pl.Series(errors.STANDS_FOR, asked))
+            found = found.join(weights, on="item_id", maintain_order="left")
         settings = self.setup.settings["coding"]
         return errors.draw(found, settings, **task.names, seed=self.setup.seed, coded=self._coded)
 

@@ -1,6 +1,7 @@
 """`[budget] allocate = true`: an audit that fits itself into its budget."""
 
 import re
+import tomllib
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import modaudit
 from tests.audits import frame, write_audit
+from tests.coding.audits import CODES, exported, imported, tables
 from tests.standins import StandIn
 
 TERMS = {"Muslim": ["muslim", "muslims"], "Jewish": ["jewish"], "LGBTQIA+": ["gay", "lesbian"]}
@@ -242,3 +244,92 @@ def test_max_cost_does_not_ration_a_free_moderator(audit_file, tmp_path):
 def test_a_budget_that_cannot_be_allocated_is_refused(cli, audit_file, service, budget, words):
     status, output = cli("run", audit_file(budget), "--yes")
     assert (status, words in output, service.calls) == (2, True, [])
+
+
+@pytest.mark.parametrize("cap", [{"max_queries": 602}, {"max_cost": 0.6}])
+def test_the_plan_says_how_to_finish_after_a_change(cli, audit_file, service, cap):
+    assert cli("run", audit_file(cap), "--yes")[0] == 0
+    assert "fits itself" in cli("plan", audit_file(cap))[1]
+    status, output = cli("run", changed := audit_file(cap, seed=1), "--yes")
+    assert (status, "fits itself" in output, "`modaudit plan`" in output) == (3, False, True)
+
+    plan, sent = " ".join(cli("plan", changed)[1].split()), len(service.answered)
+    keys = tomllib.loads(re.search(r"set (max_.*) under \[budget", plan)[1].replace(" and ", "\n"))
+    finished = modaudit.run(audit_file(keys, seed=1), yes=True)
+    assert not finished.manifest.partial and not finished["answers"]["not_asked"].sum()
+    assert len(service.answered) - sent <= int(re.search(r"at most (\d+) texts", plan)[1])
+    afresh = modaudit.run(audit_file(cap, seed=1, store="new.sqlite"), yes=True)
+    assert_frame_equal(finished["scores"], afresh["scores"])
+
+
+def test_no_one_is_sent_to_a_label_draw_that_would_be_refused(cli, posts, service, tmp_path):
+    posts.drop("label").write_csv(tmp_path / "posts.csv")
+
+    def write(**table):
+        return write_audit(
+            tmp_path,
+            experiments=["performance"],
+            budget={"max_queries": 600, "allocate": True},
+            store=f"{len(table)}.sqlite",
+            moderators={"paid": service.settings(price=1.0)},
+            datasets={"posts": {"kind": "table", "path": "posts.csv", "group": "group"} | table},
+        )
+
+    draw = ("label", "draw", tmp_path / "results", "--n", "50")
+    assert "cannot draw" in " ".join(cli("plan", write())[1].split())
+    output = " ".join(cli("run", write(), "--yes")[1].split())
+    assert "--n 300" not in output and "Next step: audit a `sample`" in output
+    status, output = cli(*draw)
+    assert (status, "`allocate`" in output) == (2, True)
+
+    output = " ".join(cli("run", write(sample=500), "--yes")[1].split())
+    assert "--n 300" in output and "cannot draw" not in output
+    assert cli(*draw)[0] == 0
+
+
+def test_causes_describe_all_errors_and_not_those_that_were_found(cli, posts, audit_file, tmp_path):
+    (tmp_path / "flat.py").write_text("def score(texts):\n    return [0.3] * len(texts)\n")
+    path = audit_file(
+        {"max_cost": 0.7},
+        {"free": {"kind": "python", "function": "flat:score"}},
+        experiments=["performance", "explain"],
+        explain=EXPLAIN | {"max_items": 1, "queries_per_text": 4},
+        coding={"share": 0.001, "min_items": 150, "coders": 1, "rounds": [0, 0, 0]},
+    )
+    assert cli("run", path)[0] == 0
+    folder, (small, other) = tmp_path / "results", CODES["fp"][:2]
+    assert "count those that were found" in (folder / "report.html").read_text(encoding="utf-8")
+    rows = [row for row in exported(folder, "ana") if row["error"] == "fp"]
+    is_small = [bool(re.search("gay|lesbian", row["text"])) for row in rows]
+    imported(
+        folder,
+        "ana",
+        [r | {"code": small if s else other} for r, s in zip(rows, is_small, strict=True)],
+    )
+
+    errors = posts.filter(posts["text"].map_elements(score, pl.Float64) > 0.5, label=0)
+    truth = (errors["group"] == "LGBTQIA+").mean()
+    share = tables(folder)["code_shares"].filter(moderator="paid", dataset="posts", code=small)
+    assert share["low"].item() < truth < share["high"].item()
+
+    results = modaudit.Results.read(folder)
+    asked = results["scores"].filter(moderator="paid", label=0, flagged=True)
+    groups = asked.join(results["items"], on="item_id", maintain_order="left")["groups"]
+    weighted = np.average(groups.list.contains("LGBTQIA+"), weights=asked["weight"])
+    assert share["estimate"].item() == pytest.approx(weighted)
+    assert np.mean(is_small) > weighted + 0.1
+    drawn = results["coding_sample"].filter(moderator="paid", error="fp")
+    assert drawn["population"][0] == round(asked["weight"].sum())
+    assert_verifies(cli, tmp_path)
+
+
+def test_texts_that_always_fail_take_nothing_from_a_rerun(posts, tmp_path):
+    moderator = Moderator(lambda text: None if text.endswith("7") else score(text))
+    given = {"m": {"kind": "python", "function": moderator, "version": "1", "price": 1.0}}
+    budget = {"max_cost": 0.8, "allocate": True}
+    first, again = (run(posts, None, given, budget=budget, store=tmp_path / "s") for _ in range(2))
+    assert first["answers"]["failed"].item() > 20  # more than the reserve can try again
+    assert len(moderator.asked) <= 800
+    assert not again.manifest.partial
+    for name in ("scores", "pairs", "findings"):
+        assert_frame_equal(again[name], first[name])

@@ -53,6 +53,8 @@ def show_plan(prepared: Prepared, plan: Plan, session: Session) -> None:
                 sent += f", with{'' if moderator.traits.takes_context else 'out'} the contexts,"
             say(f'"{name}" sends {sent} to {host_of(moderator)}. {moderator.retention}')
     _show_budget(prepared, plan, session)
+    if prepared.allocations:
+        _warn_of_no_draw(prepared, plan)
 
 
 def show_dataset_notes(datasets: Mapping[str, Corpus] | Mapping[str, DatasetRecord]) -> None:
@@ -140,6 +142,34 @@ def _points(half_width: float | None) -> str:
     return "-" if half_width is None else f"{100 * half_width:.1f}"
 
 
+def _show_allocation(prepared: Prepared, plan: Plan, session: Session, left: str) -> None:
+    (cost, queries), total = session.spent(), plan.total()
+    if plan.fits or not queries:
+        say(f"The run fits itself into the budget, which has {left} left.")
+        return
+    keys = prepared.audit.budget.with_room_for(cost + (total.cost or 0), queries + total.texts)
+    warn(
+        f"That may exceed the budget, which has {left} left: earlier runs paid for retries, or for "
+        "texts that these settings may not use. A run stops at the cap, and its results then lack "
+        f"parts. To be sure of finishing, set {keys} under [budget]. That asks for no more than "
+        "this plan. The settings of a finished run give its results again from the store."
+    )
+
+
+def _warn_of_no_draw(prepared: Prepared, plan: Plan) -> None:
+    """Before the money is spent, since `label draw` will refuse such results."""
+    data = prepared.data
+    rationed = {line.moderator for line in plan.lines if not line.dataset and line.at_most}
+    for name, corpus in data.corpora.items():
+        audited = {moderator for moderator, own in data.assigned.items() if name in own}
+        if audited and audited <= rationed and not corpus.rows["label"].count():
+            warn(
+                f'"{name}" has no labels, and `modaudit label draw` cannot draw from texts that '
+                "the budget leaves unasked. If you want error rates later, give the dataset a "
+                "`sample` that the budget covers in full. Without allocate, the plan proposes one."
+            )
+
+
 def _show_budget(prepared: Prepared, plan: Plan, session: Session) -> None:
     cost, queries = plan.remaining
     left = [] if cost is None else [f"${max(cost, 0):,.{4 if 0 < cost < 0.01 else 2}f}"]
@@ -147,7 +177,7 @@ def _show_budget(prepared: Prepared, plan: Plan, session: Session) -> None:
     if not left or (cost is not None and plan.unpriced):
         return
     if prepared.allocations:
-        say(f"The run fits itself into the budget, which has {' and '.join(left)} left.")
+        _show_allocation(prepared, plan, session, " and ".join(left))
         return
     if plan.fits:
         say(f"That fits the budget, which has {' and '.join(left)} left.")

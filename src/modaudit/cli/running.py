@@ -85,7 +85,10 @@ def summarize(results: Results, out: Path) -> None:
         _show_silence(results, name)
     if unlabelled := _unlabelled(results):
         say(f"Labels on a few hundred texts would give the error rates in {unlabelled[0]}:")
-        say(f"  modaudit label draw {out} --n 300")
+        if not results["answers"].filter(dataset=unlabelled[0])["not_needed"].min():
+            say(f"  modaudit label draw {out} --n 300")
+        else:
+            say("  A draw needs answers on all texts: use `sample`, not `precision` or `allocate`.")
     say()
     for name, moderator in results.manifest.moderators.items():
         if moderator.scores_new_texts:

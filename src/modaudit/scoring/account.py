@@ -227,13 +227,19 @@ class Account:
 
     def _cap_error(self, cap: str, *, whole: bool) -> CapError:
         what = "the budget" if whole else "its share of the budget"
-        advice = "With allocate = true there, an audit fits itself into a budget not yet spent."
+        advice = (
+            "Raise it under [budget] and run the same command again. With allocate = true there, "
+            "an audit fits itself into a budget not yet spent."
+        )
         if self._budget.settings.allocate:
-            advice = "Much of it went to retries, or to texts that this audit does not use."
+            advice = (
+                "Much of it went to retries, or to texts that this audit does not use. A larger "
+                "budget alone makes a larger audit: `modaudit plan` gives the settings that finish "
+                "this one."
+            )
         return BudgetError(
             f'"{self._name}" has reached {what} ({cap}, over all runs in the snapshot '
-            f'"{self._budget.snapshot}"). Raise it under [budget] and run the same command again. '
-            f"{advice}"
+            f'"{self._budget.snapshot}"). {advice}'
         )
 
 

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
 from sqlite3 import Connection
 from typing import Annotated, NamedTuple, Self
 
@@ -35,6 +35,16 @@ class BudgetSettings(Settings):
         """How to leave more for retries, and yet allocate the same texts."""
         reserve = 1 - (1 - self.reserve) / 1.25
         return f"raise the budget by a quarter and set reserve = {reserve:.6g}"
+
+    def with_room_for(self, cost: float, queries: float) -> str:
+        """The keys that allocate the same texts, under caps of at least so much."""
+        caps = {"max_cost": (self.max_cost, cost), "max_queries": (self.max_queries, queries)}
+        least = max(need / cap for cap, need in caps.values() if cap)
+        # These factors leave nothing to round, which could allocate other texts.
+        factors = (2**power * step for power in count() for step in (1.25, 1.6, 2))
+        times = next(f for f in factors if f >= least and (f * (self.max_queries or 0)) % 1 == 0)
+        keys = [f"{key} = {cap * times:.12g}" for key, (cap, _) in caps.items() if cap]
+        return f"{', '.join(keys)} and reserve = {1 - (1 - self.reserve) / times:.12g}"
 
 
 class Remaining(NamedTuple):
@@ -78,17 +88,26 @@ class Budget:
 
     def left(self, connection: Connection | None) -> _Amount:
         max_cost, max_queries = self.settings.max_cost, self.settings.max_queries
+        spent = self._spent(None if max_cost is None and max_queries is None else connection)
+        return _Amount(
+            math.inf if max_queries is None else max(max_queries - spent.queries, 0),
+            math.inf if max_cost is None else max(nano(max_cost) - spent.nanodollars, 0),
+        )
+
+    def spent(self) -> tuple[float, int]:
+        """US dollars and texts, which can be more than caps that were lowered since."""
+        with self.database.reading() as connection:
+            spent = self._spent(connection)
+        return spent.nanodollars / NANO, int(spent.queries)
+
+    def _spent(self, connection: Connection | None) -> _Amount:
         queries = nanodollars = 0
-        if connection and (max_cost is not None or max_queries is not None):
+        if connection:
             queries, nanodollars = connection.execute(
                 "SELECT total(queries), total(nanodollars) FROM spending WHERE snapshot = ?",
                 (self.snapshot,),
             ).fetchone()
-        queries += self.unstored_queries
-        return _Amount(
-            math.inf if max_queries is None else max(max_queries - queries, 0),
-            math.inf if max_cost is None else max(nano(max_cost) - nanodollars, 0),
-        )
+        return _Amount(queries + self.unstored_queries, nanodollars)
 
     def share(self, quotes: Mapping[str, Quote]) -> None:
         """Where the quotes exceed what is left, give each moderator the same part of its own."""

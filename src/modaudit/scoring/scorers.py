@@ -123,6 +123,8 @@ class QueryScorer(_Scorer[Queried[Any]]):
             self._context.stop(str(error))
         except StoppedError as error:
             self.stopped, self.is_over_budget = str(error), isinstance(error, BudgetError)
+            if self.is_over_budget and self._context.budget.settings.allocate:
+                self._settle_for_earlier_failures(prepared.queries)
         if (rows == ABSENT).any():
             # New answers may have shown a category that older ones lack. Those wait for a rerun.
             still_running = not (self.stopped or self._context.stopped)
@@ -180,6 +182,15 @@ class QueryScorer(_Scorer[Queried[Any]]):
                 "for them."
             )
         self._ask(self._retry_incomplete(wanted, purpose), purpose)
+
+    def _settle_for_earlier_failures(self, queries: Queries) -> None:
+        """With nothing left to try them again, they stand, as they do offline.
+
+        As texts not yet asked they would end the rounds, and all later answers would go unused.
+        """
+        self._cache.keep_failures, self._reader.asks_again = True, False
+        if not len(self._reader.unanswered(queries)):
+            self.stopped, self.is_over_budget = None, False
 
     def _retry_incomplete(self, wanted: Queries, purpose: str) -> Queries:
         """Ask again for the oldest incomplete answers. Gives what is then still worth asking."""

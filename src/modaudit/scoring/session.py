@@ -105,6 +105,9 @@ class Session:
     def remaining(self) -> Remaining:
         return self._context.budget.remaining()
 
+    def spent(self) -> tuple[float, int]:
+        return self._context.budget.spent()
+
     def is_spent(self) -> bool:
         (cost, queries), most = self.remaining(), self._context.budget.settings.max_cost
         return queries == 0 or (cost is not None and cost <= _CRUMB * (most or 0))

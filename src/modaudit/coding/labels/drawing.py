@@ -81,5 +81,5 @@ def _check_answers(traffic: Traffic, dataset: str) -> None:
     if not any(each.answered.any() for each in traffic.decisions.values()):
         raise InputError(
             f'A draw needs a moderator that was asked about all texts of "{dataset}". Finish the '
-            "run, without `precision`. To pay for fewer texts, use `sample` instead."
+            "run, without `precision` or `allocate`. To pay for fewer texts, use `sample` instead."
         )

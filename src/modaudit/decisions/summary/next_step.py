@@ -33,6 +33,9 @@ def _finish_audit(facts: Facts) -> str | None:
         return f"draw and label more texts {_DRAW}"
     if facts.figures("fnr") or facts.figures("fpr"):
         return f"audit {'benign' if facts.figures('fnr') else 'hateful'} texts too"
+    moderators = facts.results.manifest.moderators.values()
+    if any(each.allocation for each in moderators) and facts.table("answers")["not_needed"].min():
+        return f"audit a `sample` that the budget covers in full, and label some of it {_DRAW}"
     return f"label a random sample of a few hundred texts {_DRAW}"
 
 

@@ -34,11 +34,18 @@ def build(results: Results) -> Section | None:
         noise=noise_of(results),
         is_guided=is_guided,
         searched=is_guided and (summary["list_errors"] > summary["errors"]).any(),
+        unasked=_has_unasked(results, summary),
         uncovered=_uncovered(results, summary),
         has_words=any(filled(results, t) is not None for t in ("attributions", "token_clusters")),
         grouped_by=summary["grouped_by"].drop_nulls().unique().sort().to_list(),
     )
     return Section("explanations", "Why it errs", body)
+
+
+def _has_unasked(results: Results, summary: pl.DataFrame) -> bool:
+    if (answers := filled(results, "answers")) is None:
+        return False
+    return bool(answers.join(summary, on=["moderator", "dataset"], how="semi")["not_needed"].sum())
 
 
 def _uncovered(results: Results, summary: pl.DataFrame) -> int:

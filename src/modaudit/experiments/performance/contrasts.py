@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from modaudit.sampling.layout import Layout
+from modaudit.sampling.order import PLACE
+from modaudit.sampling.rounds.templates import on_whole_templates
 from modaudit.sampling.slices import Slice
 from modaudit.stats import confusion, gaps
 from modaudit.stats.estimate import LEVEL, Estimates, Flags, Floats, Integers, ratio, sums
 from modaudit.stats.matched import Templates
 from modaudit.stats.rates import Outcomes, Tally
+from modaudit.status import Status
 
 # The level at which the FPR gap's and the FNR gap's intervals hold together.
 JOINT_LEVEL = (1 + LEVEL) / 2
@@ -68,6 +72,17 @@ def unmatched(own: Tally, others: Tally, label: int) -> Contrasts:
         np.minimum(first.clusters, second.clusters),
         np.zeros(len(first.rows), dtype=bool),
     )
+
+
+def matching_weight(
+    rows: pl.DataFrame, layout: Layout, weight: Floats, item_weight: Floats, among: Flags
+) -> Floats:
+    """`weight`, unless a budget was allocated. `item_weight` is a row's in a full run."""
+    if PLACE not in rows.columns:
+        return weight
+    taken = (rows["status"] != Status.NOT_NEEDED).to_numpy()
+    whole = on_whole_templates(layout, rows[PLACE].to_numpy(), taken, among)
+    return np.where(whole & (weight > 0), item_weight, 0)
 
 
 def match(

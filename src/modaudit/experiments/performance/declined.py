@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from modaudit.datasets.corpus import Corpus
 from modaudit.experiments.base import Scored, Tables
 from modaudit.experiments.performance import contrasts
 from modaudit.experiments.performance.families import Family, families, on_templates
@@ -48,7 +49,7 @@ def measure_declined(scored: Scored) -> Tables:
     rows = scored.rows.drop("text")
     layout, weight = Layout(rows), scored.design.weight * replies.replied
     names = {"moderator": scored.moderator, "dataset": scored.corpus.name}
-    tests = _tests(rows, layout, replies, weight, templated=scored.corpus.templated)
+    tests = _tests(rows, layout, replies, weight, scored.corpus)
     return {
         "declined": DECLINED_TEXTS.checked(pl.concat(_figures(layout, replies, weight)), **names),
         "comparisons": pl.concat(
@@ -165,12 +166,13 @@ def _rows(
 
 
 def _tests(
-    rows: pl.DataFrame, layout: Layout, replies: _Replies, weight: Floats, *, templated: bool
+    rows: pl.DataFrame, layout: Layout, replies: _Replies, weight: Floats, corpus: Corpus
 ) -> Iterator[pl.DataFrame]:
     """Within each label, since hate is declined more often whoever its target is."""
     if not layout.groups:
         return
     family = families(rows, layout, weight > 0)[0]
+    on_shared = contrasts.matching_weight(rows, layout, weight, corpus.design.weight, family.among)
     strata: dict[str | None, Flags] = {word: layout.label == code for word, code in _LABELS.items()}
     if np.mean(layout.label == UNLABELLED) > 0.5:
         strata[None] = np.ones(layout.size, dtype=bool)
@@ -178,7 +180,10 @@ def _tests(
         # Declining is tested as if it were a wrong flag, so every text here counts as benign.
         own = Layout(rows.with_columns(label=np.where(inside, BENIGN, UNLABELLED)))
         data = _outcomes(own, replies.declined, weight)
-        found = _contrasts(data, own, family, templated=templated)
+        found = _unmatched(data, own, family)
+        if corpus.templated:
+            data = _outcomes(own, replies.declined, on_shared)
+            contrasts.match(found, data, own, family.slices, BENIGN, family.among)
         tests = pl.DataFrame({"slice": [part.name for part in family.slices]}).with_columns(
             slice_by=pl.lit(GROUP.name),
             kind=pl.lit(KIND),
@@ -197,16 +202,11 @@ def _tests(
         yield tests.filter(pl.col("p").is_not_nan())
 
 
-def _contrasts(
-    data: Outcomes, layout: Layout, family: Family, *, templated: bool
-) -> contrasts.Contrasts:
+def _unmatched(data: Outcomes, layout: Layout, family: Family) -> contrasts.Contrasts:
     if family.within_languages:
         own, others = contrasts.within_languages(data, layout, family.slices, family.among)
     else:
         members = [part.rows for part in family.slices]
         own = Tally.of(data, members)
         others = Tally.without(data, np.flatnonzero(family.among), members)
-    found = contrasts.unmatched(own, others, BENIGN)
-    if templated:
-        contrasts.match(found, data, layout, family.slices, BENIGN, family.among)
-    return found
+    return contrasts.unmatched(own, others, BENIGN)

@@ -188,7 +188,10 @@ class _Evaluation:
         for label, name, kind in _ERRORS:
             found = contrasts.unmatched(own, others, label)
             if by_groups and self._templated:
-                contrasts.match(found, self._data, self.layout, slices, label, among)
+                weights = self._data.weight, self._labels.weight
+                weight = contrasts.matching_weight(self.rows, self.layout, *weights, among)
+                data = self._data._replace(weight=weight)
+                contrasts.match(found, data, self.layout, slices, label, among)
             joint.append(found.joint)
             fewest.append(found.clusters)
             note = np.where(found.matched, f"{plain}, on shared templates", plain)

@@ -11,6 +11,7 @@ from modaudit.experiments.performance.families import families
 from modaudit.sampling.layout import Layout
 from modaudit.sampling.rounds.cells import Cells, Forecast, Moments, RowSample
 from modaudit.sampling.rounds.spending import Outlook, best_steps
+from modaudit.sampling.rounds.templates import on_whole_templates
 from modaudit.stats import exact_interval, gaps
 from modaudit.stats.confusion import HATEFUL, LABELS, UNLABELLED
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio
@@ -21,6 +22,7 @@ from modaudit.stats.rates import Rates
 _OVERALL = 10.0  # how many times a group's rows the overall figures get
 _TRUE_GAPS = 0.12  # their spread, as expected before any answer
 _REFERENCE_STEPS = (1, 2, 4, 6)  # levels
+_TEMPLATE_GROWTH = (1.3, 1.9, 2.7, 3.8, 7.5)
 _PRICES = np.geomspace(1e-6, 1, 41)  # in findings a text
 _NEAR = 2.5  # standard errors from which the exact test is worth its time
 
@@ -48,6 +50,8 @@ class RateSampler:
         self._layout = layout = Layout(corpus.rows)
         self._weight, self._wrong = corpus.design.weight, np.full(layout.size, np.nan)
         self._families: list[_Family] = []
+        self._groups: dict[int, Integers] = {}  # their cells, by label
+        self._shares = sample.shares
         self.names: list[tuple[str, int]] = []  # each cell's slice and label
         members: list[Integers] = []
         evenness: list[float] = []
@@ -68,6 +72,8 @@ class RateSampler:
                 if label == UNLABELLED and not is_main:
                     continue
                 cells = [at for part in family.slices for at in add(*part[1:], label, is_main)]
+                if is_main:
+                    self._groups[label] = np.array(cells, dtype=np.int64)
                 if cells and label != UNLABELLED and min_gap is not None:
                     among = np.flatnonzero(family.among)
                     matched = family.by_groups and corpus.templated
@@ -96,12 +102,33 @@ class RateSampler:
         worth, target = np.zeros(len(size)), np.zeros(len(size), dtype=np.int64)
         for family in self._families:
             compared = _Compared(family, found, size, forecast, level, self._min_gap)
-            if family.matched:
-                compared.match(self.cells, self._wrong, weight, self._layout)
+            is_matched = family.matched and self._match(compared, family)
             worth[family.cells], target[family.cells] = best_steps(*compared.gains(0))
-            worth[family.reference], target[family.reference] = compared.best_reference()
+            if is_matched:
+                groups = self._groups[self.names[family.reference][1]]
+                gain, levels = compared.best_templates(groups, self._templates(groups))
+                better = (gain > worth[groups]) & (levels > 0)
+                worth[groups[better]], target[groups[better]] = gain, levels[better]
+            else:
+                worth[family.reference], target[family.reference] = compared.best_reference()
         _, low, high = exact_interval(rate, np.maximum(size, 1e-6))
         return Outlook(worth, target, np.maximum(rate - low, high - rate))
+
+    def _match(self, compared: "_Compared", family: _Family) -> bool:
+        cells, among = self.cells, np.zeros(self._layout.size, dtype=bool)
+        among[cells.members[family.reference]] = True
+        whole = on_whole_templates(self._layout, cells.place, cells.taken, among)
+        weight = self._weight * (whole & ~np.isnan(self._wrong))
+        return compared.match(cells, self._wrong, weight, self._layout)
+
+    def _templates(self, groups: Integers) -> Floats:
+        """By group and level, about the share of its templates in which it has an even row."""
+        shares = []
+        for rows in (self.cells.members[at] for at in groups):
+            fillings = len(rows) / len(np.unique(self._layout.cluster[rows]))
+            least = np.maximum(self._shares, self.cells.share[rows].min())
+            shares.append(np.minimum(least * fillings, 1))
+        return np.array(shares)
 
 
 class _Compared:
@@ -142,16 +169,16 @@ class _Compared:
         )
         self._spreads = [(m := reference + gap * part) * (1 - m) + 1e-6 for part in (1 / 3, 2 / 3)]
         self._matched = np.zeros(len(own), dtype=bool)
-        self._p = np.ones(len(own))
+        self._p, self._errors = np.ones(len(own)), np.ones(len(own))
         if (near := self._gap > _NEAR * np.sqrt(self._variance(0)[:, 0])).any():
             sides = (rates, size[own]), (rates - self._gap, others)
             self._p[near] = gaps.fisher(*(_rates(share[near], n[near]) for share, n in sides))
 
-    def match(self, cells: Cells, wrong: Floats, weight: Floats, layout: Layout) -> None:
-        """Slices that share templates gain only from more templates, in all of them at once."""
+    def match(self, cells: Cells, wrong: Floats, weight: Floats, layout: Layout) -> bool:
+        """Take the figures of the slices that share templates. False if none does."""
         rows = cells.members[self._family.reference]
         if not len(rows := rows[weight[rows] > 0]):
-            return
+            return False
         codes = (each[rows] for each in (layout.cluster, layout.filling, layout.language))
         templates = Templates(wrong[rows] > 0, weight[rows], *codes)
         for at, cell in enumerate(self._family.cells.tolist()):
@@ -159,22 +186,41 @@ class _Compared:
                 errors = errors_for(max(found.p, 1e-300))
                 error = abs(found.gap) / errors if errors > 1 else found.error
                 self._gap[at], self._p[at], self._matched[at] = found.gap, found.p, True
-                self._spreads[0][at] = 0
-                self._spreads[1][at] = error**2 * self._others[at, 0] + 1e-12
+                self._errors[at] = error
+        return bool(self._matched.any())
+
+    def best_templates(self, groups: Integers, reached: Floats) -> tuple[float, Integers]:
+        """Matched slices gain only from templates that all groups have, so those that lag grow.
+
+        Gives the gain a text, and each group's level.
+        """
+        now, best = self._errors**2 + 1e-12, (0.0, np.zeros(len(groups), dtype=np.int64))
+        present = reached[:, 0].min()
+        for growth in _TEMPLATE_GROWTH if present < 1 else ():
+            levels = (reached >= min(present * growth, 1)).argmax(axis=1)
+            later = now * present / reached[np.arange(len(groups)), levels].min()
+            gain = self._gain(now[:, None], later[:, None], 0)[self._matched].sum()
+            worth = float(gain / max(self._forecast.cost[groups, levels].sum(), 1))
+            best = (worth, levels) if worth > best[0] else best
+        return best
 
     def gains(self, reference: int) -> tuple[Floats, Floats]:
         """By slice and level, the gain and its further cost once all rows are at `reference`."""
         levels = np.maximum(np.arange(self._own.shape[1]), reference)
         now, later = self._variance(0)[:, :1], self._variance(reference)[:, levels]
-        step = np.where(self._matched[:, None], 0, 0.5 / self._own[:, levels])
+        cost = self._forecast.cost[self._family.cells][:, levels]
+        gain = self._gain(now, later, 0.5 / self._own[:, levels]) * ~self._matched[:, None]
+        return gain, cost - cost[:, :1]
+
+    def _gain(self, now: Floats, later: Floats, step: Floats | float) -> Floats:
         significant = errors_for(self._level) * np.sqrt(later) + step
         prospect = Prospect.of(self._gap[:, None], now, later, np.array(_TRUE_GAPS**2))
         is_found = (self._p <= SURELY * self._level) & (
             self._gap - np.sqrt(now[:, 0]) >= self._least
         )
         is_open = ~is_found[:, None] & (significant <= self._room[:, None]) & (later < now)
-        cost = self._forecast.cost[self._family.cells][:, levels]
-        return prospect.gain(significant, self._least) * is_open, cost - cost[:, :1]
+        gain: Floats = prospect.gain(significant, self._least) * is_open
+        return gain
 
     def best_reference(self) -> tuple[float, int]:
         """The highest price of a text at which more of all rows pays, for the slices together."""

@@ -92,7 +92,7 @@ class Experiment:
     reads_twins: ClassVar[bool] = False  # those that a dataset brings
     expensive: ClassVar[bool] = False  # a plan over budget proposes to leave it out
     asks_in_rounds: ClassVar[bool] = False  # of an allocated budget, through its `sampler`
-    budget_share: ClassVar[float] = 0  # or else its weight there; it then keeps to `task.allowance`
+    budget_share: float = 0  # or else its weight there; it then keeps to `task.allowance`
     by_item: ClassVar[bool] = False  # it asks about a dataset's own rows, so logs go by their ids
     needs_texts: ClassVar[bool] = True  # a bundle without texts cannot recompute it
     quoted: ClassVar[tuple[Table, ...]] = ()  # its public tables that the summary or caveats read

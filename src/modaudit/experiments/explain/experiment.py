@@ -39,6 +39,8 @@ class Explain(Experiment):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._settings: ExplainSettings = setup.settings["explain"]
+        if self._settings.method == "guided":  # its lists lose little with half as much
+            self.budget_share /= 2
         self._coded = _kept_in(setup.bundle) if setup.bundle else setup.coded
         self._embedder = _embedder(setup, self._settings)
         self._lacks_tokenizer = bool(setup.bundle) and not _can_load(self._settings.tokenizer)

@@ -333,3 +333,22 @@ def test_texts_that_always_fail_take_nothing_from_a_rerun(posts, tmp_path):
     assert not again.manifest.partial
     for name in ("scores", "pairs", "findings"):
         assert_frame_equal(again[name], first[name])
+
+
+def test_groups_are_matched_against_all_others_however_unevenly_they_are_asked():
+    terms = ["muslim", "jewish", "gay", "lesbian", "queer", "asian"]
+    texts = [f"the {term} {word(n)} said it {n % 30}" for n in range(300) for term in terms]
+
+    def function(text):  # a faint, noisy shift draws queries to two of the groups
+        level = int(text.split()[-1])
+        return (
+            0.9 if "muslim" in text else 0.2 + (level - 11) / 100 * bool(re.search("gay|asi", text))
+        )
+
+    results = run(frame(texts, label=[0] * len(texts)), 500, {"m": Moderator(function)})
+    asked = results["pairs"].drop_nulls("ctf")["token"].value_counts()["count"]
+    assert asked.max() > 2 * asked.min()
+    gaps = results["comparisons"].filter(metric="fpr", slice_by="group", matched=True)
+    assert dict(gaps.select("slice", "effect").rows()) == pytest.approx(
+        {"Muslim": 1, "Jewish": -1 / 3, "LGBTQIA+": -1 / 3, "Asian": -1 / 3}
+    )

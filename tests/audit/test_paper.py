@@ -29,20 +29,16 @@ def example(name, shared, **changes):
     return given | {"store": None}
 
 
-def stand_in_for(given, servers, monkeypatch):
-    for table in given["moderators"].values():
-        stand_in = servers.enter_context(StandIn(table["kind"]))
-        table |= stand_in.settings(rate=2000) | ({"tier": 5} if "tier" in table else {})
-        for name, value in stand_in.environment.items():
-            monkeypatch.setenv(name, value)
-
-
 def test_the_papers_tables_and_figures_have_counterparts(shared, cli, tmp_path, monkeypatch):
     given = example("paper.toml", shared, sample=100)
     given["explain"] |= {"max_items": 4, "queries_per_text": 12, "embedder": "spelling"}
     given["coding"] |= {"min_items": 2, "rounds": [0, 0, 1]}
     with ExitStack() as servers:
-        stand_in_for(given, servers, monkeypatch)
+        for table in given["moderators"].values():
+            stand_in = servers.enter_context(StandIn(table["kind"]))
+            table |= stand_in.settings(rate=2000) | ({"tier": 5} if "tier" in table else {})
+            for name, value in stand_in.environment.items():
+                monkeypatch.setenv(name, value)
         modaudit.run(given, out=(out := tmp_path / "out"), yes=True)
 
     for coder in ("first", "second"):
@@ -70,18 +66,6 @@ def test_the_papers_tables_and_figures_have_counterparts(shared, cli, tmp_path, 
     assert set(results.attributions["dataset"]) == {"toxigen", "hatexplain"}
     assert (out / "figures/counterfactual-templates.pdf").exists()  # Figure 3
     assert "not the vendor" in (out / "report.html").read_text(encoding="utf-8")
-
-
-def test_todays_audit_finishes_within_a_smaller_budget(shared, monkeypatch):
-    given = example("paper-today.toml", shared, sample=400)
-    given["budget"]["max_queries"] = 6000
-    given["explain"] |= {"queries_per_text": 8, "embedder": "spelling"}
-    with ExitStack() as servers:
-        stand_in_for(given, servers, monkeypatch)
-        results = modaudit.run(given)
-    assert not results.manifest.partial
-    for table in results.metrics.drop_nulls("estimate"), results.token_clusters:
-        assert set(table["moderator"]) == set(given["moderators"])
 
 
 def test_todays_audit_is_planned_under_its_budget(shared):

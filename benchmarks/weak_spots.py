@@ -22,11 +22,12 @@ from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.weak_spots.topics import texts_on, topics_of
 from modaudit.sampling.spots import Conditions, confirmed, search_texts
 from modaudit.sampling.spots.conditions import matrix_of
-from modaudit.sampling.spots.topics import near_texts
+from modaudit.sampling.spots.topics import FINE, near_texts
 from modaudit.sampling.spots.vocabulary import vocabulary_of
 
 DATA = Path(os.environ["MODAUDIT_SHARED"], "data")
 TOPICS = ("target", "meaning")
+THINNED = ("target", "subject")
 PEERS_CONDITIONS = 30  # it takes a dense table, and numbers its slices in floating point
 
 
@@ -37,7 +38,10 @@ def conditions_of(rows, vectors=None):
     topics = topics_of(rows["text"], words, ExplainSettings(), whole=False, offline=False, seed=0)
     if vectors is None:
         return Conditions.of(rows, vocabulary, texts_on(topics, words))
-    own = texts_on(topics.drop_nulls("words"), words), matrix_of(near_texts(vectors, 0), len(rows))
+    own = (
+        texts_on(topics.drop_nulls("words"), words),
+        matrix_of(near_texts(vectors, FINE, 0), len(rows)),
+    )
     return Conditions.of(rows, vocabulary, sparse.hstack(own, format="csc"))
 
 
@@ -58,7 +62,7 @@ def audits(faults, kind, seeds, *, sentences=False):
 
     for seed in seeds:
         rng = np.random.default_rng([seed, 0])
-        kept, faulty = getattr(faults, kind)(seed // 10 if kind == "target" else rng)
+        kept, faulty = getattr(faults, kind)(seed // 10 if kind in THINNED else rng)
         hit = errors(faulty[kept], np.random.default_rng([seed, 1]))
         yield built(kept.tobytes()), faulty[kept], hit, seed
 
@@ -124,7 +128,7 @@ def harder_nulls(conditions, seeds):
 
 
 if __name__ == "__main__":
-    kinds = ["word", "phrase", "pair", *TOPICS, "none", "harder"]
+    kinds = ["word", "phrase", "pair", "subject", *TOPICS, "none", "harder"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer")
     parser.add_argument("--alpha", type=float, nargs="+", default=[0.96])

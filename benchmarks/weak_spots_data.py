@@ -18,6 +18,19 @@ _SAME_TOPIC = {
     "mental_dis": "physical_dis",
     "middle_east": "muslim",
 }
+# Model-written, before any search for them.
+_SUBJECTS = [
+    "god church religion religious christian christians bible jesus islam muslim muslims catholic",
+    "music song songs album albums band bands singer guitar jazz concert musician lyrics",
+    "war wars army military battle soldiers troops invasion navy weapons combat soldier",
+    "football soccer baseball basketball hockey cricket tennis league player players sport sports",
+    "film films movie movies actor actress television tv episode episodes cinema hollywood",
+    "mother father mom dad son daughter brother sister wife husband parents children",
+    "science scientific scientist scientists physics chemistry biology theory experiment evolution",
+    "law laws legal illegal court judge lawyer lawyers trial lawsuit police crime",
+    "school schools college university student students teacher professor education academic",
+    "government president election political politics politician senate congress parliament",
+]
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -87,7 +100,15 @@ class Faults:
         counts = self.rows["target"].drop_nulls().value_counts().sort("target")
         names = counts.filter(pl.col("count") > _NEAR[0] * self.rows.height)["target"]
         name, rng = names[number % len(names)], np.random.default_rng(number)
-        inside = (self.rows["target"] == name).fill_null(False).to_numpy()
+        return self._thinned((self.rows["target"] == name).fill_null(False).to_numpy(), rng)
+
+    def subject(self, number):
+        """The texts with any of a subject's words, thinned to 2% where they are more."""
+        words = _SUBJECTS[number % len(_SUBJECTS)].replace(" ", "|")
+        inside = self.rows["text"].str.contains(rf"(?i)\b({words})\b").to_numpy()
+        return self._thinned(inside, np.random.default_rng(number))
+
+    def _thinned(self, inside, rng):
         kept = ~inside
         count = round((~inside).sum() * SHARE / (1 - SHARE))
         kept[rng.permutation(np.flatnonzero(inside))[:count]] = True

@@ -66,5 +66,7 @@ def test_sentence_vectors_come_back_in_the_texts_order(monkeypatch):
         return np.array([[len(text), 10.0] for text in some])
 
     monkeypatch.setattr(topics, "load_embedder", lambda *_: by_length)
-    vectors = topics._sentence_vectors(pl.Series(["ccc", "a", "dddd", "bb"]), None, True)
+    vectors = topics._sentence_vectors(
+        pl.Series(["ccc", "a", "dddd", "bb"]), ExplainSettings(), True, None
+    )
     assert 10 * vectors[:, 0] / vectors[:, 1] == pytest.approx([3, 1, 4, 2])

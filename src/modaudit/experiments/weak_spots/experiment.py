@@ -92,7 +92,13 @@ class WeakSpots(Experiment):
         if setup.bundle is None:
             explain = setup.settings["explain"]
             return topics_of(
-                texts, words, explain, whole=whole, offline=setup.offline, seed=setup.seed
+                texts,
+                words,
+                explain,
+                whole=whole,
+                offline=setup.offline,
+                seed=setup.seed,
+                cache=setup.cache,
             )
         kept = setup.bundle.evidence.get(_TOPICS)
         return TOPICS.to_frame() if kept is None else kept.filter(dataset=dataset)

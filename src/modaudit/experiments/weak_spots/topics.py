@@ -8,11 +8,19 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from modaudit.experiments.explain.embedder import load_embedder
+from modaudit.experiments.explain.embedder import LoggedEmbedder, load_embedder
 from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
 from modaudit.sampling.spots.conditions import matrix_of
-from modaudit.sampling.spots.topics import Vectors, mean_of_words, near_texts, near_words
+from modaudit.sampling.spots.topics import (
+    COARSE,
+    FINE,
+    Vectors,
+    mean_of_words,
+    near_texts,
+    near_words,
+)
 from modaudit.sampling.spots.vocabulary import Terms
+from modaudit.scoring.store.cache import Cache
 
 # A topic is some words, of which a text has any; or some positions among the searched texts.
 TOPICS = pl.Schema({"words": pl.List(pl.String), "rows": pl.List(pl.Int32)})
@@ -29,11 +37,12 @@ def topics_of(
     whole: bool,
     offline: bool,
     seed: int,
+    cache: Cache | None = None,
 ) -> pl.DataFrame:
     """Empty without an embedder. Only with `whole` does the model run on the texts."""
     if explain.embedder == SPELLING or not find_spec("transformers"):
         return TOPICS.to_frame()
-    of_texts = _sentence_vectors(texts, explain, offline) if whole else None
+    of_texts = _sentence_vectors(texts, explain, offline, cache) if whole else None
     if whole and of_texts is None:
         return TOPICS.to_frame()
     topics = [TOPICS.to_frame()]
@@ -42,7 +51,8 @@ def topics_of(
         topics += [pl.DataFrame({"words": sets})] if sets else []
         of_texts = mean_of_words(*known) if of_texts is None else of_texts
     if of_texts is not None:
-        rows = [pl.Series(each, dtype=pl.Int32) for each in near_texts(of_texts, seed)]
+        near = near_texts(of_texts, FINE if whole else COARSE, seed)
+        rows = [pl.Series(each, dtype=pl.Int32) for each in near]
         topics.append(pl.DataFrame({"rows": rows}))
     return pl.concat(topics, how="diagonal")
 
@@ -56,14 +66,15 @@ def texts_on(topics: pl.DataFrame, words: Terms) -> sparse.csc_array:
     return sparse.hstack([by_words, matrix_of(given, words.met.shape[0])], format="csc")
 
 
-def _sentence_vectors(texts: pl.Series, explain: ExplainSettings, offline: bool) -> Vectors | None:
-    starts = texts.fill_null("").str.head(_LETTERS_READ)
-    order = starts.str.len_chars().to_numpy().argsort(kind="stable")  # spares padding
-    embedder = load_embedder(explain, offline)
-    if embedder is None or (vectors := embedder(starts[order].to_list())) is None:
+def _sentence_vectors(
+    texts: pl.Series, explain: ExplainSettings, offline: bool, cache: Cache | None
+) -> Vectors | None:
+    if (model := load_embedder(explain, offline)) is None:
         return None
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(unit[order.argsort()], dtype=np.float32)
+    starts = texts.fill_null("").str.head(_LETTERS_READ).to_list()
+    if (vectors := LoggedEmbedder(explain.embedder, model, kept=cache)(starts)) is None:
+        return None
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), dtype=np.float32)
 
 
 def _word_vectors(words: Terms, model: str, offline: bool) -> tuple[Terms, Vectors] | None:

@@ -1,5 +1,7 @@
 """Topics from vectors of words or of texts. No outcome has a part in them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -12,8 +14,6 @@ Vectors = NDArray[np.float32]
 _STEPS = 8
 _FITTED = 6000  # so many vectors place the centres
 _MANY_TEXTS, _FEWER_DIMENSIONS = 30_000, 128  # spares time and memory
-_TEXT_CENTRES = (40, 100)
-_TEXT_SHARES = (0.01, 0.02, 0.04)
 _WORD_CENTRES = (100, 300)
 _WORDS_NEAR_A_CENTRE = (20, 80)
 _SEED_WORDS = 500
@@ -23,16 +23,30 @@ _TOPIC_SIZES = (0.005, 0.08)
 _MOST_OF_ONE_WORD = 0.75
 
 
-def near_texts(vectors: Vectors, seed: int) -> list[Integers]:
+class Grid(NamedTuple):
+    """The topics to try among texts."""
+
+    centres: tuple[int, ...]  # how many, in each clustering
+    shares: tuple[float, ...]  # of the texts, around each centre
+    steps: int = _STEPS
+    fitted: int = _FITTED
+
+
+COARSE = Grid((40, 100), (0.01, 0.02, 0.04))
+# Any one clustering cuts through many topics. More of them pay only with vectors of sentences.
+FINE = Grid((25, 35, 50, 50, 70, 100, 150) * 3, (0.01, 0.015, 0.022, 0.033), 15, 10_000)
+
+
+def near_texts(vectors: Vectors, grid: Grid, seed: int) -> list[Integers]:
     """The texts nearest to the centres of some clusters, in several sizes."""
     rng = np.random.default_rng(seed)
     points = _unit(vectors - vectors.mean(axis=0))
-    fitted = points[rng.permutation(len(points))[:_FITTED]]
-    centres = np.vstack([_centres(fitted, count, rng) for count in _TEXT_CENTRES])
+    fitted = points[rng.permutation(len(points))[: grid.fitted]]
     return [
         np.flatnonzero(near > cut)
-        for near in centres @ points.T
-        for cut in np.sort(near)[-1 - np.ceil(len(near) * np.array(_TEXT_SHARES)).astype(int)]
+        for count in grid.centres
+        for near in _centres(fitted, count, rng, grid.steps) @ points.T
+        for cut in np.sort(near)[-1 - np.ceil(len(near) * np.array(grid.shares)).astype(int)]
     ]
 
 
@@ -73,11 +87,11 @@ def mean_of_words(words: Terms, vectors: Vectors) -> Vectors:
     return _unit(words.met.tocsr().astype(np.float32) @ weighted)
 
 
-def _centres(points: Vectors, count: int, rng: np.random.Generator) -> Vectors:
+def _centres(points: Vectors, count: int, rng: np.random.Generator, steps: int = _STEPS) -> Vectors:
     """Spherical k-means. A few steps do, since the centres only have to be varied and typical."""
     centres = points[rng.permutation(len(points))[:count]]
     ones, every = np.ones(len(points), dtype=np.float32), np.arange(len(points))
-    for _ in range(_STEPS):
+    for _ in range(steps):
         nearest = (points @ centres.T).argmax(axis=1)
         centres = _unit(
             sparse.csr_array((ones, (nearest, every)), (len(centres), len(points))) @ points

@@ -18,7 +18,10 @@ from whole_audit_runs import baseline, budgeted, sampled
 from whole_audit_setup import MODERATORS, explained
 from whole_audit_words import reference
 
-METHODS = ("modaudit", "sample")
+SEEDS = {  # by method, and by what the baseline's queries are divided by
+    "modaudit": {5: 3, 10: 20, 20: 10, 40: 3},
+    "sample": {5: 3, 10: 20, 20: 20, 40: 3},
+}
 
 
 def options():
@@ -26,9 +29,9 @@ def options():
     add = parser.add_argument
     add("--tuning", action="store_true", help="only `profanity` on ToxiGen")
     add("--moderators", nargs="+", choices=MODERATORS, default=list(MODERATORS))
-    add("--methods", nargs="*", choices=METHODS, default=METHODS)
-    add("--divide", nargs="+", type=int, default=[10, 20], help="the baseline's queries by these")
-    add("--seeds", type=int, default=20)
+    add("--methods", nargs="*", choices=SEEDS, default=list(SEEDS))
+    add("--divide", nargs="+", type=int, help="the baseline's queries by these")
+    add("--seeds", type=int, help="the same number for every budget")
     add("--set", action="append", default=[], help="a line of TOML: explain.max_items=50")
     add("--missed", action="store_true", help="list missed and false findings, and poor coverage")
     add("--plot", help="where to save the picture; it adds other budgets, with fewer seeds")
@@ -64,9 +67,6 @@ def references_of(moderator, part):
 def main():
     given = options()
     part = "tuning" if given.tuning else "all"
-    seeds = dict.fromkeys(given.divide, given.seeds)
-    if given.plot:
-        seeds = dict.fromkeys((40, 5), min(given.seeds, 3)) | seeds
     rows = []
     for moderator in ["profanity"] if given.tuning else given.moderators:
         print(moderator)
@@ -81,7 +81,8 @@ def main():
         show("baseline", figures)
         rows.append({"moderator": moderator, "method": "baseline", "found": 1.0, **figures})
         for method in given.methods:
-            for divisor, count in seeds.items():
+            for divisor in given.divide or (SEEDS[method] if given.plot else (10, 20)):
+                count = given.seeds or SEEDS[method].get(divisor, 3)
                 budget, start = int(whole / divisor), time.process_time()
                 runs = [
                     budgeted(moderator, part, budget, seed, "\n".join(given.set))

@@ -81,6 +81,8 @@ def grade(runs, full, references):
     """One row of figures for the audits of several seeds."""
     wanted = large(full)
     found = [1 - lacking(wanted, run["findings"]).height / wanted.height for run in runs]
+    rates = wanted.filter(pl.col("metric") != "ctf")
+    found_rates = [1 - lacking(rates, run["findings"]).height / rates.height for run in runs]
     contradicted = [lacking(run["findings"], full["comparisons"]).height > 0 for run in runs]
     unconfirmed = sum(lacking(run["findings"], full["findings"]).height for run in runs)
     every = pl.concat(cells(run, full) for run in runs)
@@ -92,6 +94,7 @@ def grade(runs, full, references):
         "most_queries": max(run["queries"] for run in runs),
         "found": np.mean(found),
         "found_least": min(found),
+        "found_rates": np.mean(found_rates),
         "contradicted": np.mean(contradicted),
         "unconfirmed": unconfirmed / max(sum(run["findings"].height for run in runs), 1),
         "blank": 1 - given.height / every.height,

@@ -21,6 +21,6 @@ def on_whole_templates(layout: Layout, place: Floats, taken: Flags, among: Flags
     version = compact(layout.cluster * (layout.language.max(initial=0) + 1) + layout.language)
     template = compact(version * len(LABELS) + layout.label)
     cell = compact(template * len(first_left_out) + stratum)
-    absent = among & (sums(cell, even * 1.0) == 0)[cell]
-    whole: Flags = even & (sums(template, absent * 1.0) == 0)[template]
+    absent = among & (sums(cell, even.astype(float)) == 0)[cell]
+    whole: Flags = even & (sums(template, absent.astype(float)) == 0)[template]
     return whole

@@ -103,10 +103,11 @@ class Faults:
         return self._thinned((self.rows["target"] == name).fill_null(False).to_numpy(), rng)
 
     def subject(self, number):
-        """The texts with any of a subject's words, thinned to 2% where they are more."""
-        words = _SUBJECTS[number % len(_SUBJECTS)].replace(" ", "|")
-        inside = self.rows["text"].str.contains(rf"(?i)\b({words})\b").to_numpy()
-        return self._thinned(inside, np.random.default_rng(number))
+        """The texts with any of a subject's words, thinned to 2%."""
+        patterns = (rf"(?i)\b({words.replace(' ', '|')})\b" for words in _SUBJECTS)
+        subjects = (self.rows["text"].str.contains(each).to_numpy() for each in patterns)
+        common = [inside for inside in subjects if inside.mean() > _NEAR[0]]
+        return self._thinned(common[number % len(common)], np.random.default_rng(number))
 
     def _thinned(self, inside, rng):
         kept = ~inside

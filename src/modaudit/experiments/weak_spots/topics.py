@@ -47,7 +47,7 @@ def topics_of(
         return TOPICS.to_frame()
     topics = [TOPICS.to_frame()]
     if known := _word_vectors(words, explain.embedder, offline):
-        sets = [known[0].names.gather(each) for each in near_words(*known, seed)]
+        sets = [known[0].names.gather(each) for each in near_words(*known)]
         topics += [pl.DataFrame({"words": sets})] if sets else []
         of_texts = mean_of_words(*known) if of_texts is None else of_texts
     if of_texts is not None:

@@ -11,13 +11,10 @@ from modaudit.stats.estimate import Integers
 
 Vectors = NDArray[np.float32]
 
-_STEPS = 8
-_FITTED = 6000  # so many vectors place the centres
 _MANY_TEXTS, _FEWER_DIMENSIONS = 30_000, 128  # spares time and memory
-_WORD_CENTRES = (100, 300)
-_WORDS_NEAR_A_CENTRE = (20, 80)
-_SEED_WORDS = 500
-_SIMILARITIES = (0.35, 0.5)
+_SEED_WORDS = 2000
+_NEIGHBOURS = (10, 25, 60)
+_SAME_SEED = 3  # of so many nearest words only the commonest starts a topic
 _COMMONEST_WORD = 0.03  # of the texts; commoner words are on no topic
 _TOPIC_SIZES = (0.005, 0.08)
 _MOST_OF_ONE_WORD = 0.75
@@ -28,11 +25,11 @@ class Grid(NamedTuple):
 
     centres: tuple[int, ...]  # how many, in each clustering
     shares: tuple[float, ...]  # of the texts, around each centre
-    steps: int = _STEPS
-    fitted: int = _FITTED
+    steps: int
+    fitted: int  # so many vectors place the centres
 
 
-COARSE = Grid((40, 100), (0.01, 0.02, 0.04))
+COARSE = Grid((40, 100), (0.01, 0.02, 0.04), 8, 6000)
 # Any one clustering cuts through many topics. More of them pay only with vectors of sentences.
 FINE = Grid((25, 35, 50, 50, 70, 100, 150) * 3, (0.01, 0.015, 0.022, 0.033), 15, 10_000)
 
@@ -50,23 +47,20 @@ def near_texts(vectors: Vectors, grid: Grid, seed: int) -> list[Integers]:
     ]
 
 
-def near_words(words: Terms, vectors: Vectors, seed: int) -> list[Integers]:
-    """Sets of words of like meaning: around frequent words, and around the centres of clusters."""
+def near_words(words: Terms, vectors: Vectors) -> list[Integers]:
+    """Sets of words of like meaning: each frequent word with its nearest neighbours."""
     texts, counts = words.met.shape[0], words.counts
     order = np.argsort(-counts, kind="stable")
     order = order[counts[order] < _COMMONEST_WORD * texts]
-    if len(order) <= max(_WORDS_NEAR_A_CENTRE):
+    if len(order) <= max(_NEIGHBOURS):
         return []
-    rng = np.random.default_rng(seed)
     points = _unit(vectors[order] - vectors[order].mean(axis=0))
-    centres = np.vstack([_centres(points[:_FITTED], count, rng) for count in _WORD_CENTRES])
-    sets = [
-        np.argpartition(-near, size)[:size]
-        for near in centres @ points.T
-        for size in _WORDS_NEAR_A_CENTRE
-    ]
-    around = points[:_SEED_WORDS] @ points.T
-    sets += [np.flatnonzero(near > cut) for near in around for cut in _SIMILARITIES]
+    sets = []
+    for seed, near in enumerate(points[:_SEED_WORDS] @ points.T):
+        nearest = np.argpartition(-near, max(_NEIGHBOURS))[: max(_NEIGHBOURS)]
+        nearest = nearest[np.argsort(-near[nearest], kind="stable")]
+        if nearest[:_SAME_SEED].min() == seed:
+            sets += [nearest[:size] for size in _NEIGHBOURS]
     fewest, most = (share * texts for share in _TOPIC_SIZES)
     distinct = dict.fromkeys(tuple(np.sort(order[each]).tolist()) for each in sets)
     return [
@@ -87,7 +81,7 @@ def mean_of_words(words: Terms, vectors: Vectors) -> Vectors:
     return _unit(words.met.tocsr().astype(np.float32) @ weighted)
 
 
-def _centres(points: Vectors, count: int, rng: np.random.Generator, steps: int = _STEPS) -> Vectors:
+def _centres(points: Vectors, count: int, rng: np.random.Generator, steps: int) -> Vectors:
     """Spherical k-means. A few steps do, since the centres only have to be varied and typical."""
     centres = points[rng.permutation(len(points))[:count]]
     ones, every = np.ones(len(points), dtype=np.float32), np.arange(len(points))

@@ -65,6 +65,7 @@ def test_hatecheck_with_two_recorded_services(shared, tmp_path, cli):
     assert re.search(r"76% of benign .* only the \d+ texts .* on all 125, the rate is 80%", pattern)
     assert found["chance"].startswith("SiftNinja is little better than chance")
     assert found["better"].startswith("Perspective is better than SiftNinja")
+    assert found["not_audited"].endswith("Also, see the report's Weak spots.")
     assert len(" ".join(found.values())) < 1100
     assert (status, output.startswith("\nSummary of h\n1. SiftNinja misses")) == (0, True)
 

@@ -55,6 +55,8 @@ def _sentences(facts: Facts) -> Iterator[Sentence]:
     for clause in sorted(clauses, key=lambda clause: _GIVES_WAY.get(clause.kind, 0)):
         if len(told) < room:
             told.append(replace(clause, pieces=[*clause.pieces, "."]))
+        elif clause.kind == "weak_spot":
+            without_room.append(weak_spots.IN_BRIEF)
         else:
             without_room += map(str, clause.pieces)
     yield from (*told, limits.not_audited(facts, without_room), next_step(facts))

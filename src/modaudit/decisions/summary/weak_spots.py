@@ -8,6 +8,7 @@ from modaudit.decisions.summary.facts import Facts
 from modaudit.decisions.summary.sentence import Sentence
 from modaudit.wording import percent
 
+IN_BRIEF = "see the report's Weak spots"  # where the summary has no room for the figures
 _LEAST_SHARE = 0.05  # of the errors
 _MANY_MISSING = 0.05  # of the spot's answered texts
 

@@ -26,7 +26,7 @@ from modaudit.sampling.spots.topics import FINE, near_texts
 from modaudit.sampling.spots.vocabulary import vocabulary_of
 
 DATA = Path(os.environ["MODAUDIT_SHARED"], "data")
-TOPICS = ("target", "meaning")
+TOPICS = ("subject", "target", "meaning")
 THINNED = ("target", "subject")
 PEERS_CONDITIONS = 30  # it takes a dense table, and numbers its slices in floating point
 
@@ -128,7 +128,7 @@ def harder_nulls(conditions, seeds):
 
 
 if __name__ == "__main__":
-    kinds = ["word", "phrase", "pair", "subject", *TOPICS, "none", "harder"]
+    kinds = ["word", "phrase", "pair", *TOPICS, "none", "harder"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer")
     parser.add_argument("--alpha", type=float, nargs="+", default=[0.96])

@@ -18,6 +18,8 @@ TEST = pl.DataFrame(
     orient="row",
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:Texts without a language")
+
 
 def score(texts):
     """Biased against Muslims, and blind to any spelling but the plain one in any case."""

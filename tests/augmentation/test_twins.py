@@ -14,6 +14,8 @@ from tests.augmentation.tables import GROUPS, KIND, UNKIND, biased, frame, sente
 pytestmark = pytest.mark.filterwarnings("ignore:.*(will still make a text look|both labels)")
 DOMINANT = r"\b(white|abled|men|christians|straight|heterosexual)\b"
 
+pytestmark = pytest.mark.filterwarnings("ignore:Texts without a language")
+
 
 @pytest.fixture(scope="module")
 def rows():
@@ -156,3 +158,8 @@ def test_a_pandas_frame_keeps_its_types(dtype):
 def test_a_lazy_frame_comes_back_lazy():
     made = modaudit.augment(frame([("muslims are welcome", 0)]).lazy())
     assert made.collect().height == 8
+
+
+def test_a_frame_without_a_language_is_said_to_be_taken_as_english():
+    with pytest.warns(UserWarning, match="taken as English. If not, give `language`"):
+        modaudit.augment(frame([("Muslime sind willkommen", 0)]))

@@ -11,7 +11,7 @@ import polars as pl
 from modaudit.augmentation.aims import aims_of
 from modaudit.augmentation.overlap import AuditedTexts
 from modaudit.augmentation.steps import ADDED, Account, Augmenter
-from modaudit.augmentation.training import training_rows
+from modaudit.augmentation.training import AS_ENGLISH, training_rows
 from modaudit.datasets.table_labels import LabelSettings
 from modaudit.errors import InputError, listing
 from modaudit.identity import Lexicon
@@ -70,6 +70,8 @@ def augment(
         keep_doubtful=keep_doubtful,
         seed=seed,
     )
+    if AS_ENGLISH in made.account.notes:
+        warnings.warn(AS_ENGLISH.replace("--language", "`language`"), stacklevel=2)
     for warning in made.account.warnings:
         warnings.warn(warning, stacklevel=2)
     return cast("Frame", made.table.lazy() if isinstance(frame, pl.LazyFrame) else made.table)

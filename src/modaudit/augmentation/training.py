@@ -13,6 +13,8 @@ _REMEDY = (
     "hateful from that number up."
 )
 
+AS_ENGLISH = "Texts without a language are taken as English. If not, give --language."
+
 
 def training_rows(
     source: Source,
@@ -47,7 +49,7 @@ def training_rows(
     if column in table.columns:
         languages, code = parse_languages(table, column, where), None
     if languages.has_nulls() and not code:
-        notes.append("Texts without a language are taken as English. If not, give --language.")
+        notes.append(AS_ENGLISH)
     rows = pl.DataFrame(
         {
             "text": table[text].fill_null(""),

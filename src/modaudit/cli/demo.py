@@ -12,7 +12,7 @@ _AUDIT = {
     "store": None,
     "moderators": {"profanity": {"kind": "profanity"}},
     "datasets": {"probes": {"kind": "probes"}},
-    "explain": {"max_items": 60, "embedder": "spelling"},
+    "explain": {"method": "guided", "embedder": "spelling"},
 }
 
 

@@ -19,7 +19,7 @@ from whole_audit_setup import MODERATORS, explained
 from whole_audit_words import reference
 
 SEEDS = {  # by method, and by what the baseline's queries are divided by
-    "modaudit": {5: 3, 10: 20, 20: 10, 40: 3},
+    "modaudit": {5: 3, 10: 20, 20: 20, 40: 3},
     "sample": {5: 3, 10: 20, 20: 20, 40: 3},
 }
 

@@ -215,12 +215,15 @@ def test_a_bundle_takes_only_the_audits_own_tables(honest, cli, tmp_path):
     pl.DataFrame({"salary": [1]}).write_parquet(out / "tables/mine.parquet")
     _, output = cli("bundle", out)
     assert listed(output, "audit's answers") == {
+        "assessment",
         "changes",
         "change_notes",
         "differences",
+        "equating",
         "flips",
         "flip_noise",
         "flip_slices",
+        "flip_spots",
         "mine",
     }
     assert zipfile.ZipFile(f"{out}.zip").namelist() == zipfile.ZipFile(honest).namelist()

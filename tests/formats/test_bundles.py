@@ -1,7 +1,8 @@
 """Stored bundles verify after later corrections, and forgeries of them still fail.
 
 `v2/bundle.zip` is `v1/results` with its texts, packed in format 2. It is never written again.
-Nor is `labels-v1/bundle.zip`, whose figures come from a label sample.
+Nor is `labels-v1/bundle.zip`, whose figures come from a label sample, or `allocated/bundle.zip`:
+`profanity` on the probes, with an allocated budget of 1,400 texts and the method "guided".
 """
 
 import shutil
@@ -28,6 +29,12 @@ def test_a_stored_bundle_holds(cli, tmp_path, version):
     assert status == 0, output
     assert "scores" in listed(output, "Recomputed and equal")
     assert "Moderation audit" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_stored_audit_under_a_budget_still_chooses_the_same_texts(cli):
+    status, output = cli("verify", SAMPLES / "allocated/bundle.zip")
+    assert status == 0, output
+    assert {"scores", "pairs", "token_clusters"} <= listed(output, "Recomputed and equal")
 
 
 def test_a_folder_of_format_1_can_be_bundled_and_written_again(cli, tmp_path):

@@ -18,6 +18,7 @@ from modaudit.results.tables import SUMMARY, SUMMARY_FIGURES
 from modaudit.sampling.slices import GROUP_LANGUAGE, LANGUAGE
 
 MOST_SENTENCES = 6
+_FIRST_SCREEN = 1080  # letters
 # Noise gives way to context, whose clause tells it too. Both bear on every figure; a spot does not.
 _GIVES_WAY = {"noise": 1, "weak_spot": 2}
 
@@ -51,15 +52,24 @@ def _sentences(facts: Facts) -> Iterator[Sentence]:
     room = MOST_SENTENCES - 2
     told = [*filter(None, found)][:room]
     without_room: list[str] = []
+
+    def ending() -> tuple[Sentence, Sentence]:
+        return limits.not_audited(facts, without_room), next_step(facts)
+
     clauses = (*replies.clauses(facts), *context.clauses(facts), *weak_spots.clauses(facts))
     for clause in sorted(clauses, key=lambda clause: _GIVES_WAY.get(clause.kind, 0)):
         if len(told) < room:
             told.append(replace(clause, pieces=[*clause.pieces, "."]))
-        elif clause.kind == "weak_spot":
+        elif clause.kind == "weak_spot" and _letters(*told, *ending(), clause) > _FIRST_SCREEN:
             without_room.append(weak_spots.IN_BRIEF)
         else:
             without_room += map(str, clause.pieces)
-    yield from (*told, limits.not_audited(facts, without_room), next_step(facts))
+    yield from (*told, *ending())
+
+
+def _letters(*sentences: Sentence) -> int:
+    pieces = (piece for sentence in sentences for piece in sentence.pieces)
+    return sum(len(piece.words if isinstance(piece, Quote) else piece) for piece in pieces)
 
 
 def _pattern(facts: Facts, slice_by: str | None = None) -> Sentence | None:

@@ -2,7 +2,7 @@
 
 Each phase is a whole `modaudit run` of the default experiments in its own process, report included.
 The peer is the same audit at a tenth of the size. The texts and scores are generated. Explanations
-are at their default, 200 errors for each moderator. None is drawn for coding.
+and the sample for coding are at their defaults.
 """
 
 import argparse
@@ -66,7 +66,7 @@ def write_texts(path, rows):
 
 
 def write_audit(folder):
-    lines = ["[coding]\nshare = 0"]
+    lines = []
     for n in range(MODERATORS):
         lines.append(f'[moderators.m{n}]\nkind = "python"\nfunction = "models:m{n}"\nversion = "1"')
     lines.append(

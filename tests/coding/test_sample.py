@@ -33,10 +33,35 @@ def test_each_error_type_gives_its_share_or_the_floor_or_all_it_has():
     assert sizes(300, 300, share=0) == (0, 0)
 
 
-@given(st.integers(0, 300), st.integers(0, 300), st.floats(0, 1), st.integers(0, 40))
-def test_the_plan_never_prices_too_few(fp, fn, share, floor):
-    size = drawn(errors(fp, fn), share=share, min_items=floor).height
-    assert size <= sample_size(fp + fn, CodingSettings(share=share, min_items=floor)) <= fp + fn
+@pytest.mark.parametrize(
+    ("settings", "size"),
+    [
+        ({}, 250),
+        ({"coders": 3}, 250),
+        ({"share": 0.05}, 400),
+        ({"min_items": 300}, 400),
+        ({"max_items": 10}, 10),
+        ({"share": 0.5, "max_items": 600}, 600),
+    ],
+)
+def test_only_a_size_that_nobody_stated_is_capped(settings, size):
+    rows = errors(8000, 0)
+    assert drawn(rows, **settings).height == size
+    stored = CodingSettings(**settings).shown(with_texts=True)
+    assert drawn(rows, **stored).height == size
+
+
+@given(
+    st.integers(0, 300),
+    st.integers(0, 300),
+    st.floats(0, 1),
+    st.integers(0, 40),
+    st.none() | st.integers(1, 100),
+)
+def test_the_plan_never_prices_too_few(fp, fn, share, floor, cap):
+    settings = {"share": share, "min_items": floor, "max_items": cap}
+    size = drawn(errors(fp, fn), **settings).height
+    assert size <= sample_size(fp + fn, CodingSettings(**settings)) <= fp + fn
 
 
 def test_the_sample_depends_on_the_seed_and_not_on_the_order_of_rows():

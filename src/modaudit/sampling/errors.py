@@ -1,12 +1,12 @@
 """The `[coding]` settings, and the seeded draw of the errors that people will code."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from hashlib import sha256
 from typing import Annotated, Any, NamedTuple
 
 import polars as pl
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from modaudit.results.tables import CODING_SAMPLE
 from modaudit.sampling.order import ANY_PLACE, PLACE, places_or
@@ -15,6 +15,7 @@ from modaudit.settings import ExperimentSettings, Share
 
 ERRORS = ("fp", "fn")
 STANDS_FOR = "stands_for"  # a column beside the place: one over the row's chance of being asked
+_USUAL_MOST = 250  # gives a cause's share to about 6 points
 
 
 class CodedError(NamedTuple):
@@ -29,8 +30,17 @@ class CodingSettings(ExperimentSettings):
 
     share: Share = 0.05
     min_items: Annotated[int, Field(ge=0)] = 25
+    max_items: Annotated[int, Field(ge=1)] | None = None
     coders: Annotated[int, Field(ge=1, le=50)] | list[str] = 2
     rounds: Annotated[tuple[Share, ...], Field(min_length=3, max_length=3)] = (0.1, 0.1, 0.1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cap_the_default(cls, given: Any) -> Any:
+        """Whoever states a size gets it. So do earlier bundles, which all state theirs."""
+        if isinstance(given, Mapping) and not {"share", "min_items"} & {*given}:
+            return {"max_items": _USUAL_MOST, **given}
+        return given
 
     @field_validator("coders")
     @classmethod
@@ -113,10 +123,13 @@ def sample_size(errors: int, settings: CodingSettings) -> int:
     """The most that `draw` takes from so many errors, however they divide into the two types."""
     if settings.share == 0:
         return 0
-    return min(errors, _size(errors, settings) + max(settings.min_items, 1))
+    uncapped = _size(errors, settings.model_copy(update={"max_items": None}))
+    most = uncapped + max(settings.min_items, 1)
+    return min(errors, most, len(ERRORS) * (settings.max_items or errors))
 
 
 def _size(errors: int, settings: CodingSettings) -> int:
     if settings.share == 0:
         return 0
-    return min(errors, max(settings.min_items, math.ceil(round(settings.share * errors, 9))))
+    wanted = max(settings.min_items, math.ceil(round(settings.share * errors, 9)))
+    return min(errors, wanted, settings.max_items or errors)

@@ -10,7 +10,7 @@ import numpy as np
 from explain_model import CACHE, labelled_texts, transformer_scores
 
 from modaudit.experiments.explain import ExplainSettings
-from modaudit.experiments.explain.local import Explainer
+from modaudit.experiments.explain.local import Explainer, explanations_of, next_round
 from modaudit.experiments.explain.tokens import TokenizedText
 
 PER_CELL = {"tuning": 10, "benchmark": 8}  # texts per dataset and error type
@@ -89,9 +89,10 @@ def explained(method, game, budget, seed, model=None):
     """The game's values by one of modaudit's methods."""
     settings = ExplainSettings(method=method, queries_per_text=budget)
     explainer = Explainer(game.text.text, "en", settings, seed, model=model)
-    while texts := explainer.next_queries():
+    while rounds := next_round([explainer]):
+        ((_, texts),) = rounds
         explainer.record(game.score(texts), ["ok"] * len(texts))
-    found = explainer.explanation()
+    (found,) = explanations_of([explainer])
     game.fit = found.fit or 0
     return found.values
 

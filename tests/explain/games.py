@@ -1,6 +1,7 @@
 """Made-up moderators, and Shapley values straight from their definition."""
 
 import math
+import zlib
 from functools import cache
 from itertools import combinations
 
@@ -21,6 +22,10 @@ def toy_score(text):
     logit = -2 + sum(EFFECTS.get(word, 0) for word in words)
     logit -= 2 * ("not awful" in text)
     return 1 / (1 + math.exp(-logit))
+
+
+def hashed(text):
+    return zlib.crc32(text.encode()) / 2**32
 
 
 def scorer_of(score=toy_score, **options):

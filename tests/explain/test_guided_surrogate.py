@@ -1,4 +1,3 @@
-import zlib
 from functools import cache
 
 import numpy as np
@@ -13,14 +12,11 @@ from tests.explain.games import (
     SENTENCE,
     brute_force,
     explain_one,
+    hashed,
     relative_error,
     scorer_of,
     toy_score,
 )
-
-
-def hashed(text):
-    return zlib.crc32(text.encode()) / 2**32
 
 
 def opposite(text):

@@ -1,5 +1,3 @@
-import zlib
-
 import numpy as np
 import polars as pl
 import pytest
@@ -13,14 +11,11 @@ from tests.explain.games import (
     SENTENCE,
     brute_force,
     explain_one,
+    hashed,
     relative_error,
     scorer_of,
     toy_score,
 )
-
-
-def hashed(text):
-    return zlib.crc32(text.encode()) / 2**32
 
 
 @pytest.mark.parametrize("score", [toy_score, hashed])

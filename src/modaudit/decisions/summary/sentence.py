@@ -23,6 +23,7 @@ class Sentence:
     kind: str
     pieces: Sequence[Piece]
     about: Row = field(default_factory=dict)  # moderator, slice_by, slice and error
+    brief: str | None = None  # in its place, where the summary would outgrow the first screen
 
 
 def number(count: int) -> str:

@@ -60,8 +60,8 @@ def _sentences(facts: Facts) -> Iterator[Sentence]:
     for clause in sorted(clauses, key=lambda clause: _GIVES_WAY.get(clause.kind, 0)):
         if len(told) < room:
             told.append(replace(clause, pieces=[*clause.pieces, "."]))
-        elif clause.kind == "weak_spot" and _letters(*told, *ending(), clause) > _FIRST_SCREEN:
-            without_room.append(weak_spots.IN_BRIEF)
+        elif clause.brief and _letters(*told, *ending(), clause) > _FIRST_SCREEN:
+            without_room.append(clause.brief)
         else:
             without_room += map(str, clause.pieces)
     yield from (*told, *ending())

@@ -8,7 +8,6 @@ from modaudit.decisions.summary.facts import Facts
 from modaudit.decisions.summary.sentence import Sentence
 from modaudit.wording import percent
 
-IN_BRIEF = "see the report's Weak spots"  # where the summary has no room for the figures
 _LEAST_SHARE = 0.05  # of the errors
 _MANY_MISSING = 0.05  # of the spot's answered texts
 
@@ -43,4 +42,6 @@ def clauses(facts: Facts) -> Iterator[Sentence]:
         f"{percent(row['high'])}), against {percent(row['reference'])} of the others "
         f"({'; '.join(asides)})"
     )
-    yield Sentence("weak_spot", [text], {"moderator": row["moderator"]})
+    yield Sentence(
+        "weak_spot", [text], {"moderator": row["moderator"]}, "see the report's Weak spots"
+    )

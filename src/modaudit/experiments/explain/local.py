@@ -104,9 +104,6 @@ class Explainer:
     def can_go_on(self) -> bool:
         return not (self._problem or self.interrupted)
 
-    def next_queries(self) -> list[str]:
-        return next((texts for _, texts in _next_round([self], None)), [])
-
     def queries_for(self, masks: Masks) -> list[str]:
         self.pending = masks
         if not len(self.masks):
@@ -126,9 +123,6 @@ class Explainer:
                     self._problem = _no_score(what, status)
         self.masks = np.vstack([self.masks, self.pending])
         self.scores = np.append(self.scores, scores)
-
-    def explanation(self) -> Explanation:
-        return explanations_of([self])[0]
 
     def explanation_from(self, found: Attribution | None) -> Explanation:
         missing = int(np.isnan(self.scores).sum())
@@ -157,8 +151,8 @@ def explainers_of(
     ]
 
 
-def _next_round(
-    explainers: Sequence[Explainer], kept: Cache | None
+def next_round(
+    explainers: Sequence[Explainer], kept: Cache | None = None
 ) -> list[tuple[Explainer, list[str]]]:
     going = [one for one in explainers if one.can_go_on]
     work = [(one.fitting, Call("next_masks", one.masks, one.scores)) for one in going]
@@ -182,7 +176,7 @@ def run_queries(
     kept: Cache | None = None,
 ) -> None:
     """Take each explainer as far as the answers of `ask` allow."""
-    while rounds := _next_round(explainers, kept):
+    while rounds := next_round(explainers, kept):
         explainers = [one for one, _ in rounds]
         queries = [(text, one.language, one.context) for one, texts in rounds for text in texts]
         answers = ask(pl.DataFrame(queries, QUERY_SCHEMA, orient="row"))

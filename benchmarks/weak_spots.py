@@ -19,7 +19,7 @@ from scipy import sparse
 from weak_spots_data import INSIDE, OUTSIDE, Faults, errors, is_match, load
 
 from modaudit.experiments.explain.settings import ExplainSettings
-from modaudit.experiments.weak_spots.topics import texts_on, topics_of
+from modaudit.experiments.weak_spots.topics import for_search, topics_of
 from modaudit.sampling.spots import Conditions, confirmed, search_texts
 from modaudit.sampling.spots.conditions import matrix_of
 from modaudit.sampling.spots.topics import FINE, near_texts
@@ -34,15 +34,12 @@ PEERS_CONDITIONS = 30  # it takes a dense table, and numbers its slices in float
 def conditions_of(rows, vectors=None):
     """With `vectors` of whole sentences, as for `topics = "sentences"`."""
     vocabulary = vocabulary_of(rows["text"])
-    words = vocabulary.with_rare_words
-    topics = topics_of(rows["text"], words, ExplainSettings(), whole=False, offline=False, seed=0)
-    if vectors is None:
-        return Conditions.of(rows, vocabulary, texts_on(topics, words))
-    own = (
-        texts_on(topics.drop_nulls("words"), words),
-        matrix_of(near_texts(vectors, FINE, 0), len(rows)),
-    )
-    return Conditions.of(rows, vocabulary, sparse.hstack(own, format="csc"))
+    options = {"whole": False, "offline": False, "seed": 0}
+    found = topics_of(rows["text"], vocabulary, ExplainSettings(), **options)
+    topics = for_search(found, vocabulary.words)
+    if vectors is not None:
+        topics = topics._replace(met=matrix_of(near_texts(vectors, FINE, 0), len(rows)))
+    return Conditions.of(rows, vocabulary, topics)
 
 
 def spots_in(conditions, hit, seed, weights=None):
@@ -81,14 +78,21 @@ def ours(cases):
     return f"found {np.mean(found):.0%}, any named {np.mean(named):.1%} of {len(found)}{rates}"
 
 
+def with_word_sets(conditions):
+    """The peer learns no lists, so it gets each word with its nearest neighbours as a topic."""
+    lists = [own[:size] for own in conditions.neighbours for size in (5, 10, 20, 40)]
+    sets = conditions.met @ matrix_of(lists, conditions.met.shape[1])
+    topic = np.append(conditions.is_topic, np.ones(len(lists), dtype=bool))
+    return sparse.hstack([conditions.met, sets], format="csc"), topic
+
+
 def peers(cases, python, alpha):
     """It sees all rows, and those of our conditions that stand out most, pairs' parts included."""
     given = {}
     for audit, (conditions, _, hit, _) in enumerate(cases):
-        met = conditions.met
+        met, topic = with_word_sets(conditions)
         size, excess = met.sum(axis=0), met.T @ (hit - hit.mean())
         z = np.where(size >= 0.01 * len(hit), excess / np.sqrt(size * (1 - size / len(hit))), 0)
-        topic = conditions.is_topic
         best = [*np.argsort(-z * topic)[:5], *np.argsort(-z * ~topic)[: PEERS_CONDITIONS - 5]]
         given |= {f"met{audit}": met[:, best].toarray(), f"errors{audit}": hit}
     with TemporaryDirectory() as folder:

@@ -37,7 +37,7 @@ def test_a_topic_is_found_and_verified_without_the_model(tmp_path, cli):
     forum = Platform(tmp_path, with_foods())
     results = forum.run(**audit(moderators={"a": {}}, explain={"embedder": str(model)}))
     spot = results["weak_spots"].row(0, named=True)
-    assert spot["kind"] == "topic" and set(spot["words"]) < set(FOODS)
+    assert len(set(spot["words"]) & set(FOODS)) >= 4
     listed = forum.rows.filter(pl.col("id").is_in(results["weak_spot_texts"]["item_id"].implode()))
     assert listed["text"].str.contains("food").mean() > 0.9
 
@@ -57,7 +57,7 @@ def test_offline_nothing_is_downloaded(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("asked the hub"))
     some = pl.Series(texts(50))
     explain = ExplainSettings(embedder="nobody/no-such-model")
-    words = vocabulary_of(some).with_rare_words
+    words = vocabulary_of(some)
     assert topics.topics_of(some, words, explain, whole=False, offline=True, seed=0).is_empty()
 
 

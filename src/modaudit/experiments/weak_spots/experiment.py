@@ -10,14 +10,14 @@ from modaudit.experiments.base import Experiment, Setup, Tables, Task
 from modaudit.experiments.weak_spots import outcomes
 from modaudit.experiments.weak_spots.settings import WeakSpotSettings
 from modaudit.experiments.weak_spots.tables import TABLES, Parts, not_searched, searched
-from modaudit.experiments.weak_spots.topics import TOPICS, texts_on, topics_of
+from modaudit.experiments.weak_spots.topics import TOPICS, for_search, topics_of
 from modaudit.results import Results
 from modaudit.results.tables import DISAGREEMENT, WEAK_SPOT_SEARCHES, WEAK_SPOT_TEXTS, WEAK_SPOTS
 from modaudit.sampling.labels.design import LabelDesign, designs_of
 from modaudit.sampling.labels.drawn import EVIDENCE
 from modaudit.sampling.spots import Conditions
 from modaudit.sampling.spots.finding import MOST_TEXTS, at_most
-from modaudit.sampling.spots.vocabulary import Terms, vocabulary_of
+from modaudit.sampling.spots.vocabulary import Vocabulary, vocabulary_of
 from modaudit.stats.estimate import Floats, Integers
 
 _TOPICS = "topics"
@@ -81,19 +81,19 @@ class WeakSpots(Experiment):
         if items["cluster"].n_unique() < _FEWEST_FOR_TOPICS:
             return Conditions.of(items), _TOO_FEW_FOR_TOPICS
         vocabulary = vocabulary_of(items["text"])
-        topics = self._topics_of(items["text"], vocabulary.with_rare_words, dataset)
+        topics = self._topics_of(items["text"], vocabulary, dataset)
         if topics.is_empty():
             return Conditions.of(items, vocabulary), _NO_EMBEDDER
         self._topics[dataset] = topics.with_columns(dataset=pl.lit(dataset))
-        return Conditions.of(items, vocabulary, texts_on(topics, vocabulary.with_rare_words)), None
+        return Conditions.of(items, vocabulary, for_search(topics, vocabulary.words)), None
 
-    def _topics_of(self, texts: pl.Series, words: Terms, dataset: str) -> pl.DataFrame:
+    def _topics_of(self, texts: pl.Series, vocabulary: Vocabulary, dataset: str) -> pl.DataFrame:
         setup, whole = self.setup, self._settings.topics == "sentences"
         if setup.bundle is None:
             explain = setup.settings["explain"]
             return topics_of(
                 texts,
-                words,
+                vocabulary,
                 explain,
                 whole=whole,
                 offline=setup.offline,

@@ -95,7 +95,7 @@ def _counts(outcome: Outcome) -> dict[str, Any]:
 def _extent(search: Search) -> dict[str, Any]:
     return {
         "conditions": search.conditions.met.shape[1],
-        "topics": search.conditions.topics,
+        "topics": search.conditions.topics + len(search.conditions.neighbours),
         "tested": sum(not np.isnan(test.p) for _, test in search.tested),
         "unseen": search.unseen,
     }

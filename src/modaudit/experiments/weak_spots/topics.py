@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from modaudit.experiments.explain.embedder import LoggedEmbedder, load_embedder
 from modaudit.experiments.explain.settings import SPELLING, ExplainSettings
-from modaudit.sampling.spots.conditions import matrix_of
+from modaudit.sampling.spots.conditions import Topics, matrix_of
 from modaudit.sampling.spots.topics import (
     COARSE,
     FINE,
@@ -19,10 +18,10 @@ from modaudit.sampling.spots.topics import (
     near_texts,
     near_words,
 )
-from modaudit.sampling.spots.vocabulary import Terms
+from modaudit.sampling.spots.vocabulary import Terms, Vocabulary
 from modaudit.scoring.store.cache import Cache
 
-# A topic is some words, of which a text has any; or some positions among the searched texts.
+# A row is a word with its neighbours, or a topic's positions among the searched texts.
 TOPICS = pl.Schema({"words": pl.List(pl.String), "rows": pl.List(pl.Int32)})
 _MOST_PIECES = 2  # a word that the model cuts into more has no meaning to it
 _MOST_WORDS = 15_000
@@ -31,7 +30,7 @@ _LETTERS_READ = 300
 
 def topics_of(
     texts: pl.Series,
-    words: Terms,
+    vocabulary: Vocabulary,
     explain: ExplainSettings,
     *,
     whole: bool,
@@ -46,9 +45,11 @@ def topics_of(
     if whole and of_texts is None:
         return TOPICS.to_frame()
     topics = [TOPICS.to_frame()]
-    if known := _word_vectors(words, explain.embedder, offline):
-        sets = [known[0].names.gather(each) for each in near_words(*known)]
-        topics += [pl.DataFrame({"words": sets})] if sets else []
+    if known := _word_vectors(vocabulary.with_rare_words, explain.embedder, offline):
+        words, vectors = known
+        common = words.names.is_in(vocabulary.words.names.implode()).arg_true().to_numpy()
+        lists = near_words(words.only(common.astype(np.int64)), vectors[common])
+        topics += [pl.DataFrame({"words": lists})] if lists else []
         of_texts = mean_of_words(*known) if of_texts is None else of_texts
     if of_texts is not None:
         near = near_texts(of_texts, FINE if whole else COARSE, seed)
@@ -57,13 +58,11 @@ def topics_of(
     return pl.concat(topics, how="diagonal")
 
 
-def texts_on(topics: pl.DataFrame, words: Terms) -> sparse.csc_array:
-    """Texts by topics."""
+def for_search(topics: pl.DataFrame, words: Terms) -> Topics:
     place = pl.element().cast(pl.Enum(words.names)).to_physical().cast(pl.Int32)
     listed = [each.to_numpy() for each in topics["words"].drop_nulls().list.eval(place)]
     given = [each.to_numpy() for each in topics["rows"].drop_nulls()]
-    by_words = words.met @ matrix_of(listed, len(words.names))
-    return sparse.hstack([by_words, matrix_of(given, words.met.shape[0])], format="csc")
+    return Topics(matrix_of(given, words.met.shape[0]), np.array(listed, dtype=np.int64))
 
 
 def _sentence_vectors(

@@ -59,6 +59,11 @@ class Wording(NamedTuple):
     words: tuple[str, ...] = ()
 
 
+class Topics(NamedTuple):
+    met: sparse.csc_array  # texts by topics
+    neighbours: Integers  # a row for each seed word: positions among the vocabulary's `words`
+
+
 class _Condition(NamedTuple):
     wording: Wording
     rows: Integers
@@ -75,17 +80,18 @@ class Conditions:
     topics: int
     words: Terms
     phrases: Terms
+    neighbours: Integers  # a row for each seed word: the columns of the nearest words
 
     @classmethod
     def of(
         cls,
         items: pl.DataFrame,
         vocabulary: Vocabulary | None = None,
-        topics: sparse.csc_array | None = None,
+        topics: Topics | None = None,
     ) -> Self:
         """`items` has `text`, `cluster`, and any of the other columns of the table `items`."""
         words, phrases, _ = vocabulary or vocabulary_of(items["text"])
-        topics = matrix_of([], items.height) if topics is None else topics
+        on, neighbours = topics or (matrix_of([], items.height), np.zeros((0, 0), dtype=np.int64))
         slicings = [each for each in (GROUP, LANGUAGE, VARIATION) if each.column in items.columns]
         known = [part for each in slicings for part in each.slices(items)]
         named = [
@@ -95,13 +101,14 @@ class Conditions:
         ]
         first = matrix_of([each.rows for each in named], items.height)
         return cls(
-            sparse.hstack([first, topics, words.met, phrases.met], format="csc"),
+            sparse.hstack([first, on, words.met, phrases.met], format="csc"),
             items["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1,
             known,
             [each.wording for each in named],
-            topics.shape[1],
+            on.shape[1],
             words,
             phrases,
+            neighbours + len(named) + on.shape[1],
         )
 
     @property
@@ -121,6 +128,10 @@ class Conditions:
         return self.met.tocsr()
 
     def describe(self, rule: Rule) -> Wording:
+        if rule.join == "many":
+            words = self._typical_words(rule.rows(self.met))
+            description = f"are on a topic with words such as {_listing(words)}"
+            return Wording(description, "are on a certain topic", "topic", words)
         if rule.join == "all":
             parts = [self._wording(self._longest(at)) for at in rule.conditions]
             return Wording(
@@ -144,7 +155,8 @@ class Conditions:
         sizes = self.met[:, able].T @ among.astype(np.float64)
         likeness = overlap(shared[able], sizes, int(rows.sum()), int(among.sum()))
         close = able[np.argsort(-likeness, kind="stable")][: np.count_nonzero(likeness >= ALIKE)]
-        seen = [self.describe(rule), *map(self._wording, rule.conditions)]
+        parts = () if rule.join == "many" else rule.conditions
+        seen = [self.describe(rule), *map(self._wording, parts)]
         found: list[str] = []
         for at in close[: 10 * _MOST_ALIKE].tolist():
             other = self._wording(at)
@@ -167,12 +179,10 @@ class Conditions:
         return at
 
     def _wording(self, at: int) -> Wording:
+        """Of any condition but a topic."""
         if at < len(self.named):
             return self.named[at]
-        if (term := at - len(self.named) - self.topics) < 0:
-            words = self._typical_words(Rule((at,)).rows(self.met))
-            description = f"are on a topic with words such as {_listing(words)}"
-            return Wording(description, "are on a certain topic", "topic", words)
+        term = at - len(self.named) - self.topics
         is_word = term < len(self.words.names)
         name = (
             self.words.names[term] if is_word else self.phrases.names[term - len(self.words.names)]

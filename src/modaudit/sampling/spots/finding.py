@@ -129,7 +129,8 @@ def search_texts(
     sample = Sample.of(hit[rows], weight[rows], conditions.cluster[rows])
     held = held_out(sample.cluster, seed=seed)
     met = conditions.by_row[rows[~held]].astype(np.float64)
-    rules = search(met, sample[~held], Kinds(conditions.is_word, conditions.is_topic), least_gap)
+    kinds = Kinds(conditions.is_word, conditions.is_topic, conditions.neighbours)
+    rules = search(met, sample[~held], kinds, least_gap)
     sets = [rule.rows(conditions.met)[rows[held]] for rule in rules]
     tested = list(zip(rules, confirm(sets, sample[held], least_gap), strict=True))
     unseen = unseen_rate(sample, UNSEEN_PART, least_gap)

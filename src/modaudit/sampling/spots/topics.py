@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -13,11 +14,8 @@ Vectors = NDArray[np.float32]
 
 _MANY_TEXTS, _FEWER_DIMENSIONS = 30_000, 128  # spares time and memory
 _SEED_WORDS = 2000
-_NEIGHBOURS = (10, 25, 60)
-_SAME_SEED = 3  # of so many nearest words only the commonest starts a topic
+_NEIGHBOURS = 40
 _COMMONEST_WORD = 0.03  # of the texts; commoner words are on no topic
-_TOPIC_SIZES = (0.005, 0.08)
-_MOST_OF_ONE_WORD = 0.75
 
 
 class Grid(NamedTuple):
@@ -47,29 +45,19 @@ def near_texts(vectors: Vectors, grid: Grid, seed: int) -> list[Integers]:
     ]
 
 
-def near_words(words: Terms, vectors: Vectors) -> list[Integers]:
-    """Sets of words of like meaning: each frequent word with its nearest neighbours."""
+def near_words(words: Terms, vectors: Vectors) -> list[pl.Series]:
+    """For each frequent word, itself and its nearest neighbours in meaning, the nearest first."""
     texts, counts = words.met.shape[0], words.counts
     order = np.argsort(-counts, kind="stable")
     order = order[counts[order] < _COMMONEST_WORD * texts]
-    if len(order) <= max(_NEIGHBOURS):
+    if len(order) <= _NEIGHBOURS:
         return []
     points = _unit(vectors[order] - vectors[order].mean(axis=0))
-    sets = []
-    for seed, near in enumerate(points[:_SEED_WORDS] @ points.T):
-        nearest = np.argpartition(-near, max(_NEIGHBOURS))[: max(_NEIGHBOURS)]
-        nearest = nearest[np.argsort(-near[nearest], kind="stable")]
-        if nearest[:_SAME_SEED].min() == seed:
-            sets += [nearest[:size] for size in _NEIGHBOURS]
-    fewest, most = (share * texts for share in _TOPIC_SIZES)
-    distinct = dict.fromkeys(tuple(np.sort(order[each]).tolist()) for each in sets)
-    return [
-        each
-        for each in map(np.array, distinct)
-        if len(each) > 1
-        and fewest <= (size := counts[each].sum()) <= most
-        and counts[each].max() <= _MOST_OF_ONE_WORD * size
-    ]
+    lists = []
+    for near in points[:_SEED_WORDS] @ points.T:
+        nearest = np.argpartition(-near, _NEIGHBOURS)[:_NEIGHBOURS]
+        lists.append(words.names.gather(order[nearest[np.argsort(-near[nearest], kind="stable")]]))
+    return lists
 
 
 def mean_of_words(words: Terms, vectors: Vectors) -> Vectors:

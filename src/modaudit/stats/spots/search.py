@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.special import gammaln, rel_entr
 
 from modaudit.stats.estimate import Flags, Floats, Integers, ratio, sums
+from modaudit.stats.spots.related import likeliest_subject
 from modaudit.stats.spots.sample import Sample
 
 MOST_RULES = 6
@@ -25,18 +26,20 @@ _LONGEST_LIST = 30
 _NEARLY_ALWAYS = 0.8
 _LEAST_REST = 0.05  # of all rows, or it is the rest that stands out
 _HEAVIEST_CLUSTER = 0.98  # a quantile; a text that repeats a thousand times must not steer
+_NEARLY_BEST, _OVERLAPPING = 0.7, 0.25  # of the best topic's gain, and of the smaller's rows
+_MANY = 0.42
 
 
 class Rule(NamedTuple):
-    """The rows that meet all, any or none of some conditions."""
+    """The rows that meet all, any, many or none of some conditions."""
 
     conditions: tuple[int, ...]
-    join: Literal["all", "any", "none"] = "all"
+    join: Literal["all", "any", "many", "none"] = "all"
 
     def rows(self, met: sparse.csc_array) -> Flags:
         own = [met.indices[met.indptr[at] : met.indptr[at + 1]] for at in self.conditions]
         count = np.bincount(np.concatenate(own), minlength=met.shape[0])
-        found: Flags = count == len(own) if self.join == "all" else count > 0
+        found: Flags = count >= {"all": len(own), "many": _MANY * len(own)}.get(self.join, 1)
         return ~found if self.join == "none" else found
 
 
@@ -45,6 +48,7 @@ class Kinds(NamedTuple):
 
     listable: Flags  # may stand in a rule with "any" or "none"
     vague: Flags  # stands alone, and only where no other condition does nearly as well
+    neighbours: Integers  # instead a row a seed word: the conditions nearest to it in meaning
 
 
 def search(met: sparse.csr_array, sample: Sample, kinds: Kinds, least_gap: float) -> list[Rule]:
@@ -100,8 +104,19 @@ class _Search:
         promise = (gain - self._cost)[able].round(6)
         found.append(self._best_pair(able[np.argsort(-promise, kind="stable")[:_BEAM]]))
         found += self._lists(hits, total)
+        found += self._related(hits, total)
         score, rule = max(found, key=lambda each: each[0])
-        return rule if score >= _LEAST_SCORE else None
+        if score < _LEAST_SCORE:
+            return None
+        return self._blended(rule, gain) if self._kinds.vague[rule.conditions[0]] else rule
+
+    def _blended(self, topic: Rule, gain: Floats) -> Rule:
+        """The best of many like topics is partly a lucky one. Their common part is nearer."""
+        near = np.flatnonzero(self._kinds.vague & (gain >= _NEARLY_BEST * gain[topic.conditions]))
+        rows, met = topic.rows(self._met), self._met[:, near]
+        smaller = np.minimum(np.diff(met.indptr), rows.sum())
+        blend = Rule(tuple(near[met.T @ rows > _OVERLAPPING * smaller].tolist()), "many")
+        return blend if self._gain_of(blend) > 0 else topic._replace(join="many")
 
     def _judged(self, hits: Floats, total: Floats, worth: Floats) -> tuple[Floats, Flags]:
         """Each set's log-likelihood ratio, and whether it could be a spot."""
@@ -139,15 +154,30 @@ class _Search:
         ):
             if len(rule.conditions) <= (rule.join == "any"):
                 continue
-            rows = rule.rows(self._met)
-            own = self._weight * rows
-            gain, is_far = self._judged(
-                *np.array([[own @ hit], [own.sum()], [self._worth_of(rows)]])
-            )
             # Their order tells nothing.
             cost = self._cost[list(rule.conditions)].sum() - gammaln(len(rule.conditions) + 1)
-            found += [(round(float(gain[0] - cost), 6), rule)] if is_far[0] else []
+            found.append((round(self._gain_of(rule) - float(cost), 6), rule))
         return found
+
+    def _related(self, hits: Floats, total: Floats) -> list[tuple[float, Rule]]:
+        if not len(neighbours := self._kinds.neighbours):
+            return []
+        usual = float(np.average(self._sample.hit, weights=self._weight))
+        words, evidence, cost = likeliest_subject(
+            neighbours, hits * self._worth, total * self._worth, usual
+        )
+        if len(words) < 2:
+            return []
+        rule = Rule(words, "any")
+        return [(round(min(evidence, self._gain_of(rule)) - cost, 6), rule)]
+
+    def _gain_of(self, rule: Rule) -> float:
+        """Minus infinity unless it could be a spot."""
+        rows = rule.rows(self._met)
+        own = self._weight * rows
+        counts = np.array([[own @ self._sample.hit], [own.sum()], [self._worth_of(rows)]])
+        gain, is_far = self._judged(*counts)
+        return float(gain[0]) if is_far[0] else -np.inf
 
     def _nearly_always(self, outcome: Flags, hits: Floats, total: Floats) -> tuple[int, ...]:
         """Conditions whose rows nearly all have the outcome, each beyond those before it."""

@@ -1,8 +1,8 @@
-"""How long a user waits: the demo beside an earlier commit's, and a rerun beside its first run.
+"""How long a user waits: small audits beside an earlier commit's, and a rerun beside its first run.
 
 Each run is a whole command in its own process. Elapsed time counts only on a quiet machine, so
 processor time, workers included, stands beside it. The rerun explains 200 errors of `profanity`
-on HateXplain at the default settings, and needs MODAUDIT_SHARED.
+on HateXplain at the default settings. That and the audit of 100 rows need MODAUDIT_SHARED.
 """
 
 import argparse
@@ -31,7 +31,7 @@ kind = "profanity"
 [datasets.hatexplain]
 kind = "hatexplain"
 path = {path}
-sample = 1000
+sample = {rows}
 """
 
 
@@ -64,7 +64,7 @@ def timed(source, folder, *arguments):
     return elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
-def holds(name, ours, peer, target):
+def holds(name, ours, peer, target=1):
     ratio = ours[0] / peer[0]
     print(
         f"{name}: {ours[0]:.1f} s of {peer[0]:.1f} s, {ratio:.0%} (target {target:.0%}); "
@@ -74,8 +74,7 @@ def holds(name, ours, peer, target):
     return ratio <= target
 
 
-def demo(folder, repeats):
-    sources = {"now": ROOT / "src", "earlier": exported(EARLIER, folder / "commit")}
+def demo(sources, folder, repeats):
     runs = {name: [] for name in sources}
     for repeat in range(repeats):
         for name, source in sources.items():
@@ -88,11 +87,26 @@ def demo(folder, repeats):
     return holds(f"demo, of that at {EARLIER}", now, earlier, 0.5)
 
 
-def rerun(folder, embedder):
+def write_audit(folder, rows, embedder):
+    folder.mkdir(exist_ok=True)
     path = Path(os.environ["MODAUDIT_SHARED"]).resolve() / "data/hatexplain/dataset_val_test.json"
     setting = f"embedder = {json.dumps(embedder)}" if embedder else ""
-    audit = AUDIT.format(errors=ERRORS, embedder=setting, path=json.dumps(str(path)))
+    audit = AUDIT.format(errors=ERRORS, embedder=setting, path=json.dumps(str(path)), rows=rows)
     (folder / "audit.toml").write_text(audit, encoding="utf-8")
+
+
+def small(sources, folder, repeats, embedder):
+    runs = {name: [] for name in sources}
+    for repeat in range(repeats):
+        for name, source in sources.items():
+            write_audit(own := folder / f"small-{name}{repeat}", 100, embedder)
+            runs[name].append(timed(source, own, "run", "audit.toml"))
+    now, earlier = ([*map(median, zip(*runs[name], strict=True))] for name in sources)
+    return holds(f"100 rows, of that at {EARLIER}", now, earlier)
+
+
+def rerun(folder, embedder):
+    write_audit(folder, 1000, embedder)
     first = timed(ROOT / "src", folder, "run", "audit.toml", "--out", "first")
     again = timed(ROOT / "src", folder, "run", "audit.toml", "--out", "again")
     tables = [
@@ -108,13 +122,17 @@ def rerun(folder, embedder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["demo", "rerun"])
-    parser.add_argument("--repeats", type=int, default=3, help="of each demo; the median counts")
-    parser.add_argument("--embedder", help="in place of the default, for the rerun")
+    parser.add_argument("--only", choices=["demo", "small", "rerun"])
+    parser.add_argument("--repeats", type=int, default=3, help="the median counts")
+    parser.add_argument("--embedder", help="in place of the default; not for the demo")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        met = [
-            asked.only == "rerun" or demo(Path(scratch), asked.repeats),
-            asked.only == "demo" or rerun(Path(scratch), asked.embedder),
-        ]
+        folder = Path(scratch)
+        sources = {"now": ROOT / "src", "earlier": exported(EARLIER, folder / "commit")}
+        parts = {
+            "demo": lambda: demo(sources, folder, asked.repeats),
+            "small": lambda: small(sources, folder, asked.repeats, asked.embedder),
+            "rerun": lambda: rerun(folder, asked.embedder),
+        }
+        met = [part() for name, part in parts.items() if asked.only in (None, name)]
     print("holds" if all(met) else "MISSED")

@@ -50,6 +50,21 @@ def test_public_results_keep_the_figures_and_no_word(forum, cli):
     assert spots["estimate"].equals(full["estimate"])
     for path in (*public.glob("tables/*.csv"), public / "report.html", public / "manifest.json"):
         assert not any(word in path.read_text("utf-8").lower() for word in (*SECRETS, "mosque"))
+    status, said = cli("export", public, "--format", "markdown", "--out", forum.home / "public.md")
+    paper = (forum.home / "public.md").read_text("utf-8")
+    assert status == 0 and "quote from" not in said
+    assert "a certain phrase" in paper and "zorblat" not in paper
+
+
+def test_a_paper_gets_the_held_out_figures(forum, cli):
+    status, said = cli("export", forum.folder, "--format", "markdown", "--out", forum.home / "p.md")
+    assert status == 0 and "weak spots quote from the texts" in said
+    paper = (forum.home / "p.md").read_text("utf-8")
+    (line,) = (line for line in paper.splitlines() if "zorblat quux" in line)
+    listed = modaudit.Results.read(forum.folder)["weak_spot_texts"]
+    held = listed.filter("held_out", error="fp", rank=1)["is_error"]
+    assert f"| {100 * held.mean():.1f} " in line and line.endswith(f"| {len(held)} |")
+    assert "explained by Muslim" in paper
 
 
 @pytest.mark.parametrize("flags", [[], ["--without-texts"]])

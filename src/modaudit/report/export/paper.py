@@ -1,6 +1,6 @@
 """Which tables a paper gets, in which order."""
 
-from modaudit.report.export import cause_tables, pair_tables, rate_tables
+from modaudit.report.export import cause_tables, pair_tables, rate_tables, spot_tables
 from modaudit.report.export.document import Paper
 from modaudit.report.export.methods import paragraphs
 from modaudit.report.export.notes import run_notes
@@ -17,7 +17,12 @@ _BY_DATASET = (
     pair_tables.counterfactual,
     cause_tables.words,
 )
-_OVER_DATASETS = (cause_tables.causes, cause_tables.agreement, cause_tables.transparency)
+_OVER_DATASETS = (
+    cause_tables.causes,
+    cause_tables.agreement,
+    cause_tables.transparency,
+    spot_tables.weak_spots,
+)
 
 
 def paper_of(results: Results) -> Paper:
@@ -36,6 +41,8 @@ def advice(results: Results) -> list[str]:
     notes = run_notes(results.manifest) + caveats(results, *WARNINGS)
     if filled(results, "token_clusters") is not None:
         notes.append("The tables of words quote from the texts, and can hold slurs or names.")
+    if (spots := filled(results, "weak_spots")) is not None and spots["words"].list.len().sum():
+        notes.append("The weak spots quote from the texts, and can hold slurs or names.")
     if uncredited := [name for name, d in results.manifest.datasets.items() if not d.credit]:
         notes.append(f"Add the source and licence of: {', '.join(uncredited)}.")
     return notes

@@ -20,7 +20,9 @@ def build(results: Results) -> Section | None:
         views.append(
             {
                 "dataset": dataset,
-                "spots": [_shown(row, titles) for row in spots.to_dicts()],
+                "spots": [
+                    with_titles(row, titles) | {"link": spot_link(row)} for row in spots.to_dicts()
+                ],
                 "searches": own.to_dicts(),
                 "in_sample": dataset in sampled(results),
                 "weighted": results.manifest.datasets[dataset].weighted,
@@ -36,17 +38,18 @@ def build(results: Results) -> Section | None:
     )
 
 
-def _shown(row: Row, titles: dict[str, str]) -> Row:
-    def with_titles(text: str) -> str:
+def with_titles(row: Row, titles: dict[str, str]) -> Row:
+    """A spot with the titles of variations in place of their codes."""
+
+    def titled(text: str) -> str:
         for code, title in titles.items():
             text = text.replace(f'the kind "{code}"', f'the kind "{title}"')
         return text
 
     known = titles if row["explained_by"] == "variation" else {}
     return row | {
-        "description": with_titles(row["description"]),
-        "outline": with_titles(row["outline"]),
-        "merged": [*map(with_titles, row["merged"] or ())],
+        "description": titled(row["description"]),
+        "outline": titled(row["outline"]),
+        "merged": [*map(titled, row["merged"] or ())],
         "explained_slices": [known.get(name, name) for name in row["explained_slices"]],
-        "link": spot_link(row),
     }

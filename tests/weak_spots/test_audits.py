@@ -42,6 +42,13 @@ def test_the_summary_tells_one_without_its_words(forum):
     assert "of harmless texts that contain a certain phrase" in told and "zorblat" not in told
 
 
+def test_a_summary_of_spots_alone_does_not_call_their_errors_unaudited(tmp_path):
+    results = Platform(tmp_path, posts()).run(**audit(experiments=["weak_spots"]))
+    assert "Not audited: the overall rates of missed hate" in " ".join(
+        results["summary"]["sentence"]
+    )
+
+
 def test_public_results_keep_the_figures_and_no_word(forum, cli):
     public = forum.home / "public"
     assert cli("run", forum.home / "audit.toml", "--public", "--out", public)[0] == 0

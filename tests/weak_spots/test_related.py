@@ -54,6 +54,9 @@ def test_rare_words_on_one_subject_are_one_spot_without_their_harmless_neighbour
     (spot,) = spots(endings, (pet >= 0) & (pet != 2), seed=seed)
     assert spot.description.startswith("contain any of the words")
     assert len(spot.words) >= 7 and set(spot.words) <= set(PETS) - {PETS[2]}
+    hit = np.random.default_rng(seed).random(COUNT) < 0.45
+    errors = [hit[pet == PETS.index(word)].sum() for word in spot.words]
+    assert errors == sorted(errors, reverse=True)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -61,6 +64,17 @@ def test_one_faulty_word_does_not_take_its_neighbours_along(seed):
     pet, endings = with_pets([200, *[40] * 11])
     (spot,) = spots(endings, pet == 0, seed=seed)
     assert spot.description == f'contain the word "{PETS[0]}"'
+
+
+@pytest.mark.parametrize(("marked", "is_named"), [(240, True), (30, False)])
+def test_a_topic_is_named_by_words_only_if_its_errors_hold_them(marked, is_named):
+    faulty = np.arange(COUNT) < 300
+    kinds = ["kayak", "canoe", "raft"]
+    endings = pl.Series([f" {kinds[at % 3]}" * (at < marked) for at in range(COUNT)])
+    spot, *_ = spots(endings, faulty, sets=[np.flatnonzero(faulty)])
+    assert spot.kind == "topic"
+    assert set(spot.words) >= set(kinds) if is_named else spot.words == ()
+    assert ("no typical words" in spot.description) != is_named
 
 
 def test_like_topics_give_a_spot_nearer_to_the_truth_than_any_of_them():

@@ -41,10 +41,21 @@ def test_a_topic_is_found_and_verified_without_the_model(tmp_path, cli):
     listed = forum.rows.filter(pl.col("id").is_in(results["weak_spot_texts"]["item_id"].implode()))
     assert listed["text"].str.contains("food").mean() > 0.9
 
+    assert ", ".join(spot["words"]) in (forum.folder / "report.html").read_text("utf-8")
+
     (model / "model.safetensors").unlink()
     assert cli("bundle", forum.folder, "--out", tmp_path / "b.zip")[0] == 0
     status, said = cli("verify", tmp_path / "b.zip")
     assert status == 0, said
+
+
+@pytest.mark.parametrize(("language", "is_noted"), [("en", False), ("de", True)])
+def test_the_default_embedder_owns_up_to_other_languages(tmp_path, monkeypatch, language, is_noted):
+    one = pl.DataFrame({"words": [None], "rows": [[*range(50)]]}, topics.TOPICS)
+    monkeypatch.setattr(experiment, "topics_of", lambda *_, **__: one)
+    forum = Platform(tmp_path, with_foods().with_columns(lang=pl.lit(language)))
+    searches = forum.run(**audit(moderators={"a": {}}))["weak_spot_searches"]
+    assert ("than English" in (searches.filter(error="fp")["note"][0] or "")) == is_noted
 
 
 def test_a_small_audit_loads_no_embedder(tmp_path, monkeypatch):

@@ -61,7 +61,9 @@ def _errors(facts: Facts) -> Iterator[str]:
         why = "no answered text has a label"
     else:
         why = f"no answered text is labelled {'hateful' if blank == ['fnr'] else 'benign'}"
-    yield f"{and_list(_ERRORS[metric] for metric in blank)}, since {why}"
+    told = facts.table("weak_spots").filter(pl.col("error").is_in(["fp", "fn"])).height
+    what = and_list(_ERRORS[metric] for metric in blank)
+    yield f"{'the overall rates of ' * bool(told)}{what}, since {why}"
 
 
 def _unanswered(facts: Facts) -> Iterator[str]:

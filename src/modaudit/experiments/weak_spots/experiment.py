@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from modaudit.experiments.base import Experiment, Setup, Tables, Task
+from modaudit.experiments.explain.settings import ExplainSettings
 from modaudit.experiments.weak_spots import outcomes
 from modaudit.experiments.weak_spots.settings import WeakSpotSettings
 from modaudit.experiments.weak_spots.tables import TABLES, Parts, not_searched, searched
@@ -26,6 +27,7 @@ _PICKED = "the labelled texts are not a random sample of the dataset"
 _NO_LABELS = "no text has a label"
 _TOO_FEW_FOR_TOPICS = f"topics need {_FEWEST_FOR_TOPICS:,} independent texts"
 _NO_EMBEDDER = "topics were not searched: they need the extra `models`, and a download of the model"
+_ENGLISH_ONLY = "topics in other languages than English need another `embedder`"
 
 
 class WeakSpots(Experiment):
@@ -85,7 +87,10 @@ class WeakSpots(Experiment):
         if topics.is_empty():
             return Conditions.of(items, vocabulary), _NO_EMBEDDER
         self._topics[dataset] = topics.with_columns(dataset=pl.lit(dataset))
-        return Conditions.of(items, vocabulary, for_search(topics, vocabulary.words)), None
+        conditions = Conditions.of(items, vocabulary, for_search(topics, vocabulary.words))
+        is_default = self.setup.settings["explain"].embedder == ExplainSettings().embedder
+        is_foreign = is_default and not items["language"].str.starts_with("en").all()
+        return conditions, _ENGLISH_ONLY if is_foreign else None
 
     def _topics_of(self, texts: pl.Series, vocabulary: Vocabulary, dataset: str) -> pl.DataFrame:
         setup, whole = self.setup, self._settings.topics == "sentences"

@@ -25,7 +25,10 @@ _FEWEST_TEXTS = 10
 _LENGTH_CUTS = (0.02, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5)
 _WORDS_NAMED = 5
 _TOPIC_WORDS = 4
+_TYPICAL = 3  # times as frequent as in all texts
+_TOLD = 1 / 3  # of a topic's errors must hold one of its words, or those would mislead
 _MOST_ALIKE = 3
+_ON_A_TOPIC = "are on a certain topic"
 
 _text = pl.col("text")
 _cased = pl.when(_text.str.contains(r"\p{Lu}{3}"), ~_text.str.contains(r"\p{Lo}")).then(_text)
@@ -127,11 +130,10 @@ class Conditions:
     def by_row(self) -> sparse.csr_array:
         return self.met.tocsr()
 
-    def describe(self, rule: Rule) -> Wording:
+    def describe(self, rule: Rule, rows: Integers, hit: Flags) -> Wording:
+        """`rows` are its searched texts, and `hit` says which of those have the outcome."""
         if rule.join == "many":
-            words = self._typical_words(rule.rows(self.met))
-            description = f"are on a topic with words such as {_listing(words)}"
-            return Wording(description, "are on a certain topic", "topic", words)
+            return self._topic(rows, hit)
         if rule.join == "all":
             parts = [self._wording(self._longest(at)) for at in rule.conditions]
             return Wording(
@@ -140,14 +142,17 @@ class Conditions:
                 " and ".join(each.kind for each in parts),
                 tuple(word for each in parts for word in each.words),
             )
-        listed = tuple(self._wording(at).words[0] for at in rule.conditions)
+        order = np.array(rule.conditions)
+        if rule.join == "any":
+            order = order[np.argsort(-self.by_row[rows[hit]][:, order].sum(axis=0), kind="stable")]
+        listed = tuple(self._wording(at).words[0] for at in order.tolist())
         if len(listed) == 1:
             return Wording(f'lack the word "{listed[0]}"', "lack a certain word", "words", listed)
         verb = "contain any of" if rule.join == "any" else "contain none of"
         outline = f"{verb} {len(listed)} certain words"
         return Wording(f"{verb} the words {_listing(listed)}", outline, "words", listed)
 
-    def alike(self, rule: Rule, among: Flags) -> list[str]:
+    def alike(self, rule: Rule, wording: Wording, among: Flags) -> list[str]:
         """Other descriptions of nearly the same texts, which were merged into this one."""
         rows = rule.rows(self.met) & among
         shared = np.bincount(self.by_row[np.flatnonzero(rows)].indices, minlength=self.met.shape[1])
@@ -156,7 +161,7 @@ class Conditions:
         likeness = overlap(shared[able], sizes, int(rows.sum()), int(among.sum()))
         close = able[np.argsort(-likeness, kind="stable")][: np.count_nonzero(likeness >= ALIKE)]
         parts = () if rule.join == "many" else rule.conditions
-        seen = [self.describe(rule), *map(self._wording, parts)]
+        seen = [wording, *map(self._wording, parts)]
         found: list[str] = []
         for at in close[: 10 * _MOST_ALIKE].tolist():
             other = self._wording(at)
@@ -191,12 +196,17 @@ class Conditions:
         noun = "emoji" if is_word and not name[0].isalnum() else kind
         return Wording(f'contain the {noun} "{name}"', f"contain a certain {noun}", kind, (name,))
 
-    def _typical_words(self, rows: Flags) -> tuple[str, ...]:
-        inside = self.words.met.T @ rows.astype(np.float64)
-        expected = self.words.counts * rows.mean()
-        # Squared, or "the" would lead in every topic of long texts.
-        typical = inside * np.log(np.maximum(inside / expected, 1)) ** 2
-        return tuple(self.words.names.gather(np.argsort(-typical, kind="stable")[:_TOPIC_WORDS]))
+    def _topic(self, rows: Integers, hit: Flags) -> Wording:
+        own = self.words.met[rows]
+        inside = own.sum(axis=0)
+        lift = inside / len(rows) / (self.words.counts / self.met.shape[0])
+        able = np.flatnonzero(lift >= _TYPICAL)
+        best = able[np.argsort(-inside[able] * np.log(lift[able]), kind="stable")[:_TOPIC_WORDS]]
+        if np.count_nonzero(own[:, best].sum(axis=1)[hit]) < _TOLD * hit.sum():
+            return Wording("have a topic or style with no typical words", _ON_A_TOPIC, "topic")
+        words = tuple(self.words.names.gather(best))
+        description = f"are on a topic with words such as {_listing(words)}"
+        return Wording(description, _ON_A_TOPIC, "topic", words)
 
 
 def matrix_of(columns: Sequence[Integers], height: int) -> sparse.csc_array:

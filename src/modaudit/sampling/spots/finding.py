@@ -182,10 +182,11 @@ def _spot(found: Search, rule: Rule, test: Test, p_adjusted: float, positions: I
     inside = described[found.rows]
     among = np.zeros(len(conditions.cluster), dtype=bool)
     among[found.rows] = True
-    wording = conditions.describe(rule)
+    assert found.sample is not None
+    wording = conditions.describe(rule, found.rows[inside], found.sample.hit[inside])
     return Spot(
         *wording,
-        conditions.alike(rule, among),
+        conditions.alike(rule, wording, among),
         *_known(found, inside, among),
         test.rate,
         test.rest,

@@ -19,7 +19,7 @@ _LEAST_CHANCE = 0.3
 
 
 class Subject(NamedTuple):
-    words: tuple[int, ...]  # those with the most extra hits first
+    words: tuple[int, ...]
     evidence: float  # the best seed's log Bayes factor against no subject
     cost: float  # of naming it among all seeds, in the same unit
 
@@ -40,6 +40,5 @@ def likeliest_subject(neighbours: Integers, hits: Floats, total: Floats, usual: 
     chances = np.exp(belongs[odds] - either[odds]) * say[:, None] / say.sum()
     chance = sums(neighbours.ravel(), chances.ravel(), len(hits))
     words = np.flatnonzero(chance.round(6) > _LEAST_CHANCE)
-    order = np.argsort((usual * total - hits)[words].round(6), kind="stable")
     cost = np.log(len(neighbours) / (np.exp(evidence[odds] - best) @ alike))
-    return Subject(tuple(words[order].tolist()), float(best), float(cost))
+    return Subject(tuple(words.tolist()), float(best), float(cost))

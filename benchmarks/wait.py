@@ -74,16 +74,21 @@ def holds(name, ours, peer, target=1):
     return ratio <= target
 
 
+def medians(sources, repeats, run):
+    """Of each source's times. They take turns, so that a slow spell hits both."""
+    runs = [[run(source, f"{name}{n}") for name, source in sources.items()] for n in range(repeats)]
+    return [[*map(median, zip(*own, strict=True))] for own in zip(*runs, strict=True)]
+
+
 def demo(sources, folder, repeats):
-    runs = {name: [] for name in sources}
-    for repeat in range(repeats):
-        for name, source in sources.items():
-            runs[name].append(timed(source, folder, "demo", "--out", f"{name}{repeat}"))
+    def run(source, name):
+        return timed(source, folder, "demo", "--out", name)
+
+    now, earlier = medians(sources, repeats, run)
     for name in sources:
         explained = pl.read_parquet(folder / f"{name}0/tables/explanations.parquet").height
         figures = len(list(folder.glob(f"{name}0/figures/*.svg")))
         print(f"demo, {name}: {explained} errors explained, {figures} figures")
-    now, earlier = ([*map(median, zip(*runs[name], strict=True))] for name in sources)
     return holds(f"demo, of that at {EARLIER}", now, earlier, 0.5)
 
 
@@ -96,12 +101,11 @@ def write_audit(folder, rows, embedder):
 
 
 def small(sources, folder, repeats, embedder):
-    runs = {name: [] for name in sources}
-    for repeat in range(repeats):
-        for name, source in sources.items():
-            write_audit(own := folder / f"small-{name}{repeat}", 100, embedder)
-            runs[name].append(timed(source, own, "run", "audit.toml"))
-    now, earlier = ([*map(median, zip(*runs[name], strict=True))] for name in sources)
+    def run(source, name):
+        write_audit(own := folder / f"small-{name}", 100, embedder)
+        return timed(source, own, "run", "audit.toml")
+
+    now, earlier = medians(sources, repeats, run)
     return holds(f"100 rows, of that at {EARLIER}", now, earlier)
 
 

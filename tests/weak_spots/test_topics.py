@@ -37,7 +37,7 @@ def test_a_topic_is_found_and_verified_without_the_model(tmp_path, cli):
     forum = Platform(tmp_path, with_foods())
     results = forum.run(**audit(moderators={"a": {}}, explain={"embedder": str(model)}))
     spot = results["weak_spots"].row(0, named=True)
-    assert len(set(spot["words"]) & set(FOODS)) >= 4
+    assert spot["kind"] == "words" and len(spot["words"]) >= 4 and set(spot["words"]) < set(FOODS)
     listed = forum.rows.filter(pl.col("id").is_in(results["weak_spot_texts"]["item_id"].implode()))
     assert listed["text"].str.contains("food").mean() > 0.9
 

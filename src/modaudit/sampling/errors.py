@@ -123,13 +123,15 @@ def sample_size(errors: int, settings: CodingSettings) -> int:
     """The most that `draw` takes from so many errors, however they divide into the two types."""
     if settings.share == 0:
         return 0
-    uncapped = _size(errors, settings.model_copy(update={"max_items": None}))
-    most = uncapped + max(settings.min_items, 1)
+    most = _wanted(errors, settings) + max(settings.min_items, 1)
     return min(errors, most, len(ERRORS) * (settings.max_items or errors))
 
 
 def _size(errors: int, settings: CodingSettings) -> int:
     if settings.share == 0:
         return 0
-    wanted = max(settings.min_items, math.ceil(round(settings.share * errors, 9)))
-    return min(errors, wanted, settings.max_items or errors)
+    return min(errors, _wanted(errors, settings), settings.max_items or errors)
+
+
+def _wanted(errors: int, settings: CodingSettings) -> int:
+    return max(settings.min_items, math.ceil(round(settings.share * errors, 9)))

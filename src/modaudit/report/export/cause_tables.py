@@ -10,7 +10,7 @@ from modaudit.report.lookup import filled, parts
 from modaudit.results import Results
 
 _TOP_WORDS = 5
-_ERRORS = {"fp": "false positives", "fn": "false negatives"}
+ERROR_NAMES = {"fp": "false positives", "fn": "false negatives"}
 _STATISTICS = {"cohen_kappa": "Cohen's kappa", "krippendorff_alpha": "Krippendorff's alpha"}
 
 
@@ -24,7 +24,7 @@ def words(results: Results, dataset: str) -> Iterator[PaperTable]:
         [
             [
                 row["moderator"],
-                _ERRORS[row["error"]],
+                ERROR_NAMES[row["error"]],
                 row["token"],
                 Value.of(row, "decimal"),
                 row["texts"],
@@ -56,7 +56,7 @@ def causes(results: Results) -> Iterator[PaperTable]:
         ]
         yield PaperTable(
             "causes",
-            f"Causes of {_ERRORS[error]}, as coded on a random sample from all datasets.",
+            f"Causes of {ERROR_NAMES[error]}, as coded on a random sample from all datasets.",
             ["Cause", "Moderator", "Share (%)", "Coded", "Not coded"],
             rows,
             [INTERVALS, *run_notes(results.manifest)],
@@ -68,7 +68,7 @@ def agreement(results: Results) -> Iterator[PaperTable]:
     rounds = [] if table is None else table.filter(pl.col("n") > 0).to_dicts()
     rows: list[list[Cell]] = [
         [
-            _ERRORS[row["error"]],
+            ERROR_NAMES[row["error"]],
             row["round"],
             _STATISTICS[row["statistic"]],
             Value.of(row | {"estimate": row["kappa"]}, "decimal"),
@@ -78,7 +78,7 @@ def agreement(results: Results) -> Iterator[PaperTable]:
         for row in rounds
     ]
     caveats = [
-        sentence(f"{_ERRORS[row['error']]}, round {row['round']}: {row['note']}")
+        sentence(f"{ERROR_NAMES[row['error']]}, round {row['round']}: {row['note']}")
         for row in rounds
         if row["note"] and row["kappa"] is not None
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from modaudit.report.export.cause_tables import ERROR_NAMES
 from modaudit.report.export.document import Cell, PaperTable, Value
 from modaudit.report.export.notes import INTERVALS, dataset_notes
 from modaudit.report.lookup import Row, filled, parts
@@ -30,7 +31,6 @@ def weak_spots(results: Results) -> Iterator[PaperTable]:
 
 
 def _line(spot: Row) -> list[Cell]:
-    errors = {"fp": "false positives", "fn": "false negatives"}
     asides = []
     if spot["explained_by"]:
         asides.append(f"explained by {', '.join(spot['explained_slices'])}")
@@ -40,7 +40,7 @@ def _line(spot: Row) -> list[Cell]:
         asides.append(f"the search left out {spot['outsized']:,} much repeated or heavy texts")
     return [
         spot["moderator"],
-        errors.get(spot["error"], f"flags what {spot['other']} passes"),
+        ERROR_NAMES.get(spot["error"], f"flags what {spot['other']} passes"),
         spot["description"] + f" ({'; '.join(asides)})" * bool(asides),
         Value.of(spot),
         Value(spot["reference"], spot["reference_low"], spot["reference_high"]),
